@@ -1,0 +1,65 @@
+//! The contract between a core and whatever carries its datagrams.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
+
+/// The largest UDP payload that is ever sent or accepted.
+pub const MAX_DATAGRAM: usize = 1200;
+
+/// The two ends of a datagram's journey, seen from this side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Path {
+    /// The peer's address.
+    pub remote: SocketAddr,
+    /// The address that the peer dialled, where the socket can tell. Replies leave from it.
+    pub local: Option<IpAddr>,
+}
+
+impl Path {
+    /// A path to `remote`, from the address `local` if that is known.
+    pub fn new(remote: SocketAddr, local: Option<IpAddr>) -> Self {
+        Self { remote, local }
+    }
+}
+
+impl From<SocketAddr> for Path {
+    fn from(remote: SocketAddr) -> Self {
+        Self::new(remote, None)
+    }
+}
+
+/// A datagram that a [`Node`] wrote into the caller's buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transmit {
+    /// Where it goes.
+    pub path: Path,
+    /// How many bytes of the buffer it fills.
+    pub len: usize,
+}
+
+impl Transmit {
+    /// A datagram of `len` bytes for `path`.
+    pub fn new(path: Path, len: usize) -> Self {
+        Self { path, len }
+    }
+}
+
+/// A state machine with no socket, thread or clock: time and datagrams go in, datagrams and one
+/// deadline come out.
+///
+/// Whoever runs a node feeds it what arrives, calls [`poll_transmit`](Self::poll_transmit) until
+/// that gives `None`, and sleeps until the next datagram or the
+/// [`next_deadline`](Self::next_deadline).
+pub trait Node {
+    /// Takes in a datagram. It may be decrypted in place.
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]);
+
+    /// Runs the timers that are due and writes the next datagram to send, if there is one.
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit>;
+
+    /// When [`poll_transmit`](Self::poll_transmit) next has work if nothing arrives. Once that has
+    /// given `None` at some time, the deadline lies after that time.
+    fn next_deadline(&self) -> Option<Instant>;
+}
