@@ -1,5 +1,21 @@
 //! Reliable, encrypted UDP that never waits for an acknowledgement.
 
+mod channel;
+mod config;
+mod credentials;
+mod disconnect;
+mod endpoint;
+mod error;
+mod event;
 mod node;
+mod stats;
 
+pub use channel::Channel;
+pub use config::{AckProfile, Config, ConfigError};
+pub use credentials::{Credentials, Key, Keyless, Keys};
+pub use disconnect::{Cause, Disconnect};
+pub use endpoint::{Endpoint, PROTOCOL_VERSION, Peer, ROUTE_OFFSET, route};
+pub use error::{ConnectError, SendError};
+pub use event::{ConnectionId, Event};
 pub use node::{MAX_DATAGRAM, Node, Path, Transmit};
+pub use stats::Stats;

@@ -1,0 +1,181 @@
+//! An endpoint's settings.
+
+use std::time::Duration;
+
+use crate::channel::MAX_CHANNELS;
+
+/// How long an ack waits for data to ride on. Each side chooses its own and tells the other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AckProfile {
+    /// About 100 ms.
+    #[default]
+    Cellular,
+    /// About 200 ms, since on Wi-Fi every packet competes for the air, however small.
+    WiFi,
+}
+
+impl AckProfile {
+    pub(crate) fn delay(self) -> Duration {
+        match self {
+            Self::Cellular => Duration::from_millis(100),
+            Self::WiFi => Duration::from_millis(200),
+        }
+    }
+}
+
+/// The settings of an [`Endpoint`](crate::Endpoint). The defaults suit every link.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) timeout: Duration,
+    pub(crate) keep_alive: Duration,
+    pub(crate) ack_profile: AckProfile,
+    pub(crate) urgent_channels: u8,
+    pub(crate) bulk_channels: u8,
+    pub(crate) max_message: usize,
+    pub(crate) send_buffer: usize,
+    pub(crate) receive_buffer: usize,
+    pub(crate) max_connections: usize,
+    pub(crate) handshake_rate: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(15),
+            keep_alive: Duration::from_secs(1),
+            ack_profile: AckProfile::default(),
+            urgent_channels: 1,
+            bulk_channels: 1,
+            max_message: 16 << 20,
+            send_buffer: 1 << 20,
+            receive_buffer: 1 << 20,
+            max_connections: 16_384,
+            handshake_rate: 1_000,
+        }
+    }
+}
+
+impl Config {
+    /// How long the peer may be silent, or deaf, before the connection ends. Default 15 s.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Something is sent at least this often, and more often if the peer's timeout calls for it.
+    /// Default 1 s.
+    pub fn keep_alive(self, keep_alive: Duration) -> Self {
+        Self { keep_alive, ..self }
+    }
+
+    /// How long this side's acks wait for data to ride on. Default [`AckProfile::Cellular`].
+    pub fn ack_profile(self, ack_profile: AckProfile) -> Self {
+        Self {
+            ack_profile,
+            ..self
+        }
+    }
+
+    /// How many urgent channels to offer, at most 8. A connection has the smaller of its two
+    /// sides' offers. Default 1.
+    pub fn urgent_channels(self, urgent_channels: u8) -> Self {
+        Self {
+            urgent_channels,
+            ..self
+        }
+    }
+
+    /// How many bulk channels to offer, at most 8. A connection has the smaller of its two sides'
+    /// offers. Default 1.
+    pub fn bulk_channels(self, bulk_channels: u8) -> Self {
+        Self {
+            bulk_channels,
+            ..self
+        }
+    }
+
+    /// The largest message that this side receives, in bytes. Default 16 MiB.
+    pub fn max_message(self, max_message: usize) -> Self {
+        Self {
+            max_message,
+            ..self
+        }
+    }
+
+    /// How many unacknowledged bytes a channel holds before sends fail with
+    /// [`SendError::Full`](crate::SendError::Full). An empty channel takes one message of any
+    /// allowed size. Memory is allocated only as it is used. Default 1 MiB.
+    pub fn send_buffer(self, send_buffer: usize) -> Self {
+        Self {
+            send_buffer,
+            ..self
+        }
+    }
+
+    /// How many unread bytes a channel holds before the peer must wait. One message that is larger
+    /// is let in whole. Memory is allocated only as it is used. Default 1 MiB.
+    pub fn receive_buffer(self, receive_buffer: usize) -> Self {
+        Self {
+            receive_buffer,
+            ..self
+        }
+    }
+
+    /// How many connections the endpoint holds; further clients are told that it is full.
+    /// Default 16,384.
+    pub fn max_connections(self, max_connections: usize) -> Self {
+        Self {
+            max_connections,
+            ..self
+        }
+    }
+
+    /// How many handshakes a server computes each second; further clients wait their turn.
+    /// Default 1,000, which is about an eighth of a core.
+    pub fn handshake_rate(self, handshake_rate: u32) -> Self {
+        Self {
+            handshake_rate,
+            ..self
+        }
+    }
+
+    /// Checks that every setting is in its range, as making an endpoint does.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        const DAY_MS: u128 = 24 * 3_600 * 1_000;
+        const GIB: u128 = 1 << 30;
+        let channels = u128::from(MAX_CHANNELS);
+        let ranges = [
+            ("timeout (ms)", self.timeout.as_millis(), 10, DAY_MS),
+            ("keep_alive (ms)", self.keep_alive.as_millis(), 1, DAY_MS),
+            ("urgent_channels", self.urgent_channels.into(), 0, channels),
+            ("bulk_channels", self.bulk_channels.into(), 0, channels),
+            ("max_message", self.max_message as u128, 1, GIB),
+            ("send_buffer", self.send_buffer as u128, 1, GIB),
+            ("receive_buffer", self.receive_buffer as u128, 1, GIB),
+            ("max_connections", self.max_connections as u128, 1, 1 << 20),
+            ("handshake_rate", self.handshake_rate.into(), 1, 1_000_000),
+        ];
+        for (setting, value, min, max) in ranges {
+            if !(min..=max).contains(&value) {
+                return Err(ConfigError {
+                    setting,
+                    value,
+                    min,
+                    max,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A setting of a [`Config`] is out of its range.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{setting} is {value}; set it between {min} and {max}")]
+pub struct ConfigError {
+    setting: &'static str,
+    value: u128,
+    min: u128,
+    max: u128,
+}

@@ -1,0 +1,52 @@
+//! A connection's statistics.
+
+use std::time::{Duration, Instant};
+
+/// A snapshot of how a connection is doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The smoothed round trip, without the time that acks waited.
+    pub rtt: Duration,
+    /// The mean deviation of the round trip.
+    pub jitter: Duration,
+    /// The share of the peer's recent packets that were lost, from 0 to 1. Outages do not count.
+    pub loss_in: f32,
+    /// The same for this side's packets, as the peer reports it.
+    pub loss_out: f32,
+    /// UDP payload sent.
+    pub bytes_sent: u64,
+    /// UDP payload received and found authentic.
+    pub bytes_received: u64,
+    /// Datagrams sent.
+    pub packets_sent: u64,
+    /// Datagrams received and found authentic.
+    pub packets_received: u64,
+    /// Datagrams sent that carried no message: acks and keep-alives.
+    pub bare_acks_sent: u64,
+    /// Datagrams received that carried no message.
+    pub bare_acks_received: u64,
+    /// When the peer was last heard.
+    pub last_heard: Instant,
+    /// Since when an ack that was asked for has been awaited with no sign that the peer hears us.
+    pub unanswered_since: Option<Instant>,
+}
+
+impl Stats {
+    pub(crate) fn new(now: Instant) -> Self {
+        Self {
+            rtt: Duration::ZERO,
+            jitter: Duration::ZERO,
+            loss_in: 0.0,
+            loss_out: 0.0,
+            bytes_sent: 0,
+            bytes_received: 0,
+            packets_sent: 0,
+            packets_received: 0,
+            bare_acks_sent: 0,
+            bare_acks_received: 0,
+            last_heard: now,
+            unanswered_since: None,
+        }
+    }
+}
