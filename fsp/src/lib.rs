@@ -8,6 +8,8 @@ mod endpoint;
 mod error;
 mod event;
 mod node;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod stats;
 
 pub use channel::Channel;
