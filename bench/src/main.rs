@@ -1,0 +1,62 @@
+//! Measures FSP and the relay beside their peers. `docs/performance.md` holds the results.
+
+mod bulk;
+mod chart;
+mod flow;
+mod latency;
+mod links;
+mod outage;
+mod peers;
+mod report;
+mod runs;
+mod wire;
+mod workload;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report::Report;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Measures FSP and the relay beside their peers.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// Print one JSON object a line; settings and targets go to standard error
+    #[arg(long, global = true)]
+    json: bool,
+    /// Exit with 1 if a target is missed
+    #[arg(long, global = true)]
+    check: bool,
+}
+
+#[derive(Subcommand)]
+enum Benchmark {
+    /// Delay and bytes of a match's traffic on each link, in virtual time
+    Latency(latency::Options),
+    /// Recovery from a total outage, in virtual time
+    Outage(outage::Options),
+    /// Throughput of a large transfer, and what it does to its neighbours, in virtual time
+    Bulk(bulk::Options),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut report = Report::new(cli.json);
+    let outcome = match cli.benchmark {
+        Benchmark::Latency(options) => latency::run(&options, &mut report),
+        Benchmark::Outage(options) => outage::run(&options, &mut report),
+        Benchmark::Bulk(options) => bulk::run(&options, &mut report),
+    };
+    match outcome.and_then(|()| report.finish(cli.check)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
