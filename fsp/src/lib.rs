@@ -8,6 +8,7 @@ mod endpoint;
 mod error;
 mod event;
 mod node;
+mod shell;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod stats;
@@ -20,4 +21,5 @@ pub use endpoint::{Endpoint, PROTOCOL_VERSION, Peer, ROUTE_OFFSET, route};
 pub use error::{ConnectError, SendError};
 pub use event::{ConnectionId, Event};
 pub use node::{MAX_DATAGRAM, Node, Path, Transmit};
+pub use shell::{Driver, DriverStats, Handle, NoRoute, ResolveError, Waker, random_seed, resolve};
 pub use stats::Stats;

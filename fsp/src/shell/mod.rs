@@ -1,0 +1,28 @@
+//! Sockets, threads, the clock and the system's randomness: all that a core does without.
+
+mod driver;
+mod handle;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+mod resolve;
+mod socket;
+#[cfg(test)]
+mod tests;
+
+pub use driver::{Driver, DriverStats, NoRoute, Waker};
+pub use handle::Handle;
+pub use resolve::{ResolveError, resolve};
+
+#[cfg(target_os = "linux")]
+use linux as native;
+#[cfg(not(target_os = "linux"))]
+use portable as native;
+
+/// A seed for an [`Endpoint`](crate::Endpoint), from the operating system's secure generator.
+pub fn random_seed() -> std::io::Result<[u8; 32]> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(std::io::Error::other)?;
+    Ok(seed)
+}
