@@ -9,6 +9,7 @@ mod outage;
 mod peers;
 mod report;
 mod runs;
+mod tcp;
 mod wire;
 mod workload;
 
@@ -42,6 +43,8 @@ enum Benchmark {
     Outage(outage::Options),
     /// Throughput of a large transfer, and what it does to its neighbours, in virtual time
     Bulk(bulk::Options),
+    /// One end of the comparison with the kernel's TCP, which bench/tcp.sh runs
+    Tcp(tcp::Options),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Benchmark::Latency(options) => latency::run(&options, &mut report),
         Benchmark::Outage(options) => outage::run(&options, &mut report),
         Benchmark::Bulk(options) => bulk::run(&options, &mut report),
+        Benchmark::Tcp(options) => tcp::run(&options, &mut report),
     };
     match outcome.and_then(|()| report.finish(cli.check)) {
         Ok(()) => ExitCode::SUCCESS,
