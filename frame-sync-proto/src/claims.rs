@@ -1,0 +1,269 @@
+//! What a ticket says, and its JSON form.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde_json::{Map, Value, json};
+
+use crate::ids::{Role, Seat};
+use crate::params::Params;
+
+type Object = Map<String, Value>;
+
+const MAX_RELAYS: usize = 8;
+/// The end of the year 9999. A later time was given in milliseconds by mistake.
+const LAST_SECOND: u64 = 253_402_300_799;
+
+/// What a ticket says: who may join which match, where, and until when.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claims {
+    params: Params,
+    role: Role,
+    relays: Vec<String>,
+    expires: u64,
+    not_before: Option<u64>,
+}
+
+impl Claims {
+    /// Claims for `role` in the match of `params`. `relays` are 1 to 8 `host:port` addresses in
+    /// order of preference; `expires` limits the holder's first entry.
+    pub fn new(
+        params: Params,
+        role: Role,
+        relays: impl IntoIterator<Item = impl Into<String>>,
+        expires: SystemTime,
+    ) -> Self {
+        let relays = relays.into_iter().map(Into::into).collect();
+        Self {
+            params,
+            role,
+            relays,
+            expires: to_seconds(expires),
+            not_before: None,
+        }
+    }
+
+    /// Sets the time before which the ticket is refused.
+    pub fn with_not_before(self, time: SystemTime) -> Self {
+        Self {
+            not_before: Some(to_seconds(time)),
+            ..self
+        }
+    }
+
+    /// The match's parameters.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// What the holder may do.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// The relays that may carry the match, in order of preference.
+    pub fn relays(&self) -> &[String] {
+        &self.relays
+    }
+
+    /// The time that limits the holder's first entry.
+    pub fn expires(&self) -> SystemTime {
+        from_seconds(self.expires)
+    }
+
+    /// The time before which the ticket is refused.
+    pub fn not_before(&self) -> Option<SystemTime> {
+        self.not_before.map(from_seconds)
+    }
+
+    pub(crate) fn to_json(&self) -> Object {
+        let defaults = params_to_json(&Params::new("", 0));
+        let mut claims = params_to_json(&self.params);
+        claims.retain(|name, value| name == "match" || name == "seats" || defaults[name] != *value);
+        let role = match self.role {
+            Role::Player(seat) => ("seat", json!(seat.0)),
+            Role::Spectator => ("role", json!("spectator")),
+            Role::Referee => ("role", json!("referee")),
+        };
+        let rest = [
+            role,
+            ("relays", json!(self.relays)),
+            ("exp", json!(self.expires)),
+        ];
+        let not_before = self.not_before.map(|time| ("nbf", json!(time)));
+        claims.extend(
+            rest.into_iter()
+                .chain(not_before)
+                .map(|(name, value)| (name.into(), value)),
+        );
+        claims
+    }
+
+    pub(crate) fn from_json(claims: &Object) -> Result<Self, String> {
+        let params = params_from_json(claims)?;
+        Ok(Self {
+            role: role(claims, &params)?,
+            relays: relays(claims)?,
+            expires: required(time(claims, "exp")?, "exp")?,
+            not_before: time(claims, "nbf")?,
+            params,
+        })
+    }
+}
+
+fn to_seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_secs().min(LAST_SECOND))
+}
+
+fn from_seconds(seconds: u64) -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(seconds)
+}
+
+/// Every parameter, under the name of its claim.
+pub fn params_to_json(params: &Params) -> Object {
+    let claims = [
+        ("match", json!(params.match_id)),
+        ("seats", json!(params.seats)),
+        ("tick_ms", json!(params.tick_ms)),
+        ("multiple", json!(params.multiple)),
+        ("build", json!(params.build)),
+        ("checksum_ms", json!(params.checksum_ms)),
+        ("spectator_delay_ms", json!(params.spectator_delay_ms)),
+        ("max_pause_ms", json!(params.max_pause_ms)),
+        ("pauses", json!(params.pauses)),
+        ("load_timeout_ms", json!(params.load_timeout_ms)),
+        ("min_seats", json!(params.min_seats)),
+        ("host_starts", json!(params.host_starts)),
+        ("data", json!(params.data)),
+    ];
+    claims
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
+}
+
+/// The parameters that `claims` give, or what is wrong with them.
+pub fn params_from_json(claims: &Object) -> Result<Params, String> {
+    let match_id = required(text(claims, "match")?, "match")?;
+    let seats = required(number(claims, "seats")?, "seats")?;
+    let mut params = Params::new(match_id, seats as usize);
+    for (name, field) in [
+        ("tick_ms", &mut params.tick_ms),
+        ("multiple", &mut params.multiple),
+        ("checksum_ms", &mut params.checksum_ms),
+        ("spectator_delay_ms", &mut params.spectator_delay_ms),
+        ("max_pause_ms", &mut params.max_pause_ms),
+        ("pauses", &mut params.pauses),
+        ("load_timeout_ms", &mut params.load_timeout_ms),
+        ("min_seats", &mut params.min_seats),
+    ] {
+        *field = number(claims, name)?.unwrap_or(*field);
+    }
+    let build = claim(
+        claims,
+        "build",
+        "a string or a number",
+        |value| match value {
+            Value::Number(number) => Some(number.to_string()),
+            other => other.as_str().map(str::to_owned),
+        },
+    );
+    params.build = build?.unwrap_or_default();
+    params.data = text(claims, "data")?.unwrap_or_default().to_owned();
+    params.host_starts =
+        claim(claims, "host_starts", "true or false", Value::as_bool)?.unwrap_or(false);
+    params.check()?;
+    Ok(params)
+}
+
+fn role(claims: &Object, params: &Params) -> Result<Role, String> {
+    match text(claims, "role")?.unwrap_or("player") {
+        "player" => match required(number(claims, "seat")?, "seat")? {
+            seat if seat < params.seats => Ok(Role::Player(Seat(seat as u8))),
+            seat => Err(format!(
+                "seat {seat} is out of range: the match has {} seats, numbered from 0",
+                params.seats
+            )),
+        },
+        "spectator" => Ok(Role::Spectator),
+        "referee" => Ok(Role::Referee),
+        other => Err(format!(
+            "`role` is {other:?}, but must be player, spectator or referee"
+        )),
+    }
+}
+
+fn relays(claims: &Object) -> Result<Vec<String>, String> {
+    let list = claim(claims, "relays", "a list of strings", |value| {
+        value
+            .as_array()?
+            .iter()
+            .map(Value::as_str)
+            .collect::<Option<Vec<_>>>()
+    });
+    let list = required(list?, "relays")?;
+    if !(1..=MAX_RELAYS).contains(&list.len()) {
+        return Err(format!(
+            "`relays` has {} entries, but needs 1 to {MAX_RELAYS}",
+            list.len()
+        ));
+    }
+    match list.iter().find(|relay| !is_host_and_port(relay)) {
+        Some(relay) => Err(format!(
+            "the relay {relay:?} is not host:port or [IPv6]:port"
+        )),
+        None => Ok(list.into_iter().map(str::to_owned).collect()),
+    }
+}
+
+fn is_host_and_port(relay: &str) -> bool {
+    let named = relay.rsplit_once(':').is_some_and(|(host, port)| {
+        let legal = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        !host.is_empty() && host.chars().all(legal) && port.parse::<u16>().is_ok()
+    });
+    named || relay.parse::<std::net::SocketAddr>().is_ok()
+}
+
+fn claim<'a, T>(
+    claims: &'a Object,
+    name: &str,
+    expected: &str,
+    convert: impl FnOnce(&'a Value) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let given = claims.get(name).filter(|value| !value.is_null());
+    given
+        .map(|value| {
+            convert(value).ok_or_else(|| format!("`{name}` is {value}, but must be {expected}"))
+        })
+        .transpose()
+}
+
+fn required<T>(value: Option<T>, name: &str) -> Result<T, String> {
+    value.ok_or_else(|| format!("the claim `{name}` is missing"))
+}
+
+fn text<'a>(claims: &'a Object, name: &str) -> Result<Option<&'a str>, String> {
+    claim(claims, name, "a string", Value::as_str)
+}
+
+/// Languages with one number type write 2 as `2.0`.
+fn number(claims: &Object, name: &str) -> Result<Option<u32>, String> {
+    claim(claims, name, "a whole number, 0 or more", |value| {
+        let number = value.as_f64()?;
+        (f64::from(number as u32) == number).then_some(number as u32)
+    })
+}
+
+fn time(claims: &Object, name: &str) -> Result<Option<u64>, String> {
+    claim(
+        claims,
+        name,
+        "seconds (not milliseconds) since 1970",
+        |value| {
+            let seconds = value.as_f64()?;
+            (0.0..=LAST_SECOND as f64)
+                .contains(&seconds)
+                .then_some(seconds as u64)
+        },
+    )
+}

@@ -1,0 +1,62 @@
+//! What a lockstep relay and its clients share. No I/O.
+//!
+//! A backend written in Rust signs [`Ticket`]s with this crate. Games and relays get the same
+//! types through `frame-sync-client` and `frame-sync-relay`.
+//!
+//! ```
+//! use std::time::{Duration, SystemTime};
+//! use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
+//!
+//! let secret = Secret::from_text("at least thirty-two bytes of random text")?;
+//! let expires = SystemTime::now() + Duration::from_secs(300);
+//! let params = Params::new("duel-17", 2).with_build("1.4.2");
+//! let claims = Claims::new(params, Role::Player(Seat(0)), ["relay.example:7777"], expires);
+//! let ticket = claims.sign(&secret)?;
+//! assert_eq!(ticket.as_str().split('.').count(), 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod checkpoint;
+mod claims;
+mod codec;
+mod entry;
+mod ids;
+mod log;
+mod message;
+mod order;
+mod params;
+mod refusal;
+mod replica;
+mod report;
+mod seal;
+mod secret;
+mod sequencer;
+mod ticket;
+
+pub use claims::Claims;
+pub use entry::{EndReason, RemovalReason};
+pub use ids::{Epoch, Frame, Instance, Role, Seat, SeatSet};
+pub use params::Params;
+pub use refusal::{Refusal, RefusalKind};
+pub use report::{Outcome, OutcomeKind, SeatLink, SeatState, Verdict, VerdictKind};
+pub use secret::{Secret, SecretError};
+pub use ticket::{Ticket, TicketError};
+
+/// For the relay and client crates of the same version. The bytes that these items read and write
+/// are stable; the items are not.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::checkpoint::{Checkpoint, SeatRecord, Standing};
+    pub use crate::claims::{params_from_json, params_to_json};
+    pub use crate::codec::{Malformed, Put, Reader, Wire};
+    pub use crate::entry::{Entry, Holder, entries};
+    pub use crate::log::{Chain, Log, Position, Segment};
+    pub use crate::message::*;
+    pub use crate::order::{Order, OrderKind};
+    pub use crate::params::Setup;
+    pub use crate::refusal::close_code;
+    pub use crate::replica::Replica;
+    pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed};
+    pub use crate::sequencer::{Overrun, Rates, Replaced, Sequencer};
+    pub use crate::ticket::{Identity, route};
+}

@@ -1,0 +1,168 @@
+//! From client to relay.
+
+use super::{Fetch, SnapshotPiece};
+use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::entry::Holder;
+use crate::ids::{Epoch, Frame, Instance, SeatSet};
+use crate::log::{Position, Segment};
+use crate::order::Order;
+use crate::params::Params;
+use crate::seal::{Ballot, Head};
+
+/// Asks a relay what it knows of the match, and offers it the client's log. It binds no one, takes
+/// no seat, and lapses unless it is renewed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offer {
+    /// Where this relay stands among those that could take the match, from 0.
+    pub rank: u8,
+    /// The client would promise a new epoch now.
+    pub willing: bool,
+    /// Its relay asked it to move, and is still ticking.
+    pub planned: bool,
+    pub promised: Option<Ballot>,
+    pub head: Option<Head>,
+}
+
+wire_struct!(Offer {
+    rank,
+    willing,
+    planned,
+    promised,
+    head
+});
+
+/// Takes the client's place in the match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attach {
+    /// The run of the match that `holder` and `position` belong to.
+    pub instance: Option<Instance>,
+    pub holder: Holder,
+    /// The end of the client's log.
+    pub position: Option<Position>,
+}
+
+wire_struct!(Attach {
+    instance,
+    holder,
+    position
+});
+
+/// The client takes no more frames of a lower epoch from any other connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Promise<'a> {
+    pub epoch: Epoch,
+    pub attach: Attach,
+    pub head: Option<Head>,
+    /// The frames just before the head's seal, for the clients that lack them.
+    pub tail: Option<Segment<'a>>,
+}
+
+wire_struct!(Promise<'a> { epoch, attach, head, tail });
+
+/// Everything that a client sends but commands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request<'a> {
+    /// The first message of a connection.
+    Hello {
+        version: u32,
+    },
+    Offer(Offer),
+    Attach(Attach),
+    Promise(Promise<'a>),
+    /// Answers a welcome of `epoch`. The commands after it are numbered as that welcome said.
+    Seated {
+        epoch: Epoch,
+    },
+    Ready {
+        data: &'a [u8],
+    },
+    Begin,
+    Pause {
+        paused: bool,
+    },
+    Leave,
+    Finish {
+        result: &'a [u8],
+    },
+    /// The next frame that the log lacks, and the next that the game has yet to execute.
+    Progress {
+        received: Frame,
+        executed: Frame,
+    },
+    Checksum {
+        frame: Frame,
+        chain: [u8; 4],
+        value: u64,
+        can_donate: bool,
+    },
+    /// The client has replaced the state that diverged; its checksums count again.
+    Repaired,
+    Side {
+        to: Option<SeatSet>,
+        bytes: &'a [u8],
+    },
+    Fetch(Fetch),
+    History {
+        segment: Option<Segment<'a>>,
+    },
+    NeedSnapshot,
+    /// Answers a snapshot. After a bad one the relay asks another donor.
+    SnapshotLoaded {
+        good: bool,
+    },
+    Snapshot(SnapshotPiece<'a>),
+    /// Asks an open relay for a ticket. The match id of `params` names the room.
+    Ticket {
+        params: Params,
+        player: &'a str,
+        relay: &'a str,
+    },
+    Unknown,
+}
+
+wire_enum!(Request<'a> {
+    8 => Hello { version },
+    9 => Offer(offer),
+    10 => Attach(attach),
+    11 => Promise(promise),
+    12 => Seated { epoch },
+    13 => Ready { data },
+    14 => Begin,
+    15 => Pause { paused },
+    16 => Leave,
+    17 => Finish { result },
+    18 => Progress { received, executed },
+    19 => Checksum { frame, chain, value, can_donate },
+    20 => Repaired,
+    21 => Side { to, bytes },
+    22 => Fetch(fetch),
+    23 => History { segment },
+    24 => NeedSnapshot,
+    25 => SnapshotLoaded { good },
+    26 => Snapshot(piece),
+    27 => Ticket { params, player, relay },
+} else Unknown);
+
+/// A message from a client. Tags 0 to 7 are a command's flags.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant)] // Lives on the stack for one call; a box would allocate.
+pub enum Up<'a> {
+    Order(Order<'a>),
+    Request(Request<'a>),
+}
+
+impl<'a> Wire<'a> for Up<'a> {
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Order(order) => out.put(order),
+            Self::Request(request) => out.put(request),
+        };
+    }
+
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
+        match reader.clone().get::<u8>()? {
+            ..8 => reader.get().map(Self::Order),
+            _ => reader.get().map(Self::Request),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Seals: what lets one relay trust a log that another closed and a client brought.
+#![allow(missing_docs)]
+
+use std::time::Duration;
+
+use hmac::Mac;
+
+use crate::checkpoint::Checkpoint;
+use crate::codec::{Put, wire_struct};
+use crate::ids::{Epoch, Frame, Instance};
+use crate::log::Position;
+use crate::params::{Params, Setup};
+use crate::secret::{HmacSha256, Secret};
+
+/// HMAC-SHA-256 cut to 96 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seal(pub [u8; 12]);
+
+wire_struct!(Seal { 0 });
+
+impl Seal {
+    /// The most frames that may follow a sealed one unsealed, all of them empty.
+    pub fn interval(params: &Params) -> u32 {
+        params.frames_in(Duration::from_secs(1)).saturating_sub(1)
+    }
+}
+
+/// A point of the log that a relay vouched for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sealed {
+    pub position: Position,
+    pub checkpoint: Checkpoint,
+    pub seal: Seal,
+}
+
+wire_struct!(Sealed {
+    position,
+    checkpoint,
+    seal
+});
+
+/// All that a relay needs to go on with a match.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    pub setup: Setup,
+    pub sealed: Sealed,
+    /// The empty frames since.
+    pub empties: u32,
+}
+
+wire_struct!(Head {
+    setup,
+    sealed,
+    empties
+});
+
+impl Head {
+    /// Of two heads of one match, the one with the higher rank is the one to go on from.
+    pub fn rank(&self) -> (Epoch, Frame, u32) {
+        (
+            self.sealed.checkpoint.epoch,
+            self.sealed.position.next,
+            self.empties,
+        )
+    }
+}
+
+/// A proposed epoch. It is sealed so that a client cannot claim a promise that nobody asked for,
+/// and so use up the epochs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ballot {
+    pub instance: Instance,
+    pub epoch: Epoch,
+    pub seal: Seal,
+}
+
+wire_struct!(Ballot {
+    instance,
+    epoch,
+    seal
+});
+
+/// Makes and checks the seals of one secret.
+#[derive(Clone)]
+pub struct SealKey {
+    mac: HmacSha256,
+    scratch: Vec<u8>,
+}
+
+impl SealKey {
+    pub fn new(secret: &Secret) -> Self {
+        // No ticket's signed part has a space, so no ticket's signature is this key.
+        let mac = Secret::from_key(&secret.sign(b"frame-sync seal 1")).into_mac();
+        Self {
+            mac,
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn seal(&mut self, setup: &Setup, position: Position, checkpoint: &Checkpoint) -> Seal {
+        truncate(self.over_frame(setup, position, checkpoint))
+    }
+
+    pub fn ballot(&mut self, instance: Instance, epoch: Epoch) -> Ballot {
+        Ballot {
+            instance,
+            epoch,
+            seal: truncate(self.over_ballot(instance, epoch)),
+        }
+    }
+
+    pub fn accepts_head(&mut self, head: &Head) -> bool {
+        let Sealed {
+            position,
+            checkpoint,
+            seal,
+        } = &head.sealed;
+        let mac = self.over_frame(&head.setup, *position, checkpoint);
+        let empties = if checkpoint.paused || checkpoint.ended.is_some() {
+            0
+        } else {
+            Seal::interval(head.setup.params())
+        };
+        mac.verify_truncated_left(&seal.0).is_ok() && head.empties <= empties
+    }
+
+    pub fn accepts_ballot(&mut self, ballot: &Ballot) -> bool {
+        let mac = self.over_ballot(ballot.instance, ballot.epoch);
+        mac.verify_truncated_left(&ballot.seal.0).is_ok()
+    }
+
+    fn over_frame(&mut self, setup: &Setup, at: Position, checkpoint: &Checkpoint) -> HmacSha256 {
+        self.scratch.clear();
+        self.scratch.put(&b'F').put(setup).put(&at).put(checkpoint);
+        self.mac.clone().chain_update(&self.scratch)
+    }
+
+    fn over_ballot(&mut self, instance: Instance, epoch: Epoch) -> HmacSha256 {
+        self.scratch.clear();
+        self.scratch.put(&b'B').put(&instance).put(&epoch);
+        self.mac.clone().chain_update(&self.scratch)
+    }
+}
+
+fn truncate(mac: HmacSha256) -> Seal {
+    let mut seal = [0; 12];
+    seal.copy_from_slice(&mac.finalize().into_bytes()[..12]);
+    Seal(seal)
+}

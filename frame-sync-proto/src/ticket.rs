@@ -1,0 +1,178 @@
+//! Tickets: HS256 JSON Web Tokens whose signature is the holder's key.
+
+use std::fmt;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::claims::Claims;
+use crate::secret::{Secret, trim};
+
+const MAX_TICKET: usize = 900;
+
+/// A signed permission to enter a match. Parse one from its text, or make one with
+/// [`Claims::sign`].
+///
+/// The text is as secret as a password, so only [`as_str`](Self::as_str) gives it; `Debug` shows
+/// the claims alone.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Ticket {
+    text: String,
+    identity_len: usize,
+    signature: [u8; 32],
+    claims: Claims,
+}
+
+/// What is wrong with a ticket's text or claims.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("bad ticket: {0}")]
+pub struct TicketError(String);
+
+impl Ticket {
+    /// What the ticket says. Only a relay can tell whether the signature is good.
+    pub fn claims(&self) -> &Claims {
+        &self.claims
+    }
+
+    /// The ticket's text, signature included.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The identity and the key for the handshake.
+    #[doc(hidden)]
+    pub fn credentials(&self) -> (&[u8], [u8; 32]) {
+        (&self.text.as_bytes()[..self.identity_len], self.signature)
+    }
+}
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ticket")
+            .field("claims", &self.claims)
+            .finish_non_exhaustive()
+    }
+}
+
+impl FromStr for Ticket {
+    type Err = TicketError;
+
+    /// Reads a ticket as people paste it: white space, line breaks, a byte order mark and
+    /// surrounding quotes are ignored.
+    fn from_str(pasted: &str) -> Result<Self, TicketError> {
+        let text: String = trim(pasted)
+            .trim_matches(['"', '\''])
+            .split_whitespace()
+            .collect();
+        if text.len() > MAX_TICKET {
+            let len = text.len();
+            return Err(TicketError(format!(
+                "it has {len} bytes, and the limit is {MAX_TICKET}"
+            )));
+        }
+        let parts = text
+            .rsplit_once('.')
+            .filter(|_| text.split('.').count() == 3);
+        let (identity, signature) = parts.ok_or_else(not_a_jwt)?;
+        let claims = Identity::split(identity.as_bytes())?.claims()?;
+        let signature = decode(signature, "signature")?.try_into().map_err(|_| {
+            TicketError("its signature is not 32 bytes long; was it cut off?".into())
+        })?;
+        Ok(Self {
+            identity_len: identity.len(),
+            signature,
+            claims,
+            text,
+        })
+    }
+}
+
+impl Claims {
+    /// Signs the claims. Fails if a value is out of range, or the ticket would pass 900 bytes.
+    pub fn sign(&self, secret: &Secret) -> Result<Ticket, TicketError> {
+        let mut header = json!({ "alg": "HS256" });
+        if let Some(id) = secret.id() {
+            header["kid"] = json!(id);
+        }
+        let [header, payload] =
+            [header, self.to_json().into()].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
+        let identity = format!("{header}.{payload}");
+        let signature = URL_SAFE_NO_PAD.encode(secret.sign(identity.as_bytes()));
+        format!("{identity}.{signature}").parse()
+    }
+}
+
+/// A ticket without its signature: what a client names itself by in the handshake.
+#[derive(Debug)]
+pub struct Identity<'a> {
+    text: &'a str,
+    header: Map<String, Value>,
+    payload: &'a str,
+}
+
+impl<'a> Identity<'a> {
+    /// Reads the header, and leaves the payload for after the handshake.
+    pub fn split(identity: &'a [u8]) -> Result<Self, TicketError> {
+        let text = std::str::from_utf8(identity).map_err(|_| not_a_jwt())?;
+        let (header, payload) = text.split_once('.').ok_or_else(not_a_jwt)?;
+        Ok(Self {
+            text,
+            header: object(header, "header")?,
+            payload,
+        })
+    }
+
+    /// The secret that `kid` names, or else the first one with no name. A ticket without `kid`
+    /// falls back on the first secret of all.
+    pub fn secret<'s>(&self, secrets: &'s [Secret]) -> Option<&'s Secret> {
+        let named = |id: Option<&str>| secrets.iter().find(|secret| secret.id() == id);
+        match self.header.get("kid").and_then(Value::as_str) {
+            Some(kid) => named(Some(kid)).or_else(|| named(None)),
+            None => named(None).or(secrets.first()),
+        }
+    }
+
+    /// The signature that the ticket has if `secret` signed it.
+    pub fn key(&self, secret: &Secret) -> [u8; 32] {
+        secret.sign(self.text.as_bytes())
+    }
+
+    /// The claims, once the algorithm and each value have been checked.
+    pub fn claims(&self) -> Result<Claims, TicketError> {
+        let algorithm = self.header.get("alg").unwrap_or(&Value::Null);
+        if algorithm != "HS256" {
+            return Err(TicketError(format!(
+                "`alg` is {algorithm}, but only HS256 is accepted"
+            )));
+        }
+        Claims::from_json(&object(self.payload, "payload")?).map_err(TicketError)
+    }
+}
+
+/// The routing key that takes all connections of a match to one worker.
+pub fn route(match_id: &str) -> u16 {
+    let hash = Sha256::digest(match_id);
+    u16::from_be_bytes([hash[0], hash[1]])
+}
+
+fn not_a_jwt() -> TicketError {
+    TicketError("it is not a JWT, which has three parts with dots between them".into())
+}
+
+fn decode(part: &str, name: &str) -> Result<Vec<u8>, TicketError> {
+    URL_SAFE_NO_PAD
+        .decode(part.trim_end_matches('='))
+        .map_err(|_| {
+            TicketError(format!(
+                "its {name} is not base64url; was it cut off or altered?"
+            ))
+        })
+}
+
+fn object(part: &str, name: &str) -> Result<Map<String, Value>, TicketError> {
+    serde_json::from_slice(&decode(part, name)?)
+        .map_err(|_| TicketError(format!("its {name} is not a JSON object")))
+}
