@@ -24,7 +24,8 @@ impl Channel {
     pub const URGENT: Self = Self::urgent(0);
     /// The first bulk channel.
     pub const BULK: Self = Self::bulk(0);
-    /// Messages that are sent once, and may be lost or reordered. Each must fit in one packet.
+    /// Messages that are sent once, and may be lost or reordered. Each has at most
+    /// [`MAX_DATAGRAM_MESSAGE`](crate::MAX_DATAGRAM_MESSAGE) bytes.
     pub const DATAGRAM: Self = Self {
         lane: Lane::Datagram,
         index: 0,
@@ -44,6 +45,21 @@ impl Channel {
             lane: Lane::Bulk,
             index,
         }
+    }
+
+    /// A reliable channel's four bits in a frame.
+    pub(crate) fn to_wire(self) -> u8 {
+        self.index
+            + if self.lane == Lane::Bulk {
+                MAX_CHANNELS
+            } else {
+                0
+            }
+    }
+
+    pub(crate) fn from_wire(bits: u8) -> Self {
+        bits.checked_sub(MAX_CHANNELS)
+            .map_or(Self::urgent(bits), Self::bulk)
     }
 }
 

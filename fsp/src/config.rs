@@ -58,7 +58,8 @@ impl Default for Config {
 }
 
 impl Config {
-    /// How long the peer may be silent, or deaf, before the connection ends. Default 15 s.
+    /// How long the peer may be silent, or deaf, before the connection ends. Silence counts from
+    /// when its next keep-alive was due, so every shorter outage is survived. Default 15 s.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -123,7 +124,7 @@ impl Config {
     }
 
     /// How many connections the endpoint holds; further clients are told that it is full.
-    /// Default 16,384.
+    /// Default 16,384; at most 60,000.
     pub fn max_connections(self, max_connections: usize) -> Self {
         Self {
             max_connections,
@@ -153,7 +154,7 @@ impl Config {
             ("max_message", self.max_message as u128, 1, GIB),
             ("send_buffer", self.send_buffer as u128, 1, GIB),
             ("receive_buffer", self.receive_buffer as u128, 1, GIB),
-            ("max_connections", self.max_connections as u128, 1, 1 << 20),
+            ("max_connections", self.max_connections as u128, 1, 60_000),
             ("handshake_rate", self.handshake_rate.into(), 1, 1_000_000),
         ];
         for (setting, value, min, max) in ranges {

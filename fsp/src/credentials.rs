@@ -57,6 +57,10 @@ impl Credentials {
     pub fn route(self, route: u16) -> Self {
         Self { route, ..self }
     }
+
+    pub(crate) fn identity(&self) -> Option<&[u8]> {
+        self.key.as_ref().map(|_| self.identity.as_slice())
+    }
 }
 
 /// How a server looks up or derives a client's key.

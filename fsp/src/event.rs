@@ -13,9 +13,14 @@ pub struct ConnectionId {
 
 impl ConnectionId {
     /// A small number that no other open connection of the endpoint has, for indexing a table.
-    /// It is given out again once the connection's [`Event::Closed`] has been taken.
+    /// It is given out again once the connection's [`Event::Closed`] has been handled.
     pub fn index(self) -> usize {
         self.slot as usize
+    }
+
+    /// The id by which the peer addresses its packets.
+    pub(crate) fn wire(self) -> u16 {
+        self.slot as u16
     }
 }
 
@@ -37,7 +42,7 @@ pub enum Event {
     Readable(ConnectionId),
     /// There is room again after [`SendError::Full`](crate::SendError::Full).
     Writable(ConnectionId),
-    /// The connection has ended. This is its last event, and taking it discards whatever is still
-    /// unread; messages that arrived before it were offered by [`Readable`](Self::Readable).
+    /// The connection has ended. This is its last event. Messages that arrived before it were
+    /// offered by [`Readable`](Self::Readable), and can be read until the next event is polled.
     Closed(ConnectionId, Disconnect),
 }

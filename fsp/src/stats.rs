@@ -32,21 +32,18 @@ pub struct Stats {
     pub unanswered_since: Option<Instant>,
 }
 
-impl Stats {
-    pub(crate) fn new(now: Instant) -> Self {
-        Self {
-            rtt: Duration::ZERO,
-            jitter: Duration::ZERO,
-            loss_in: 0.0,
-            loss_out: 0.0,
-            bytes_sent: 0,
-            bytes_received: 0,
-            packets_sent: 0,
-            packets_received: 0,
-            bare_acks_sent: 0,
-            bare_acks_received: 0,
-            last_heard: now,
-            unanswered_since: None,
-        }
+/// The traffic of one direction.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub(crate) bytes: u64,
+    pub(crate) packets: u64,
+    pub(crate) bare_acks: u64,
+}
+
+impl Traffic {
+    pub(crate) fn count(&mut self, len: usize, is_bare_ack: bool) {
+        self.bytes += len as u64;
+        self.packets += 1;
+        self.bare_acks += u64::from(is_bare_ack);
     }
 }

@@ -1,64 +1,174 @@
-//! Many connections behind one address.
-#![allow(unused, missing_docs)]
+//! Many connections behind one address, and what their owner can do with them.
 
-use std::net::{IpAddr, SocketAddr};
+mod datagrams;
+mod listener;
+mod peer;
+mod slots;
+mod timers;
+
+use std::fmt;
+use std::net::SocketAddr;
 use std::time::Instant;
 
-use crate::*;
+use log::debug;
 
-pub const ROUTE_OFFSET: usize = 1;
-pub const PROTOCOL_VERSION: u8 = 1;
-pub fn route(datagram: &[u8]) -> Option<u16> {
-    Some(u16::from_be_bytes([*datagram.get(1)?, *datagram.get(2)?]))
+use self::listener::Listener;
+pub use self::peer::Peer;
+use self::slots::Slots;
+use crate::connection::{Connection, Signal};
+use crate::credentials::MAX_IDENTITY;
+use crate::crypto::Entropy;
+use crate::time::{Clock, NEVER, Nanos};
+use crate::{
+    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys,
+    MAX_DATAGRAM, SendError, Stats,
+};
+
+/// The protocol itself, for any number of connections, with no socket, thread or clock.
+///
+/// It is a [`Node`](crate::Node): give it the datagrams that arrive, take its
+/// [events](Self::poll_event), and then send what it has to transmit. Messages that are sent
+/// between two rounds of transmitting share packets. Calls with the id of a connection that has
+/// ended do nothing.
+pub struct Endpoint {
+    config: Config,
+    clock: Clock,
+    entropy: Entropy,
+    slots: Slots,
+    listener: Option<Listener>,
+    /// The connection whose `Closed` was the last event. It can be read until the next.
+    last_closed: Option<ConnectionId>,
+    /// When to wake an owner who may be about to sleep on an event that a timer raised.
+    reminder_at: Nanos,
+    sheds_echoes: bool,
+    /// Holds the plaintext of one packet at a time.
+    scratch: Box<[u8; MAX_DATAGRAM]>,
 }
-
-#[derive(Clone, Copy, Debug)]
-pub struct Peer<'a>(&'a [u8]);
-impl<'a> Peer<'a> {
-    pub fn identity(&self) -> Option<&'a [u8]> {
-        todo!()
-    }
-    pub fn route(&self) -> u16 {
-        todo!()
-    }
-    pub fn address(&self) -> SocketAddr {
-        todo!()
-    }
-    pub fn local_ip(&self) -> Option<IpAddr> {
-        todo!()
-    }
-}
-
-#[derive(Debug)]
-pub struct Endpoint(std::cell::Cell<u8>);
 
 impl Endpoint {
+    /// An endpoint that only makes connections.
+    ///
+    /// All its randomness, keys included, comes from `seed`. Outside tests that must be secret,
+    /// unpredictable and used only once.
     pub fn client(config: Config, seed: [u8; 32]) -> Result<Self, ConfigError> {
-        todo!()
+        config.validate()?;
+        Ok(Self {
+            config,
+            clock: Clock::default(),
+            entropy: Entropy::new(&seed),
+            slots: Slots::default(),
+            listener: None,
+            last_closed: None,
+            reminder_at: NEVER,
+            sheds_echoes: false,
+            scratch: Box::new([0; MAX_DATAGRAM]),
+        })
     }
+
+    /// An endpoint that also takes connections, from clients whose key `keys` knows. The seed is as
+    /// for a [`client`](Self::client).
     pub fn server(config: Config, seed: [u8; 32], keys: impl Keys) -> Result<Self, ConfigError> {
-        todo!()
+        let mut server = Self::client(config, seed)?;
+        server.listener = Some(Listener::new(
+            &server.config,
+            Box::new(keys),
+            &mut server.entropy,
+        ));
+        Ok(server)
     }
+
+    /// Starts to connect to whichever of `addresses` answers first; each has a head start of
+    /// 100 ms over the next. It ends in [`Event::Connected`] or, within the timeout, in
+    /// [`Event::Closed`]. Messages may be sent at once.
     pub fn connect(
         &mut self,
         now: Instant,
         addresses: &[SocketAddr],
         credentials: &Credentials,
     ) -> Result<ConnectionId, ConnectError> {
-        todo!()
+        let (len, max) = (credentials.identity.len(), self.config.max_connections);
+        if addresses.is_empty() {
+            return Err(ConnectError::NoAddress);
+        }
+        if len > MAX_IDENTITY {
+            return Err(ConnectError::IdentityTooLong {
+                len,
+                max: MAX_IDENTITY,
+            });
+        }
+        let has_room = self.slots.owned() - usize::from(self.last_closed.is_some()) < max;
+        let id = has_room
+            .then(|| self.slots.reserve())
+            .flatten()
+            .ok_or(ConnectError::Full { max })?;
+        let now = self.clock.advance(now);
+        let connection = Connection::client(
+            now,
+            id,
+            &self.config,
+            addresses,
+            credentials,
+            &mut self.entropy,
+        );
+        self.slots.fill(id, connection, true);
+        self.slots.wake(id.index());
+        Ok(id)
     }
+
+    /// Takes the next event. Events arise both from receiving and from transmitting, which runs
+    /// the timers.
     pub fn poll_event(&mut self) -> Option<Event> {
-        todo!()
+        if let Some(id) = self.last_closed.take() {
+            self.slots.disown(self.clock.now(), id);
+        }
+        let Some((id, signal)) = self.slots.next_signal() else {
+            self.reminder_at = NEVER;
+            return None;
+        };
+        Some(match signal {
+            Signal::Incoming => Event::Incoming(id),
+            Signal::Connected => Event::Connected(id),
+            Signal::Readable => Event::Readable(id),
+            Signal::Writable => Event::Writable(id),
+            Signal::Closed => {
+                let disconnect = self.slots.get(id)?.disconnect(&self.clock)?;
+                debug!("connection {id} ended: {disconnect:#}");
+                self.last_closed = Some(id);
+                Event::Closed(id, disconnect)
+            }
+        })
     }
+
+    /// Who is at the other end.
     pub fn peer(&self, id: ConnectionId) -> Option<Peer<'_>> {
-        todo!()
+        let connection = self.slots.get(id)?;
+        Some(Peer {
+            identity: connection.identity(),
+            route: connection.route(),
+            path: connection.path(),
+        })
     }
+
+    fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection, Nanos)) {
+        if let Some(connection) = self.slots.get_mut(id) {
+            change(connection, self.clock.now());
+            self.slots.settle(self.clock.now(), id.index());
+        }
+    }
+
+    /// Lets in a client after [`Event::Incoming`]. The messages that came with its handshake
+    /// become readable.
     pub fn accept(&mut self, id: ConnectionId) {
-        todo!()
+        self.change(id, |connection, _| connection.accept());
     }
+
+    /// Turns a client away after [`Event::Incoming`], telling it `code` and the first 800 bytes of
+    /// `reason`. It ends in [`Event::Closed`]. After an accept, this is an [`abort`](Self::abort).
     pub fn refuse(&mut self, id: ConnectionId, code: u16, reason: &str) {
-        todo!()
+        self.abort(id, code, reason);
     }
+
+    /// Queues a message, which leaves with the next round of transmitting.
     pub fn send(
         &mut self,
         now: Instant,
@@ -66,8 +176,12 @@ impl Endpoint {
         channel: Channel,
         message: &[u8],
     ) -> Result<(), SendError> {
-        todo!()
+        self.queue(now, id, channel, message, true)
     }
+
+    /// Like [`send`](Self::send), and as reliable, but on an urgent channel it does not ask for an
+    /// ack: that comes with whatever the peer sends next. For a steady stream of small messages,
+    /// such as a game's empty frames.
     pub fn send_quiet(
         &mut self,
         now: Instant,
@@ -75,36 +189,100 @@ impl Endpoint {
         channel: Channel,
         message: &[u8],
     ) -> Result<(), SendError> {
-        todo!()
+        self.queue(now, id, channel, message, false)
     }
+
+    fn queue(
+        &mut self,
+        now: Instant,
+        id: ConnectionId,
+        channel: Channel,
+        message: &[u8],
+        asks: bool,
+    ) -> Result<(), SendError> {
+        let now = self.clock.advance(now);
+        self.slots
+            .get_mut(id)
+            .ok_or(SendError::Closed)?
+            .send(now, channel, message, asks)?;
+        self.slots.wake(id.index());
+        Ok(())
+    }
+
+    /// Replaces the contents of `message` with the channel's next message, if there is one.
+    ///
+    /// A reliable channel that is not read fills up and makes its sender wait.
     pub fn recv(&mut self, id: ConnectionId, channel: Channel, message: &mut Vec<u8>) -> bool {
-        todo!()
+        let taken = self
+            .slots
+            .get_mut(id)
+            .and_then(|connection| connection.recv(channel, message));
+        if taken == Some(true) {
+            self.slots.wake(id.index());
+        }
+        taken.is_some()
     }
+
+    /// The bytes that a channel has accepted and the peer has not acknowledged, with one to five
+    /// for the length of each message.
     pub fn queued(&self, id: ConnectionId, channel: Channel) -> usize {
-        todo!()
+        self.slots
+            .get(id)
+            .map_or(0, |connection| connection.queued(channel))
     }
+
+    /// Whether the connection has that channel. Until the handshake is done, a client takes the
+    /// server to offer as many as it does itself.
+    pub fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
+        self.slots
+            .get(id)
+            .is_some_and(|connection| connection.has_channel(channel))
+    }
+
+    /// Delivers what was accepted for sending, and then tells the peer `code` and the first 800
+    /// bytes of `reason`. It ends in [`Event::Closed`], which says whether all was delivered: a
+    /// peer that takes nothing for the whole timeout is not waited for.
     pub fn close(&mut self, id: ConnectionId, code: u16, reason: &str) {
-        todo!()
+        self.change(id, |connection, now| connection.close(now, code, reason));
     }
+
+    /// Like [`close`](Self::close), but gives up what has not been delivered.
     pub fn abort(&mut self, id: ConnectionId, code: u16, reason: &str) {
-        todo!()
+        self.change(id, |connection, now| connection.abort(now, code, reason));
     }
+
+    /// How the connection is doing.
     pub fn stats(&self, id: ConnectionId) -> Option<Stats> {
-        todo!()
+        self.slots.get(id)?.stats(&self.clock)
     }
+
+    /// Stops or resumes sending echoes on every connection. An overloaded server saves packets so,
+    /// at the price of delay on lossy links.
     pub fn shed_echoes(&mut self, shed: bool) {
-        todo!()
+        self.sheds_echoes = shed;
+    }
+
+    /// Seals any bytes as a connection's next packet, as a hostile peer could.
+    #[cfg(any(test, fuzzing))]
+    #[doc(hidden)]
+    pub fn forge(
+        &mut self,
+        id: ConnectionId,
+        payload: &[u8],
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Option<crate::Transmit> {
+        self.slots
+            .get_mut(id)?
+            .forge(self.clock.now(), payload, buffer)
     }
 }
 
-impl Node for Endpoint {
-    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
-        todo!()
-    }
-    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
-        todo!()
-    }
-    fn next_deadline(&self) -> Option<Instant> {
-        todo!()
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Endpoint")
+            .field("config", &self.config)
+            .field("is_server", &self.listener.is_some())
+            .field("connections", &self.slots.owned())
+            .finish_non_exhaustive()
     }
 }

@@ -1,0 +1,175 @@
+//! The client's half of the handshake: racing a hello to the server's addresses.
+
+use std::net::SocketAddr;
+
+use crate::crypto::{Entropy, Handshake, Session, Side};
+use crate::time::{MS, NEVER, Nanos, SECOND};
+use crate::wire::cursor::Writer;
+use crate::wire::handshake::{Cookie, EPHEMERAL_LEN, Greeting, Hello, Hint, Settings, prologue};
+use crate::{Cause, Credentials, PROTOCOL_VERSION, Transmit};
+
+/// The head start of each address over the next.
+const STAGGER: Nanos = 100 * MS;
+/// Repeats are spread at random, so that a crowd which a busy server dropped does not return as one.
+const MIN_RETRY: Nanos = 100 * MS;
+const RETRY_SPREAD: Nanos = 150 * MS;
+/// Anyone on the path can forge a hint, so the real server gets this long to answer after one.
+const HINT_GRACE: Nanos = 2 * SECOND;
+
+struct Target {
+    address: SocketAddr,
+    cookie: Cookie,
+    hello_at: Nanos,
+    last_sent: Option<Nanos>,
+}
+
+/// What a welcome settled.
+pub(super) struct Answered {
+    pub(super) session: Session,
+    pub(super) theirs: Settings,
+    pub(super) rtt: Nanos,
+}
+
+pub(super) struct Dialer {
+    handshake: Handshake,
+    greeting: Greeting,
+    sealed: Vec<u8>,
+    targets: Vec<Target>,
+    /// What the hints said, and when to believe it.
+    verdict: Option<(Cause, Nanos)>,
+}
+
+impl Dialer {
+    pub(super) fn new(
+        now: Nanos,
+        addresses: &[SocketAddr],
+        credentials: &Credentials,
+        ours: Settings,
+        entropy: &mut Entropy,
+    ) -> Self {
+        let Credentials { key, route, .. } = credentials;
+        let prologue = prologue(*route, ours.id, credentials.identity());
+        let mut handshake = Handshake::new(Side::Client, key.as_ref(), &prologue, entropy);
+        let message = handshake.write(ours);
+        let ephemeral = std::array::from_fn(|index| message[index]);
+        let target = |(&address, rank): (&SocketAddr, Nanos)| Target {
+            address,
+            cookie: Cookie::default(),
+            hello_at: now + rank * STAGGER,
+            last_sent: None,
+        };
+        Self {
+            handshake,
+            greeting: Greeting {
+                route: *route,
+                version: PROTOCOL_VERSION,
+                client: ours.id,
+                ephemeral,
+            },
+            sealed: message[EPHEMERAL_LEN..].to_vec(),
+            targets: addresses.iter().zip(0..).map(target).collect(),
+            verdict: None,
+        }
+    }
+
+    pub(super) fn hello_at(&self) -> Nanos {
+        self.targets
+            .iter()
+            .map(|target| target.hello_at)
+            .min()
+            .unwrap_or(NEVER)
+    }
+
+    pub(super) fn give_up_at(&self) -> Nanos {
+        self.verdict.as_ref().map_or(NEVER, |(_, at)| *at)
+    }
+
+    pub(super) fn failure(&self) -> Cause {
+        self.verdict
+            .as_ref()
+            .map_or(Cause::NoAnswer, |(cause, _)| cause.clone())
+    }
+
+    pub(super) fn write_hello(
+        &mut self,
+        now: Nanos,
+        identity: Option<&[u8]>,
+        entropy: &mut Entropy,
+        buffer: &mut [u8],
+    ) -> Option<Transmit> {
+        let target = self
+            .targets
+            .iter_mut()
+            .find(|target| target.hello_at <= now)?;
+        target.hello_at = now + MIN_RETRY + entropy.below(RETRY_SPREAD);
+        target.last_sent = Some(now);
+        let mut out = Writer::new(buffer);
+        Hello {
+            greeting: self.greeting,
+            cookie: target.cookie,
+            identity,
+            sealed: &self.sealed,
+        }
+        .write(&mut out);
+        Some(Transmit::new(target.address.into(), out.len))
+    }
+
+    /// A dual-stack socket may give an IPv4 address in its IPv6 form.
+    fn target(&mut self, from: SocketAddr) -> Option<&mut Target> {
+        let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
+        self.targets
+            .iter_mut()
+            .find(|target| plain(target.address) == plain(from))
+    }
+
+    pub(super) fn on_hint(&mut self, now: Nanos, from: SocketAddr, greeting: Greeting, hint: Hint) {
+        if greeting.ephemeral != self.greeting.ephemeral {
+            return;
+        }
+        let cause = match hint {
+            Hint::WrongKey => Cause::WrongKey,
+            Hint::WrongVersion => Cause::WrongVersion {
+                ours: PROTOCOL_VERSION,
+                theirs: greeting.version,
+            },
+            Hint::Cookie(cookie) => {
+                // Only the first cookie is answered at once, so hints cannot drive a flood.
+                if let Some(target) = self.target(from)
+                    && std::mem::replace(&mut target.cookie, cookie) == Cookie::default()
+                    && cookie != Cookie::default()
+                {
+                    target.hello_at = now;
+                }
+                return;
+            }
+        };
+        self.verdict.get_or_insert((cause, now + HINT_GRACE));
+    }
+
+    /// Returns the address to go on with. A server on a wildcard address may answer from another
+    /// than was dialled; a welcome that could have been copied from anywhere does not choose ours.
+    pub(super) fn on_welcome(
+        &mut self,
+        now: Nanos,
+        from: SocketAddr,
+        noise: &[u8],
+    ) -> Option<(SocketAddr, Answered)> {
+        let theirs = self.handshake.read(noise)?;
+        let (address, last_sent) = match self.target(from) {
+            Some(target) => (target.address, target.last_sent),
+            None => {
+                let latest = self.targets.iter().max_by_key(|target| target.last_sent)?;
+                (latest.address, latest.last_sent)
+            }
+        };
+        let rtt = now - last_sent.unwrap_or(now);
+        Some((
+            address,
+            Answered {
+                session: self.handshake.session(),
+                theirs,
+                rtt,
+            },
+        ))
+    }
+}

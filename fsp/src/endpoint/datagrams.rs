@@ -1,0 +1,139 @@
+//! An endpoint's side that faces the network: which connection each datagram is for.
+
+use std::time::Instant;
+
+use log::trace;
+
+use super::Endpoint;
+use crate::connection::Connection;
+use crate::time::{NEVER, Nanos};
+use crate::wire::handshake::Hint;
+use crate::wire::packet::{Described, Header, Packet};
+use crate::{MAX_DATAGRAM, Node, Path, Transmit};
+
+impl Endpoint {
+    /// Returns whether a connection took the packet.
+    fn on_sealed(&mut self, now: Nanos, path: Path, header: Header, packet: &[u8]) -> bool {
+        let Self {
+            slots,
+            scratch,
+            entropy,
+            ..
+        } = self;
+        let index = usize::from(header.to);
+        if slots.at(index).is_none() {
+            let listener = self.listener.as_mut();
+            let Some((id, arrival)) = listener.and_then(|l| l.on_sealed(header, packet, scratch))
+            else {
+                return false;
+            };
+            let mut connection = Connection::server(now, id, &self.config, arrival, path, entropy);
+            let has_room = slots.owned() < self.config.max_connections;
+            if !has_room {
+                connection.turn_away_as_full(now);
+            }
+            slots.fill(id, connection, has_room);
+            slots.wake(index);
+        }
+        let Some(connection) = slots.at(index) else {
+            return false;
+        };
+        let is_taken = connection.receive(now, path, header, packet, scratch, entropy);
+        slots.settle(now, index);
+        is_taken
+    }
+
+    fn with_dialer(&mut self, now: Nanos, id: u16, action: impl FnOnce(&mut Connection)) {
+        if let Some(connection) = self.slots.at(id.into()) {
+            action(connection);
+            self.slots.settle(now, id.into());
+        }
+    }
+}
+
+impl Node for Endpoint {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        let now = self.clock.advance(now);
+        let packet = Packet::parse(datagram);
+        if let Some(Packet::Sealed(header)) = packet {
+            if !self.on_sealed(now, path, header, datagram) {
+                trace!(
+                    "< {} {}: replayed, forged or stale",
+                    path.remote,
+                    Described(datagram)
+                );
+            }
+            return;
+        }
+        trace!("< {} {}", path.remote, Described(datagram));
+        match (packet, &mut self.listener) {
+            (Some(Packet::Welcome { to, noise }), _) => {
+                self.with_dialer(now, to, |client| client.on_welcome(now, path.remote, noise));
+            }
+            (Some(Packet::Hint(greeting, hint)), _) => {
+                self.with_dialer(now, greeting.client, |c| {
+                    c.on_hint(now, path.remote, greeting, hint)
+                });
+            }
+            (Some(Packet::Hello(hello)), Some(listener)) => {
+                listener.on_hello(
+                    now,
+                    path,
+                    hello,
+                    &self.config,
+                    &mut self.slots,
+                    &mut self.entropy,
+                );
+            }
+            (Some(Packet::ForeignHello(greeting)), Some(listener)) => {
+                listener.hint(path, greeting, Hint::WrongVersion);
+            }
+            (Some(Packet::Probe), Some(listener)) => listener.on_probe(now, path, datagram),
+            _ => {}
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        let now = self.clock.advance(now);
+        let Self {
+            slots,
+            scratch,
+            entropy,
+            sheds_echoes,
+            reminder_at,
+            ..
+        } = self;
+        if *reminder_at <= now {
+            *reminder_at = NEVER;
+        }
+        while let Some(index) = slots.next_due(now) {
+            let Some(connection) = slots.at(index) else {
+                continue;
+            };
+            let transmit = connection.poll_transmit(now, buffer, scratch, entropy, *sheds_echoes);
+            let signalled = slots.signalled();
+            slots.settle(now, index);
+            if slots.signalled() > signalled {
+                *reminder_at = now + 1;
+            }
+            if transmit.is_some() {
+                return transmit;
+            }
+        }
+        self.listener.as_mut()?.take_reply(buffer)
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        let now = self.clock.now();
+        let has_reply = self
+            .listener
+            .as_ref()
+            .is_some_and(|listener| listener.has_reply());
+        let deadline = if has_reply {
+            now
+        } else {
+            self.slots.deadline(now).min(self.reminder_at)
+        };
+        (deadline != NEVER).then(|| self.clock.instant(deadline))?
+    }
+}

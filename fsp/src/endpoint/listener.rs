@@ -1,0 +1,271 @@
+//! The server's half of the handshake, and its other answers to strangers.
+//!
+//! A hello can be replayed, so it earns only a welcome and a small entry here. The connection is
+//! made when a sealed packet shows that the client is live.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::{IpAddr, SocketAddr};
+
+use log::trace;
+
+use super::slots::Slots;
+use crate::connection::Arrival;
+use crate::crypto::{Entropy, Handshake, Mac, Side};
+use crate::time::{Bucket, Nanos, SECOND, nanos};
+use crate::wire::cursor::Writer;
+use crate::wire::handshake::{Cookie, Greeting, Hello, Hint, Settings, prologue};
+use crate::wire::packet::{Described, Header, TAG_LEN, answer_probe};
+use crate::{Config, ConnectionId, Keys, MAX_DATAGRAM, Path, Transmit};
+
+/// How many handshakes are computed back to back, which bounds how long they hold up other work.
+const HANDSHAKE_BURST: u64 = 20;
+/// Past this many unfinished handshakes, the oldest is forgotten.
+const MAX_PENDING: u64 = 4096;
+/// A cookie is good for one or two of these.
+const COOKIE_PERIOD: Nanos = 10 * SECOND;
+const PROBES_PER_SECOND: u64 = 2_000;
+const PROBE_BURST: u64 = 200;
+const MAX_REPLIES: usize = 1024;
+
+/// A hello's tag, which covers all of it but the cookie.
+type Fingerprint = [u8; TAG_LEN];
+
+/// A client that has been welcomed and has not been heard since.
+struct Pending {
+    id: ConnectionId,
+    arrival: Arrival,
+    fingerprint: Fingerprint,
+    welcome: Vec<u8>,
+    serial: u64,
+    expires_at: Nanos,
+}
+
+/// Datagrams that belong to no connection, waiting to leave.
+#[derive(Default)]
+struct Replies {
+    transmits: VecDeque<Transmit>,
+    bytes: VecDeque<u8>,
+}
+
+impl Replies {
+    fn push(&mut self, path: Path, datagram: &[u8]) {
+        if self.transmits.len() < MAX_REPLIES {
+            trace!("> {} {}", path.remote, Described(datagram));
+            self.transmits
+                .push_back(Transmit::new(path, datagram.len()));
+            self.bytes.extend(datagram);
+        }
+    }
+}
+
+pub(super) struct Listener {
+    keys: Box<dyn Keys>,
+    cookies: Mac,
+    handshakes: Bucket,
+    handshake_cost: Nanos,
+    probes: Bucket,
+    /// By slot.
+    pending: BTreeMap<usize, Pending>,
+    by_fingerprint: BTreeMap<Fingerprint, usize>,
+    by_age: BTreeMap<u64, usize>,
+    serial: u64,
+    replies: Replies,
+}
+
+impl Listener {
+    pub(super) fn new(config: &Config, keys: Box<dyn Keys>, entropy: &mut Entropy) -> Self {
+        let handshake_cost = SECOND / u64::from(config.handshake_rate);
+        Self {
+            keys,
+            cookies: Mac::new(entropy.bytes()),
+            handshakes: Bucket::new(HANDSHAKE_BURST * handshake_cost),
+            handshake_cost,
+            probes: Bucket::new(PROBE_BURST * SECOND / PROBES_PER_SECOND),
+            pending: BTreeMap::new(),
+            by_fingerprint: BTreeMap::new(),
+            by_age: BTreeMap::new(),
+            serial: 0,
+            replies: Replies::default(),
+        }
+    }
+
+    pub(super) fn has_reply(&self) -> bool {
+        !self.replies.transmits.is_empty()
+    }
+
+    pub(super) fn take_reply(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        let transmit = self.replies.transmits.pop_front()?;
+        let bytes = self.replies.bytes.drain(..transmit.len);
+        buffer
+            .iter_mut()
+            .zip(bytes)
+            .for_each(|(place, byte)| *place = byte);
+        Some(transmit)
+    }
+
+    pub(super) fn on_probe(&mut self, now: Nanos, path: Path, probe: &mut [u8]) {
+        if self.probes.try_spend(now, SECOND / PROBES_PER_SECOND) {
+            answer_probe(probe);
+            self.replies.push(path, probe);
+        }
+    }
+
+    pub(super) fn hint(&mut self, path: Path, greeting: Greeting, hint: Hint) {
+        let mut packet = [0; Hint::LEN];
+        greeting.write_hint(hint, &mut Writer::new(&mut packet));
+        self.replies.push(path, &packet);
+    }
+
+    pub(super) fn on_hello(
+        &mut self,
+        now: Nanos,
+        path: Path,
+        hello: Hello<'_>,
+        config: &Config,
+        slots: &mut Slots,
+        entropy: &mut Entropy,
+    ) {
+        self.forget_stale(now, slots);
+        let Some(&fingerprint) = hello.sealed.last_chunk() else {
+            return;
+        };
+        if self.welcome_again(now, path, fingerprint) || !self.admit(now, path, &hello) {
+            return;
+        }
+        let Some((mut handshake, theirs)) = self.authenticate(&hello, entropy) else {
+            return self.hint(path, hello.greeting, Hint::WrongKey);
+        };
+        let Some(id) = slots.reserve() else { return };
+        let mut packet = [0; 128];
+        let mut out = Writer::new(&mut packet);
+        hello
+            .greeting
+            .write_welcome(&handshake.write(Settings::new(config, id.wire())), &mut out);
+        self.replies.push(path, out.written());
+
+        let arrival = Arrival {
+            session: handshake.session(),
+            theirs,
+            route: hello.greeting.route,
+            identity: hello.identity.map(Box::from),
+            welcomed: Some(path.remote),
+            welcomed_at: now,
+        };
+        self.serial += 1;
+        let (welcome, serial) = (out.written().to_vec(), self.serial);
+        let expires_at = now + nanos(config.timeout);
+        self.by_fingerprint.insert(fingerprint, id.index());
+        self.by_age.insert(serial, id.index());
+        self.pending.insert(
+            id.index(),
+            Pending {
+                id,
+                arrival,
+                fingerprint,
+                welcome,
+                serial,
+                expires_at,
+            },
+        );
+    }
+
+    /// A repeated hello gets the same welcome, at no cost.
+    fn welcome_again(&mut self, now: Nanos, path: Path, fingerprint: Fingerprint) -> bool {
+        let slot = self.by_fingerprint.get(&fingerprint);
+        let Some(pending) = slot.and_then(|slot| self.pending.get_mut(slot)) else {
+            return false;
+        };
+        pending
+            .arrival
+            .welcomed
+            .take_if(|welcomed| *welcomed != path.remote);
+        pending.arrival.welcomed_at = now;
+        self.replies.push(path, &pending.welcome);
+        true
+    }
+
+    /// Whether to spend a handshake on this hello. The second half of the budget is kept for
+    /// clients that have shown, with a cookie, that their address is their own.
+    fn admit(&mut self, now: Nanos, path: Path, hello: &Hello<'_>) -> bool {
+        if self.handshakes.is_half_empty(now) {
+            let period = now / COOKIE_PERIOD;
+            let subject = |period| cookie_subject(period, path.remote, &hello.greeting);
+            let is_valid = hello.cookie != Cookie::default()
+                && [period, period.wrapping_sub(1)]
+                    .into_iter()
+                    .any(|period| self.cookies.verify(&subject(period), hello.cookie));
+            if !is_valid {
+                let cookie = self.cookies.sign(&subject(period));
+                self.hint(path, hello.greeting, Hint::Cookie(cookie));
+                return false;
+            }
+        }
+        self.handshakes.try_spend(now, self.handshake_cost)
+    }
+
+    fn authenticate(
+        &mut self,
+        hello: &Hello<'_>,
+        entropy: &mut Entropy,
+    ) -> Option<(Handshake, Settings)> {
+        let key = match hello.identity {
+            Some(identity) => Some(self.keys.key(identity)?),
+            None if self.keys.allows_keyless() => None,
+            None => return None,
+        };
+        let Greeting {
+            route,
+            client,
+            ephemeral,
+            ..
+        } = hello.greeting;
+        let prologue = prologue(route, client, hello.identity);
+        let mut handshake = Handshake::new(Side::Server, key.as_ref(), &prologue, entropy);
+        let theirs = handshake.read(&[&ephemeral, hello.sealed].concat())?;
+        Some((handshake, theirs))
+    }
+
+    /// Completes the handshake that an authentic first sealed packet belongs to.
+    pub(super) fn on_sealed(
+        &mut self,
+        header: Header,
+        packet: &[u8],
+        scratch: &mut [u8; MAX_DATAGRAM],
+    ) -> Option<(ConnectionId, Arrival)> {
+        let slot = usize::from(header.to);
+        let session = &self.pending.get(&slot)?.arrival.session;
+        session.open(header.number, packet, header.len(), scratch)?;
+        self.remove(slot)
+            .map(|pending| (pending.id, pending.arrival))
+    }
+
+    fn remove(&mut self, slot: usize) -> Option<Pending> {
+        let pending = self.pending.remove(&slot)?;
+        self.by_fingerprint.remove(&pending.fingerprint);
+        self.by_age.remove(&pending.serial);
+        Some(pending)
+    }
+
+    fn forget_stale(&mut self, now: Nanos, slots: &mut Slots) {
+        while let Some((_, &slot)) = self.by_age.first_key_value()
+            && (self.pending.len() as u64 >= MAX_PENDING || self.pending[&slot].expires_at <= now)
+        {
+            self.remove(slot);
+            slots.free(slot);
+        }
+    }
+}
+
+fn cookie_subject(period: u64, address: SocketAddr, greeting: &Greeting) -> [u8; 58] {
+    let ip = match address.ip() {
+        IpAddr::V4(ip) => ip.to_ipv6_mapped(),
+        IpAddr::V6(ip) => ip,
+    };
+    let mut subject = [0; 58];
+    let mut out = Writer::new(&mut subject);
+    out.bytes(&period.to_be_bytes())
+        .bytes(&ip.octets())
+        .u16(address.port());
+    out.bytes(&greeting.ephemeral);
+    subject
+}

@@ -1,0 +1,63 @@
+//! The unreliable lane.
+
+use super::ring::Ring;
+use crate::SendError;
+use crate::wire::cursor::varint_len;
+use crate::wire::payload::Payload;
+
+/// The largest message of [`Channel::DATAGRAM`](crate::Channel::DATAGRAM), in bytes.
+pub const MAX_DATAGRAM_MESSAGE: usize = 1150;
+
+#[derive(Debug, Default)]
+pub(super) struct Datagrams {
+    pub(super) outgoing: Ring,
+    pub(super) incoming: Ring,
+    /// Whether a send has failed for want of room.
+    blocked: bool,
+}
+
+fn has_room(ring: &Ring, message: &[u8], capacity: usize) -> bool {
+    ring.len() == 0 || ring.len() + varint_len(message.len() as u64) + message.len() <= capacity
+}
+
+impl Datagrams {
+    pub(super) fn push(&mut self, message: &[u8], capacity: usize) -> Result<(), SendError> {
+        if !has_room(&self.outgoing, message, capacity) {
+            self.blocked = true;
+            return Err(SendError::Full);
+        }
+        self.outgoing.push_message(message);
+        Ok(())
+    }
+
+    pub(super) fn take_writable(&mut self) -> bool {
+        self.outgoing.len() == 0 && std::mem::take(&mut self.blocked)
+    }
+
+    /// Writes as many messages as fit, and returns the bytes that they took.
+    pub(super) fn write(&mut self, payload: &mut Payload<'_>) -> usize {
+        let ring = &mut self.outgoing;
+        let before = ring.len();
+        while let Some(message) = ring.message_at(ring.start(), ring.end())
+            && payload.datagram(ring.get(message.clone()))
+        {
+            ring.discard_to(message.end);
+        }
+        before - ring.len()
+    }
+
+    /// A reader that falls behind loses the oldest messages, which are worth the least.
+    pub(super) fn receive(&mut self, message: &[u8], capacity: usize) {
+        let ring = &mut self.incoming;
+        while !has_room(ring, message, capacity)
+            && let Some(oldest) = ring.message_at(ring.start(), ring.end())
+        {
+            ring.discard_to(oldest.end);
+        }
+        ring.push_message(message);
+    }
+
+    pub(super) fn pop(&mut self, message: &mut Vec<u8>) -> bool {
+        self.incoming.pop_message(self.incoming.end(), message)
+    }
+}

@@ -1,0 +1,323 @@
+//! A connection's channels, and how they share its packets.
+//!
+//! A reliable channel is a stream of bytes in which each message follows its length. Both reliable
+//! lanes acknowledge and repair it alike; they differ in when data may leave, and in copies.
+
+mod datagrams;
+mod receive_queue;
+mod ring;
+mod send_queue;
+
+pub use datagrams::MAX_DATAGRAM_MESSAGE;
+pub(crate) use receive_queue::Answer;
+pub(crate) use send_queue::{Departure, REPEAT};
+
+use self::datagrams::Datagrams;
+use self::receive_queue::ReceiveQueue;
+use self::send_queue::SendQueue;
+use crate::channel::Lane;
+use crate::link::Link;
+use crate::time::{NEVER, Nanos};
+use crate::wire::Violation;
+use crate::wire::frame::{Ack, Data};
+use crate::wire::handshake::Settings;
+use crate::wire::payload::Payload;
+use crate::{Channel, SendError};
+
+const NO_SUCH_CHANNEL: Violation = Violation("a frame names a channel that was not agreed");
+
+#[derive(Debug)]
+struct Reliable {
+    sender: SendQueue,
+    receiver: ReceiveQueue,
+}
+
+#[derive(Debug)]
+pub(crate) struct Lanes {
+    /// The urgent channels, and then the bulk ones.
+    channels: Vec<Reliable>,
+    urgent_count: usize,
+    datagrams: Datagrams,
+    /// Picks the channel of each lane that goes first, so that none starves another.
+    turn: usize,
+    send_buffer: usize,
+    receive_buffer: usize,
+    max_incoming: usize,
+    max_outgoing: usize,
+    largest_sent: usize,
+}
+
+impl Lanes {
+    pub(crate) fn new(ours: &Settings, send_buffer: usize) -> Self {
+        let urgent = (0..ours.urgent_channels).map(Channel::urgent);
+        let channels = urgent.chain((0..ours.bulk_channels).map(Channel::bulk));
+        let open = |channel| Reliable {
+            sender: SendQueue::new(channel),
+            receiver: ReceiveQueue::new(channel, ours.window),
+        };
+        Self {
+            channels: channels.map(open).collect(),
+            urgent_count: ours.urgent_channels.into(),
+            datagrams: Datagrams::default(),
+            turn: 0,
+            send_buffer,
+            receive_buffer: ours.window,
+            max_incoming: ours.max_message,
+            // Until the peer has said, it is taken to be configured alike.
+            max_outgoing: ours.max_message,
+            largest_sent: 0,
+        }
+    }
+
+    /// Adopts the peer's limits. Fails if what was sent before they were known breaks them.
+    pub(crate) fn agree(&mut self, theirs: &Settings) -> Result<(), SendError> {
+        let is_shared = |Channel { lane, index }| {
+            index
+                < if lane == Lane::Bulk {
+                    theirs.bulk_channels
+                } else {
+                    theirs.urgent_channels
+                }
+        };
+        if let Some(stranded) = self
+            .senders()
+            .find(|s| s.len() > 0 && !is_shared(s.channel()))
+        {
+            return Err(SendError::NoSuchChannel {
+                channel: stranded.channel(),
+            });
+        }
+        if self.largest_sent > theirs.max_message {
+            return Err(SendError::TooLarge {
+                len: self.largest_sent,
+                max: theirs.max_message,
+            });
+        }
+        self.channels
+            .retain(|channel| is_shared(channel.sender.channel()));
+        self.channels.shrink_to_fit();
+        self.urgent_count = self.urgent_count.min(theirs.urgent_channels.into());
+        self.max_outgoing = theirs.max_message;
+        for channel in &mut self.channels {
+            channel.sender.set_first_credit(theirs.window);
+        }
+        Ok(())
+    }
+
+    fn senders(&self) -> impl Iterator<Item = &SendQueue> {
+        self.channels.iter().map(|channel| &channel.sender)
+    }
+
+    fn position(&self, channel: Channel) -> Option<usize> {
+        let first = if channel.lane == Lane::Bulk {
+            self.urgent_count
+        } else {
+            0
+        };
+        let position = first + usize::from(channel.index);
+        (self.channels.get(position)?.sender.channel() == channel).then_some(position)
+    }
+
+    pub(crate) fn has(&self, channel: Channel) -> bool {
+        channel == Channel::DATAGRAM || self.position(channel).is_some()
+    }
+
+    fn reliable(&mut self, channel: Channel) -> Option<&mut Reliable> {
+        self.position(channel)
+            .map(|position| &mut self.channels[position])
+    }
+
+    pub(crate) fn push(
+        &mut self,
+        now: Nanos,
+        channel: Channel,
+        message: &[u8],
+        asks: bool,
+    ) -> Result<(), SendError> {
+        let (len, capacity) = (message.len(), self.send_buffer);
+        let is_datagram = channel == Channel::DATAGRAM;
+        let max = self.max_outgoing.min(if is_datagram {
+            MAX_DATAGRAM_MESSAGE
+        } else {
+            usize::MAX
+        });
+        if len > max {
+            return Err(SendError::TooLarge { len, max });
+        }
+        if is_datagram {
+            self.datagrams.push(message, capacity)?;
+        } else {
+            let reliable = self
+                .reliable(channel)
+                .ok_or(SendError::NoSuchChannel { channel })?;
+            reliable.sender.push(now, message, asks, capacity)?;
+        }
+        self.largest_sent = self.largest_sent.max(len);
+        Ok(())
+    }
+
+    /// Takes the next message, if there is one, and says whether that freed credit worth telling.
+    pub(crate) fn pop(&mut self, channel: Channel, message: &mut Vec<u8>) -> Option<bool> {
+        if channel == Channel::DATAGRAM {
+            return self.datagrams.pop(message).then_some(false);
+        }
+        let receiver = &mut self.reliable(channel)?.receiver;
+        receiver.pop(message).then(|| receiver.offer_credit())
+    }
+
+    pub(crate) fn queued(&self, channel: Channel) -> usize {
+        if channel == Channel::DATAGRAM {
+            return self.datagrams.outgoing.len();
+        }
+        self.position(channel)
+            .map_or(0, |position| self.channels[position].sender.len())
+    }
+
+    pub(crate) fn has_message(&self) -> bool {
+        self.datagrams.incoming.len() > 0 || self.channels.iter().any(|c| c.receiver.has_message())
+    }
+
+    /// Whether every reliable message has been acknowledged.
+    pub(crate) fn is_delivered(&self) -> bool {
+        self.senders().all(|sender| sender.len() == 0)
+    }
+
+    /// Whether everything that may leave has left once.
+    pub(crate) fn is_sent(&self) -> bool {
+        self.datagrams.outgoing.len() == 0 && !self.senders().any(SendQueue::has_backlog)
+    }
+
+    pub(crate) fn acked_bytes(&self) -> u64 {
+        self.senders().map(SendQueue::acked).sum()
+    }
+
+    pub(crate) fn take_writable(&mut self) -> bool {
+        let senders = self.channels.iter_mut().map(|channel| &mut channel.sender);
+        let writable = self.datagrams.take_writable();
+        senders.fold(writable, |any, sender| {
+            sender.take_writable(self.send_buffer) | any
+        })
+    }
+
+    /// Returns how soon to answer, and whether a message has become whole.
+    pub(crate) fn on_data(
+        &mut self,
+        data: Data<'_>,
+        lateness: u64,
+    ) -> Result<(Answer, bool), Violation> {
+        let max_message = self.max_incoming;
+        let receiver = &mut self.reliable(data.channel).ok_or(NO_SUCH_CHANNEL)?.receiver;
+        let answer = receiver.receive(data, lateness)?;
+        let has_message = receiver.scan(max_message)?;
+        Ok((
+            if receiver.offer_credit() {
+                Answer::AtOnce
+            } else {
+                answer
+            },
+            has_message,
+        ))
+    }
+
+    pub(crate) fn on_datagram(&mut self, message: &[u8]) -> Result<(), Violation> {
+        if message.len() > self.max_incoming {
+            return Err(Violation(
+                "a datagram is larger than its receiver's max_message",
+            ));
+        }
+        self.datagrams.receive(message, self.receive_buffer);
+        Ok(())
+    }
+
+    pub(crate) fn on_ack(
+        &mut self,
+        now: Nanos,
+        ack: Ack<'_>,
+        link: &mut Link,
+    ) -> Result<(), Violation> {
+        self.reliable(ack.channel)
+            .ok_or(NO_SUCH_CHANNEL)?
+            .sender
+            .on_ack(now, ack, link)
+    }
+
+    /// After an outage, resends urgent data that is older than a round trip without waiting to be
+    /// told that it was lost.
+    pub(crate) fn catch_up(&mut self, now: Nanos, link: &mut Link) {
+        for channel in &mut self.channels[..self.urgent_count] {
+            channel
+                .sender
+                .declare_lost(now, u64::MAX, link.rtt.smoothed(), link);
+        }
+    }
+
+    pub(crate) fn ask_for_all(&mut self, now: Nanos, link: &Link) {
+        self.channels
+            .iter_mut()
+            .for_each(|channel| channel.sender.ask_for_all(now, link));
+    }
+
+    pub(crate) fn write_last_acks(&self, payload: &mut Payload<'_>) {
+        self.channels
+            .iter()
+            .for_each(|channel| channel.receiver.write_last_ack(payload));
+    }
+
+    /// When a channel next wants a packet to leave.
+    pub(crate) fn send_at(&self, link: &Link) -> Nanos {
+        let datagrams = if self.datagrams.outgoing.len() > 0 {
+            link.pacer.ready_at()
+        } else {
+            NEVER
+        };
+        self.senders()
+            .fold(datagrams, |at, sender| at.min(sender.send_at(link)))
+    }
+
+    /// Returns false if some must wait for the next packet.
+    pub(crate) fn write_acks(&mut self, payload: &mut Payload<'_>) -> bool {
+        let receivers = self
+            .channels
+            .iter_mut()
+            .map(|channel| &mut channel.receiver);
+        receivers.fold(true, |all, receiver| receiver.write_ack(payload) & all)
+    }
+
+    /// Fills the packet from the urgent lane, then from datagrams, then from the bulk lane.
+    pub(crate) fn write_data(&mut self, out: &mut Departure<'_, '_>) {
+        let (urgent, bulk) = self.channels.split_at_mut(self.urgent_count);
+        let has_datagrams =
+            self.datagrams.outgoing.len() > 0 && out.link.pacer.ready_at() <= out.now;
+        write_in_turn(urgent, self.turn, out);
+        if has_datagrams {
+            let len = self.datagrams.write(out.payload);
+            out.link.pace(out.now, len);
+        }
+        write_in_turn(bulk, self.turn, out);
+        // A plain count could fall in step with the packets that carry nothing.
+        self.turn = self
+            .turn
+            .wrapping_mul(0x0019_660d)
+            .wrapping_add(0x3c6e_f35f)
+            & 0xffff_ffff;
+    }
+
+    /// Gives back memory that has been idle since the last call.
+    pub(crate) fn trim(&mut self) {
+        self.datagrams.outgoing.trim();
+        self.datagrams.incoming.trim();
+        for channel in &mut self.channels {
+            channel.sender.trim();
+            channel.receiver.trim();
+        }
+    }
+}
+
+fn write_in_turn(channels: &mut [Reliable], turn: usize, out: &mut Departure<'_, '_>) {
+    let first = ((turn >> 16) * channels.len()) >> 16;
+    let (later, sooner) = channels.split_at_mut(first);
+    sooner
+        .iter_mut()
+        .chain(later)
+        .for_each(|channel| channel.sender.write(out));
+}

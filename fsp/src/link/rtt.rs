@@ -1,0 +1,55 @@
+//! The round trip, smoothed as in RFC 6298.
+
+use crate::time::{MS, Nanos, SECOND};
+
+#[derive(Debug)]
+pub(crate) struct Rtt {
+    smoothed: Nanos,
+    deviation: Nanos,
+    is_measured: bool,
+}
+
+impl Rtt {
+    /// A value to work with until the first sample replaces it.
+    pub(super) fn guess(rtt: Nanos) -> Self {
+        let smoothed = rtt.min(SECOND);
+        Self {
+            smoothed,
+            deviation: smoothed / 4,
+            is_measured: false,
+        }
+    }
+
+    pub(super) fn update(&mut self, sample: Nanos) {
+        if !self.is_measured {
+            *self = Self {
+                is_measured: true,
+                ..Self::guess(sample)
+            };
+            return;
+        }
+        // A packet that waited for a suspended process says nothing of the path. A real rise still
+        // gets through, in a few steps.
+        let sample = sample.min(2 * self.smoothed + 100 * MS);
+        self.deviation = (3 * self.deviation + self.smoothed.abs_diff(sample)) / 4;
+        self.smoothed = (7 * self.smoothed + sample) / 8;
+    }
+
+    pub(crate) fn smoothed(&self) -> Nanos {
+        self.smoothed
+    }
+
+    pub(crate) fn deviation(&self) -> Nanos {
+        self.deviation
+    }
+
+    /// Few round trips take longer than this.
+    pub(crate) fn upper_bound(&self) -> Nanos {
+        self.smoothed + 4 * self.deviation
+    }
+
+    /// A packet that others have overtaken is taken for lost at this age.
+    pub(crate) fn reordering_limit(&self) -> Nanos {
+        self.smoothed + (self.smoothed / 8).max(self.deviation)
+    }
+}

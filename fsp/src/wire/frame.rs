@@ -1,0 +1,370 @@
+//! The frames inside an encrypted packet: how they are read, and how they read in a log.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::Violation;
+use super::cursor::Reader;
+use crate::Channel;
+use crate::time::{MS, Nanos};
+
+/// The first byte of each frame, and the flags in it.
+pub(super) mod kind {
+    pub(crate) const PADDING: u8 = 0x00;
+    pub(crate) const PING: u8 = 0x01;
+    pub(crate) const REPORT: u8 = 0x02;
+    pub(crate) const REPORT_WITH_ECHO: u8 = 0x03;
+    pub(crate) const HEARD_WHOLE: u8 = 0x04;
+    pub(crate) const DATAGRAM: u8 = 0x05;
+    pub(crate) const CHALLENGE: u8 = 0x06;
+    pub(crate) const RESPONSE: u8 = 0x07;
+    pub(crate) const ACCEPT: u8 = 0x08;
+    pub(crate) const CLOSE: u8 = 0x09;
+    pub(crate) const CLOSED: u8 = 0x0a;
+    pub(crate) const EXTENSION: u8 = 0x10;
+    pub(crate) const HEARD: u8 = 0x20;
+    pub(crate) const ACK: u8 = 0x40;
+    pub(crate) const ACK_WHOLE: u8 = 0x50;
+    pub(crate) const RESERVED: u8 = 0x60;
+    pub(crate) const DATA: u8 = 0x80;
+    pub(crate) const DATA_ASKS: u8 = 0x40;
+    pub(crate) const DATA_WHOLE: u8 = 0x20;
+    pub(crate) const DATA_COUNTED: u8 = 0x10;
+    pub(crate) const CHANNEL: u8 = 0x0f;
+}
+
+pub(crate) const HEARD_BITS: u32 = 13;
+pub(crate) const OFFSET_BITS: u32 = 16;
+
+/// A number that travels whole, or as its low bits where the reader can tell the rest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Number {
+    Low(u64),
+    Whole(u64),
+}
+
+impl Number {
+    pub(crate) fn new(value: u64, whole: bool) -> Self {
+        if whole {
+            Self::Whole(value)
+        } else {
+            Self::Low(value)
+        }
+    }
+}
+
+/// Bytes of a reliable channel. None at all ask for an ack, with credit, at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Data<'a> {
+    pub(crate) channel: Channel,
+    pub(crate) offset: Number,
+    pub(crate) asks: bool,
+    pub(crate) bytes: &'a [u8],
+}
+
+/// What the receiver of a reliable channel holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ack<'a> {
+    pub(crate) channel: Channel,
+    /// It holds every byte before this offset.
+    pub(crate) through: Number,
+    /// The offset up to which it lets the sender go; 0 if that is not stated.
+    pub(crate) credit: u64,
+    pub(crate) ranges: AckRanges<'a>,
+}
+
+/// The ranges that a receiver holds beyond a gap, in rising order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AckRanges<'a> {
+    input: Reader<'a>,
+    end: u64,
+}
+
+impl Iterator for AckRanges<'_> {
+    type Item = Range<u64>;
+
+    fn next(&mut self) -> Option<Range<u64>> {
+        let start = self.end.checked_add(self.input.varint()? + 1)?;
+        self.end = start.checked_add(self.input.varint()? + 1)?;
+        Some(start..self.end)
+    }
+}
+
+/// What a receiver has measured of the packets that come to it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Conditions {
+    /// The share that is lost.
+    pub(crate) loss: f32,
+    /// How far one loss foretells the next: 0 if they are independent, 1 if it is certain.
+    pub(crate) clustering: f32,
+    /// How long they stand in a queue.
+    pub(crate) queue: Nanos,
+}
+
+impl Conditions {
+    const QUEUE_UNIT: Nanos = 4 * MS;
+
+    /// The square root spends the byte's precision on small rates, where decisions are made.
+    pub(super) fn to_bytes(self) -> [u8; 3] {
+        let queue = (self.queue / Self::QUEUE_UNIT).min(255) as u8;
+        [
+            (self.loss.sqrt() * 255.0 + 0.5) as u8,
+            (self.clustering * 255.0) as u8,
+            queue,
+        ]
+    }
+
+    fn from_bytes([loss, clustering, queue]: [u8; 3]) -> Self {
+        let root = f32::from(loss) / 255.0;
+        Self {
+            loss: root * root,
+            clustering: f32::from(clustering) / 255.0,
+            queue: Nanos::from(queue) * Self::QUEUE_UNIT,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Report {
+    /// The sender's clock.
+    pub(crate) stamp: u16,
+    /// The last stamp that the sender received, plus the time since.
+    pub(crate) echo: Option<u16>,
+    pub(crate) conditions: Conditions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CloseKind {
+    Closed = 0,
+    Refused = 1,
+    Full = 2,
+    Violation = 3,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Close<'a> {
+    pub(crate) kind: CloseKind,
+    pub(crate) code: u16,
+    pub(crate) reason: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Frame<'a> {
+    /// Padding, or an extension that this version does not know.
+    Skipped,
+    Ping,
+    /// The highest packet number that the sender has received.
+    Heard(Number),
+    Report(Report),
+    Ack(Ack<'a>),
+    Data(Data<'a>),
+    Datagram(&'a [u8]),
+    Challenge([u8; 8]),
+    Response([u8; 8]),
+    Accept,
+    Close(Close<'a>),
+    Closed,
+}
+
+impl<'a> Frame<'a> {
+    fn read(first: u8, input: &mut Reader<'a>) -> Option<Self> {
+        use kind::*;
+        Some(match first {
+            DATA.. => Self::Data(read_data(first, input)?),
+            RESERVED.. => return None,
+            ACK.. => Self::Ack(read_ack(first, input)?),
+            HEARD.. => Self::Heard(Number::Low(
+                u16::from_be_bytes([first - HEARD, input.u8()?]).into(),
+            )),
+            EXTENSION.. => input.counted().map(|_| Self::Skipped)?,
+            PADDING => Self::Skipped,
+            PING => Self::Ping,
+            REPORT | REPORT_WITH_ECHO => Self::Report(Report {
+                stamp: input.u16()?,
+                echo: if first == REPORT {
+                    None
+                } else {
+                    Some(input.u16()?)
+                },
+                conditions: Conditions::from_bytes(input.array()?),
+            }),
+            HEARD_WHOLE => Self::Heard(Number::Whole(input.varint()?)),
+            DATAGRAM => Self::Datagram(input.counted()?),
+            CHALLENGE => Self::Challenge(input.array()?),
+            RESPONSE => Self::Response(input.array()?),
+            ACCEPT => Self::Accept,
+            CLOSE => Self::Close(read_close(input)?),
+            CLOSED => Self::Closed,
+            _ => return None,
+        })
+    }
+}
+
+fn read_offset(whole: bool, input: &mut Reader<'_>) -> Option<Number> {
+    Some(Number::new(
+        if whole {
+            input.varint()?
+        } else {
+            input.u16()?.into()
+        },
+        whole,
+    ))
+}
+
+fn read_data<'a>(first: u8, input: &mut Reader<'a>) -> Option<Data<'a>> {
+    Some(Data {
+        channel: Channel::from_wire(first & kind::CHANNEL),
+        offset: read_offset(first & kind::DATA_WHOLE != 0, input)?,
+        asks: first & kind::DATA_ASKS != 0,
+        bytes: if first & kind::DATA_COUNTED != 0 {
+            input.counted()?
+        } else {
+            input.rest()
+        },
+    })
+}
+
+fn read_ack<'a>(first: u8, input: &mut Reader<'a>) -> Option<Ack<'a>> {
+    let through = read_offset(first >= kind::ACK_WHOLE, input)?;
+    let (credit, ranges) = match through {
+        Number::Low(_) => (
+            0,
+            AckRanges {
+                input: Reader(&[]),
+                end: 0,
+            },
+        ),
+        Number::Whole(end) => (
+            end + input.varint()?,
+            AckRanges {
+                input: Reader(input.counted()?),
+                end,
+            },
+        ),
+    };
+    Some(Ack {
+        channel: Channel::from_wire(first & kind::CHANNEL),
+        through,
+        credit,
+        ranges,
+    })
+}
+
+fn read_close<'a>(input: &mut Reader<'a>) -> Option<Close<'a>> {
+    let kind = match input.u8()? {
+        1 => CloseKind::Refused,
+        2 => CloseKind::Full,
+        3 => CloseKind::Violation,
+        _ => CloseKind::Closed,
+    };
+    Some(Close {
+        kind,
+        code: input.u16()?,
+        reason: input.counted()?,
+    })
+}
+
+/// The frames of a decrypted packet.
+#[derive(Clone, Copy)]
+pub(crate) struct Frames<'a>(Reader<'a>);
+
+impl<'a> Frames<'a> {
+    pub(crate) fn new(payload: &'a [u8]) -> Self {
+        Self(Reader(payload))
+    }
+}
+
+impl<'a> Iterator for Frames<'a> {
+    type Item = Result<Frame<'a>, Violation>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let frame = Frame::read(self.0.u8()?, &mut self.0);
+        if frame.is_none() {
+            self.0.rest();
+        }
+        Some(frame.ok_or(Violation("a frame is unknown or cut short")))
+    }
+}
+
+impl fmt::Display for Frames<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, frame) in self.enumerate() {
+            f.write_str(if index == 0 { "" } else { "; " })?;
+            match frame {
+                Ok(frame) => write!(f, "{frame}")?,
+                Err(Violation(reason)) => f.write_str(reason)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Low(low) => write!(f, "~{low}"),
+            Self::Whole(whole) => write!(f, "{whole}"),
+        }
+    }
+}
+
+/// Messages show only by their length: a log is no place for what was encrypted.
+impl fmt::Display for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Skipped => f.write_str("skipped"),
+            Self::Ping => f.write_str("ping"),
+            Self::Heard(number) => write!(f, "heard {number}"),
+            Self::Report(Report {
+                conditions:
+                    Conditions {
+                        loss,
+                        clustering,
+                        queue,
+                    },
+                ..
+            }) => {
+                let (percent, ms) = (loss * 100.0, queue / MS);
+                write!(
+                    f,
+                    "report loss {percent:.1}% clustering {clustering:.2} queue {ms} ms"
+                )
+            }
+            Self::Ack(Ack {
+                channel,
+                through,
+                credit,
+                mut ranges,
+            }) => {
+                write!(f, "ack {channel} through {through}")?;
+                ranges.try_for_each(|range| write!(f, " and {range:?}"))?;
+                if credit > 0 {
+                    write!(f, " credit {credit}")
+                } else {
+                    Ok(())
+                }
+            }
+            Self::Data(Data {
+                channel,
+                offset,
+                asks,
+                bytes,
+            }) => {
+                let quiet = if asks { "" } else { " quiet" };
+                write!(f, "data {channel} at {offset} {} B{quiet}", bytes.len())
+            }
+            Self::Datagram(bytes) => write!(f, "datagram {} B", bytes.len()),
+            Self::Challenge(_) => f.write_str("path challenge"),
+            Self::Response(_) => f.write_str("path response"),
+            Self::Accept => f.write_str("accept"),
+            Self::Close(Close { kind, code, reason }) => {
+                write!(
+                    f,
+                    "close {kind:?} code {code} {:?}",
+                    String::from_utf8_lossy(reason)
+                )
+            }
+            Self::Closed => f.write_str("closed"),
+        }
+    }
+}
