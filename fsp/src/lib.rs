@@ -28,6 +28,6 @@ pub use error::{ConnectError, SendError};
 pub use event::{ConnectionId, Event};
 pub use lane::MAX_DATAGRAM_MESSAGE;
 pub use node::{MAX_DATAGRAM, Node, Path, Transmit};
-pub use shell::{Driver, DriverStats, Handle, NoRoute, ResolveError, Waker, random_seed, resolve};
+pub use shell::{Connection, Incoming, Listener, OpenError, TransferError, ProbeError, ProbeReport, probe, Driver, DriverStats, Handle, NoRoute, ResolveError, Waker, random_seed, resolve};
 pub use stats::Stats;
 pub use wire::packet::{PROTOCOL_VERSION, ROUTE_OFFSET, route};

@@ -54,7 +54,7 @@ pub struct DriverStats {
 
 /// This machine has no way to send to an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NoRoute(SocketAddr);
+pub struct NoRoute(pub(super) SocketAddr);
 
 impl NoRoute {
     /// The address.

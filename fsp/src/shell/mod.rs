@@ -1,16 +1,20 @@
 //! Sockets, threads, the clock and the system's randomness: all that a core does without.
 
+mod blocking;
 mod driver;
 mod handle;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
+mod probe;
 mod resolve;
 mod socket;
 #[cfg(test)]
 mod tests;
 
+pub use blocking::{Connection, Incoming, Listener, OpenError, TransferError};
+pub use probe::{ProbeError, ProbeReport, probe};
 pub use driver::{Driver, DriverStats, NoRoute, Waker};
 pub use handle::Handle;
 pub use resolve::{ResolveError, resolve};

@@ -1,5 +1,6 @@
 //! The driver on real loopback sockets: the native and the portable one, and both made to fail.
 
+mod connection;
 mod driver;
 
 use std::collections::VecDeque;

@@ -1,0 +1,41 @@
+//! Reads a shared secret from a file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use fsp::Key;
+use sha2::{Digest, Sha256};
+
+use crate::Result;
+
+const SHORTEST: usize = 32;
+const LONGEST: usize = 64 << 10;
+
+/// The SHA-256 of the file's text, without a byte-order mark or surrounding white space.
+pub(crate) fn read(path: &Path) -> Result<Key> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LONGEST as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read the key file {path:?}: {error}"))?;
+    let secret = secret(&bytes).map_err(|problem| {
+        format!("the key file {path:?} {problem}; make one with `openssl rand -hex 32`")
+    })?;
+    Ok(Key::from(<[u8; 32]>::from(Sha256::digest(secret))))
+}
+
+fn secret(bytes: &[u8]) -> std::result::Result<&str, String> {
+    if bytes.len() > LONGEST {
+        return Err(format!("has over {LONGEST} bytes"));
+    }
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let secret = text.ok_or("is not UTF-8 text")?.trim_start_matches('\u{feff}').trim();
+    // Line ends change between systems, and the two sides' keys would silently differ.
+    if secret.contains(['\n', '\r']) {
+        return Err("has more than one line".into());
+    }
+    if secret.len() < SHORTEST {
+        return Err(format!("has {} bytes of text but needs {SHORTEST}", secret.len()));
+    }
+    Ok(secret)
+}

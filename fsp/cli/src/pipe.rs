@@ -1,0 +1,163 @@
+//! `fsp listen` and `fsp connect`: standard input and output over one connection.
+//!
+//! Each side sends its input on the first bulk channel, and then an empty message for its end. A
+//! side that has done so, and has written out all that came before the peer's, closes with code 0.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::Sender;
+use fsp::{Cause, Channel, Config, Connection, Credentials, Disconnect, Keyless, Listener, TransferError};
+
+use crate::{Result, key_file};
+
+const CHUNK: usize = 64 << 10;
+const FINISHED: u16 = 0;
+const FAILED: u16 = 1;
+/// How often the main thread looks for an interruption.
+const GLANCE: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// A secret that both sides share: one line of 32 bytes or more. Without it the connection is
+    /// encrypted but unauthenticated
+    #[arg(long, value_name = "F", visible_alias = "secret-file")]
+    key_file: Option<PathBuf>,
+    /// Give up when the peer has been silent for this many seconds
+    #[arg(long, value_name = "S", default_value = "15", value_parser = crate::seconds)]
+    timeout: Duration,
+}
+
+impl Options {
+    fn config(&self) -> Config {
+        Config::default().timeout(self.timeout)
+    }
+
+    fn announce(&self, connection: &Connection) {
+        let note = if self.key_file.is_some() { "" } else { ", unauthenticated (no --key-file)" };
+        log::info!("connected to {}{note}", connection.peer_addr());
+    }
+}
+
+pub(crate) fn listen(address: SocketAddr, options: &Options) -> Result {
+    let listener = match &options.key_file {
+        Some(path) => Listener::bind(address, key_file::read(path)?, options.config()),
+        None => Listener::bind(address, Keyless, options.config()),
+    }?;
+    log::info!("listening on {}", listener.local_addr());
+    let connection = listener.accept()?;
+    drop(listener);
+    options.announce(&connection);
+    pipe(connection)
+}
+
+pub(crate) fn connect(address: &str, options: &Options) -> Result {
+    let credentials = match &options.key_file {
+        Some(path) => Credentials::new(b"fsp", key_file::read(path)?),
+        None => Credentials::keyless(),
+    };
+    let connection = Connection::connect(address, &credentials, options.config())
+        .map_err(|error| format!("cannot connect to {address}: {error}"))?;
+    options.announce(&connection);
+    pipe(connection)
+}
+
+enum Progress {
+    InputRead,
+    InputEnded,
+    OutputEnded,
+    Closed(Disconnect),
+}
+
+type Reports = Sender<Result<Progress>>;
+
+fn pipe(connection: Connection) -> Result {
+    let interrupted = crate::interruption()?;
+    let connection = Arc::new(connection);
+    let (reports, progress) = crossbeam_channel::unbounded();
+    for work in [send_input, write_output] {
+        let (connection, reports) = (Arc::clone(&connection), reports.clone());
+        // Not joined: either may be stuck for good in a read or a write.
+        thread::spawn(move || {
+            if let Err(error) = work(&connection, &reports) {
+                let _ = reports.send(Err(error));
+            }
+        });
+    }
+    supervise(&connection, &progress, &interrupted).inspect_err(|error| {
+        connection.abort(FAILED, &error.to_string());
+        // Only to let the abort leave; `error` is the one to report.
+        let _ = connection.close_timeout(FAILED, "", Duration::from_secs(1));
+    })
+}
+
+fn supervise(
+    connection: &Connection,
+    progress: &crossbeam_channel::Receiver<Result<Progress>>,
+    interrupted: &AtomicBool,
+) -> Result {
+    let (mut input_read, mut input_ended, mut output_ended) = (false, false, false);
+    while !interrupted.load(Ordering::Relaxed) {
+        match progress.recv_timeout(GLANCE).ok().transpose()? {
+            Some(Progress::InputRead) => input_read = true,
+            Some(Progress::InputEnded) => input_ended = true,
+            Some(Progress::OutputEnded) => output_ended = true,
+            Some(Progress::Closed(end)) => return judge(&end, input_read, output_ended),
+            None => continue,
+        }
+        if input_ended && output_ended {
+            // Begins the close. Its outcome comes as `Progress::Closed`.
+            let _ = connection.close_timeout(FINISHED, "finished", Duration::ZERO);
+        }
+    }
+    Err("interrupted".into())
+}
+
+fn judge(end: &Disconnect, input_read: bool, output_ended: bool) -> Result {
+    let peer_finished = output_ended || matches!(end.cause(), Cause::Peer { code: FINISHED, .. });
+    let peer_failed = matches!(end.cause(), Cause::Peer { code: FAILED.., .. });
+    match (input_read && end.delivered(), peer_finished && !peer_failed) {
+        (true, true) => Ok(()),
+        (true, false) => Err(format!("the peer did not finish: {end:#}").into()),
+        (false, _) => Err(format!("the input was not all delivered: {end:#}").into()),
+    }
+}
+
+fn send_input(connection: &Connection, reports: &Reports) -> Result {
+    let (mut input, mut chunk) = (io::stdin().lock(), vec![0; CHUNK]);
+    loop {
+        let len = match input.read(&mut chunk) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            read => read.map_err(|error| format!("cannot read standard input: {error}"))?,
+        };
+        if len == 0 {
+            // Said first, since the peer's close may answer the empty message at once.
+            reports.send(Ok(Progress::InputRead))?;
+        }
+        match connection.send(Channel::BULK, &chunk[..len]) {
+            Ok(()) if len > 0 => {}
+            Ok(()) => return Ok(reports.send(Ok(Progress::InputEnded))?),
+            // The other thread reports that, once it has written what did arrive.
+            Err(TransferError::Closed(_)) => return Ok(()),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+fn write_output(connection: &Connection, reports: &Reports) -> Result {
+    let mut output = io::stdout().lock();
+    loop {
+        match connection.recv(Channel::BULK) {
+            Ok(chunk) if chunk.is_empty() => reports.send(Ok(Progress::OutputEnded))?,
+            Ok(chunk) => (output.write_all(&chunk).and_then(|()| output.flush()))
+                .map_err(|error| format!("cannot write to standard output: {error}"))?,
+            Err(TransferError::Closed(end)) => return Ok(reports.send(Ok(Progress::Closed(end)))?),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}

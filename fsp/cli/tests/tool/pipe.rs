@@ -1,0 +1,74 @@
+use super::*;
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef";
+
+fn key_file(name: &str, contents: impl AsRef<[u8]>) -> String {
+    let path = format!("{}/{name}.key", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+fn exchange(server: Tool, client: Tool, down: &[u8], up: &[u8]) {
+    let (server, client) = thread::scope(|scope| {
+        let client = scope.spawn(|| client.feed(up));
+        (server.feed(down), client.join().unwrap())
+    });
+    server.says(0, "");
+    client.says(0, "");
+    assert!(server.output == up && client.output == down);
+}
+
+#[test]
+fn both_inputs_cross_a_lossy_proxy() {
+    let (server, address) = listener(&[]);
+    let mut proxy = Tool::start(&["proxy", "--listen", "127.0.0.1:0", "--to", &address, "--link", "wifi"]);
+    let client = Tool::start(&["connect", &proxy.logged("listening on")]);
+    let data: Vec<u8> = (0..150_000_u32).flat_map(u32::to_le_bytes).collect();
+    exchange(server, client, &data[1..], &data);
+}
+
+#[test]
+fn empty_inputs_end_at_once() {
+    let (server, address) = listener(&[]);
+    exchange(server, Tool::start(&["connect", &address]), b"", b"");
+}
+
+#[test]
+fn only_the_right_key_gets_in_however_its_file_was_saved() {
+    let (server, address) = listener(&["--key-file", &key_file("unix", format!("{SECRET}\n"))]);
+    let connect = |key: String| Tool::start(&["connect", &address, "--key-file", &key]);
+    let keyless = Tool::start(&["connect", &address]);
+    connect(key_file("other", SECRET.to_uppercase())).wait().says(1, "wrong key");
+    keyless.wait().says(1, "wrong key");
+    let client = connect(key_file("windows", format!("\u{feff} {SECRET}\r\n")));
+    exchange(server, client, b"down", b"up");
+}
+
+#[test]
+fn a_bad_key_file_says_what_is_wrong() {
+    let run = |key: &str| Tool::start(&["listen", "127.0.0.1:0", "--key-file", key]).wait();
+    run(&key_file("short", "hunter2\n")).says(1, "has 7 bytes of text but needs 32");
+    run(&key_file("binary", [0xFF; 32])).says(1, "not UTF-8 text");
+    run(&key_file("wide", b"a\0".repeat(32))).says(1, "not UTF-8 text");
+    run(&key_file("lines", format!("{SECRET}\n{SECRET}"))).says(1, "more than one line");
+    run(&key_file("huge", SECRET.repeat(3000))).says(1, "has over 65536 bytes");
+    run("no-such-file").says(1, "cannot read the key file");
+}
+
+#[test]
+fn the_survivor_of_a_kill_says_why_it_failed() {
+    let (mut server, address) = listener(&["--timeout", "2"]);
+    let mut client = Tool::start(&["connect", &address]);
+    server.logged("connected to");
+    client.logged("connected to");
+    drop(client);
+    server.wait().says(1, "timed out");
+}
+
+#[test]
+fn output_that_cannot_be_written_fails_both_sides() {
+    let (mut server, address) = listener(&[]);
+    server.child.stdout = None;
+    Tool::start(&["connect", &address]).feed(b"hello").says(1, "cannot write to standard output");
+    server.wait().says(1, "cannot write to standard output");
+}

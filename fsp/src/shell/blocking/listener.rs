@@ -1,0 +1,142 @@
+//! A server socket that hands out connections.
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::Receiver;
+
+use super::error::stopped;
+use super::switchboard::{Exchange, Line, UNWANTED, Unmet};
+use super::{Connection, OpenError};
+use crate::{Config, ConnectionId, Driver, Endpoint, Keys, random_seed};
+
+/// How many clients may wait to be accepted. More are refused.
+const BACKLOG: usize = 4096;
+
+/// A server. One background thread serves it and all its connections, which may outlive it.
+#[derive(Debug)]
+pub struct Listener {
+    exchange: Arc<Exchange>,
+    backlog: Receiver<ConnectionId>,
+    address: SocketAddr,
+}
+
+impl Listener {
+    /// Listens on the first of `address` that can be bound. `[::]:port` takes IPv6 and IPv4.
+    ///
+    /// `keys` is one shared [`Key`](crate::Key), a closure from identity to key, or
+    /// [`Keyless`](crate::Keyless).
+    pub fn bind(address: impl ToSocketAddrs, keys: impl Keys, config: Config) -> Result<Self, OpenError> {
+        let endpoint = Endpoint::server(config, random_seed()?, keys)?;
+        let mut addresses = address.to_socket_addrs()?;
+        let none = || io::Error::new(io::ErrorKind::InvalidInput, "no address to listen on");
+        let driver = Driver::bind(addresses.next().ok_or_else(none)?)
+            .or_else(|error| addresses.find_map(|next| Driver::bind(next).ok()).ok_or(error))?;
+        let address = driver.local_addr()?;
+        let (sender, backlog) = crossbeam_channel::bounded(BACKLOG);
+        let exchange = Arc::new(Exchange::spawn(driver, endpoint, Some(sender))?);
+        Ok(Self { exchange, backlog, address })
+    }
+
+    /// The address that is listened on, with the port that the system chose if it was given as 0.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Blocks for the next client, and accepts it.
+    pub fn accept(&self) -> Result<Connection, OpenError> {
+        Ok(self.incoming()?.accept())
+    }
+
+    /// Blocks for the next client, for the caller to accept or refuse.
+    pub fn incoming(&self) -> Result<Incoming, OpenError> {
+        self.incoming_timeout(Duration::MAX)?.ok_or_else(stopped)
+    }
+
+    /// As [`incoming`](Self::incoming), but gives `None` after `timeout`, which may be zero.
+    pub fn incoming_timeout(&self, timeout: Duration) -> Result<Option<Incoming>, OpenError> {
+        let next = |sleep| {
+            let first = self.backlog.recv_timeout(sleep).into_iter();
+            first.chain(self.backlog.try_iter()).find_map(|id| self.claim(id))
+        };
+        match self.exchange.persist(Some(timeout), next) {
+            Ok(incoming) => Ok(Some(incoming)),
+            Err(Unmet::TimedOut) => Ok(None),
+            Err(Unmet::Stopped) => Err(stopped()),
+        }
+    }
+
+    /// `None` if the client has given up meanwhile.
+    fn claim(&self, id: ConnectionId) -> Option<Incoming> {
+        self.exchange.0.with(|board| {
+            let peer = board.endpoint.peer(id)?;
+            board.lines.insert(id, Line::default());
+            Some(Incoming {
+                exchange: Arc::clone(&self.exchange),
+                id,
+                address: peer.address(),
+                identity: peer.identity().map(<[u8]>::to_vec),
+                answered: false,
+            })
+        })
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.exchange.0.with(|board| board.backlog = None);
+        self.backlog.try_iter().for_each(|id| drop(self.claim(id)));
+    }
+}
+
+/// A client that has proved its key and awaits an answer. Dropping this refuses it.
+#[derive(Debug)]
+pub struct Incoming {
+    exchange: Arc<Exchange>,
+    id: ConnectionId,
+    address: SocketAddr,
+    identity: Option<Vec<u8>>,
+    answered: bool,
+}
+
+impl Incoming {
+    /// The client's address.
+    pub fn peer_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The identity whose key the client holds, or `None` if it is keyless.
+    pub fn peer_identity(&self) -> Option<&[u8]> {
+        self.identity.as_deref()
+    }
+
+    /// Lets the client in.
+    pub fn accept(mut self) -> Connection {
+        self.answered = true;
+        self.exchange.act(|board| board.endpoint.accept(self.id));
+        Connection::new(Arc::clone(&self.exchange), self.id, self.address, self.identity.take())
+    }
+
+    /// Turns the client away. It sees [`Cause::Refused`](crate::Cause::Refused) with these words.
+    pub fn refuse(mut self, code: u16, reason: &str) {
+        self.turn_away(code, reason);
+    }
+
+    fn turn_away(&mut self, code: u16, reason: &str) {
+        self.answered = true;
+        self.exchange.act(|board| {
+            board.endpoint.refuse(self.id, code, reason);
+            board.release(self.id);
+        });
+    }
+}
+
+impl Drop for Incoming {
+    fn drop(&mut self) {
+        if !self.answered {
+            self.turn_away(UNWANTED.0, UNWANTED.1);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Blocking sockets in the manner of `std::net`, over an endpoint on its own thread.
+
+mod connection;
+mod error;
+mod listener;
+mod switchboard;
+
+pub use connection::Connection;
+pub use error::{OpenError, TransferError};
+pub use listener::{Incoming, Listener};

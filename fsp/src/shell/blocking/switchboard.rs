@@ -1,0 +1,215 @@
+//! Takes an endpoint's events on the network thread, and wakes only the threads that they concern.
+
+use std::collections::{HashMap, VecDeque};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+
+use crate::channel::MAX_CHANNELS;
+use crate::{
+    Channel, ConnectionId, Disconnect, Driver, Endpoint, Event, Handle, MAX_DATAGRAM, Node, Path,
+    Transmit,
+};
+
+/// How long the last handle's drop waits for connections that are still closing.
+const LINGER: Duration = Duration::from_secs(2);
+/// How often a sleeper checks that the network thread is still there to wake it.
+const WATCH: Duration = Duration::from_secs(1);
+
+/// The codes and reasons that the library itself gives a peer.
+pub(super) const UNWANTED: (u16, &str) = (u16::MAX, "the server did not take the connection");
+pub(super) const ABANDONED: (u16, &str) = (u16::MAX, "the program gave up on the connection");
+
+/// What is kept for a connection besides the endpoint's own state.
+#[derive(Default)]
+pub(super) struct Line {
+    pub(super) connected: bool,
+    pub(super) disconnect: Option<Disconnect>,
+    /// What was still unread at the end.
+    pub(super) unread: HashMap<Channel, VecDeque<Vec<u8>>>,
+    /// Nobody holds it any more, and it only waits for its end.
+    orphan: bool,
+    sleepers: Vec<Thread>,
+}
+
+pub(super) struct Switchboard {
+    pub(super) endpoint: Endpoint,
+    pub(super) lines: HashMap<ConnectionId, Line>,
+    /// Where new clients wait for the listener.
+    pub(super) backlog: Option<Sender<ConnectionId>>,
+}
+
+impl Switchboard {
+    /// Lets go of a connection that has been told to end.
+    pub(super) fn release(&mut self, id: ConnectionId) {
+        match self.lines.get_mut(&id) {
+            Some(line) if line.disconnect.is_none() => {
+                line.orphan = true;
+                self.stir(id);
+            }
+            _ => drop(self.lines.remove(&id)),
+        }
+    }
+
+    fn dispatch(&mut self) {
+        loop {
+            if let Some(&Event::Closed(id, _)) = self.endpoint.peek_event()
+                && let Some(line) = self.lines.get_mut(&id)
+            {
+                drain(&mut self.endpoint, id, |channel, message| {
+                    line.unread.entry(channel).or_default().push_back(message);
+                });
+            }
+            match self.endpoint.poll_event() {
+                Some(event) => self.handle(event),
+                None => return,
+            }
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Incoming(id) => {
+                if self.backlog.as_ref().is_none_or(|backlog| backlog.try_send(id).is_err()) {
+                    self.endpoint.refuse(id, UNWANTED.0, UNWANTED.1);
+                    self.lines.entry(id).or_default().orphan = true;
+                }
+            }
+            Event::Connected(id) => {
+                self.lines.entry(id).and_modify(|line| line.connected = true);
+                self.stir(id);
+            }
+            Event::Readable(id) | Event::Writable(id) => self.stir(id),
+            Event::Closed(id, disconnect) => match self.lines.get_mut(&id) {
+                Some(line) if !line.orphan => {
+                    line.disconnect = Some(disconnect);
+                    self.stir(id);
+                }
+                _ => drop(self.lines.remove(&id)),
+            },
+        }
+    }
+
+    fn stir(&mut self, id: ConnectionId) {
+        let Some(line) = self.lines.get_mut(&id) else {
+            return;
+        };
+        line.sleepers.drain(..).for_each(|sleeper| sleeper.unpark());
+        if line.orphan {
+            // Or two sides that close with full buffers would each wait for the other to read.
+            drain(&mut self.endpoint, id, |_, _| {});
+        }
+    }
+}
+
+fn drain(endpoint: &mut Endpoint, id: ConnectionId, mut keep: impl FnMut(Channel, Vec<u8>)) {
+    let reliable = (0..MAX_CHANNELS).flat_map(|n| [Channel::urgent(n), Channel::bulk(n)]);
+    for channel in reliable.chain([Channel::DATAGRAM]) {
+        let mut message = Vec::new();
+        while endpoint.recv(id, channel, &mut message) {
+            keep(channel, std::mem::take(&mut message));
+        }
+    }
+}
+
+impl Node for Switchboard {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        self.endpoint.receive(now, path, datagram);
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        loop {
+            self.dispatch();
+            let transmit = self.endpoint.poll_transmit(now, buffer);
+            // Timers raise events, and handling an event may leave something to send.
+            if transmit.is_some() || self.endpoint.peek_event().is_none() {
+                return transmit;
+            }
+        }
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        self.endpoint.next_deadline()
+    }
+}
+
+/// The running switchboard that a listener and its connections share.
+#[derive(Debug)]
+pub(super) struct Exchange(pub(super) Handle<Switchboard>);
+
+/// Why a wait gave nothing.
+pub(super) enum Unmet {
+    TimedOut,
+    Stopped,
+}
+
+impl Exchange {
+    pub(super) fn spawn(
+        driver: Driver,
+        endpoint: Endpoint,
+        backlog: Option<Sender<ConnectionId>>,
+    ) -> std::io::Result<Self> {
+        let lines = HashMap::new();
+        Handle::spawn(driver, Switchboard { endpoint, lines, backlog }).map(Self)
+    }
+
+    /// Runs `f`, and has the thread send what that calls for.
+    pub(super) fn act<R>(&self, f: impl FnOnce(&mut Switchboard) -> R) -> R {
+        let result = self.0.with(f);
+        self.0.wake();
+        result
+    }
+
+    /// Tries `attempt` until it gives a value, each time with how long it may sleep.
+    pub(super) fn persist<R>(
+        &self,
+        timeout: Option<Duration>,
+        mut attempt: impl FnMut(Duration) -> Option<R>,
+    ) -> Result<R, Unmet> {
+        let start = Instant::now();
+        loop {
+            let left = timeout.map_or(WATCH, |timeout| timeout.saturating_sub(start.elapsed()));
+            match attempt(left.min(WATCH)) {
+                Some(value) => return Ok(value),
+                None if !self.0.is_running() => return Err(Unmet::Stopped),
+                None if left.is_zero() => return Err(Unmet::TimedOut),
+                None => {}
+            }
+        }
+    }
+
+    /// Tries `f` now and after each event of the connection, until it gives a value.
+    pub(super) fn wait<R>(
+        &self,
+        id: ConnectionId,
+        timeout: Option<Duration>,
+        mut f: impl FnMut(&mut Endpoint, &mut Line) -> Option<R>,
+    ) -> Result<R, Unmet> {
+        self.persist(timeout, |sleep| {
+            let value = self.0.with(|board| {
+                let line = board.lines.entry(id).or_default();
+                let value = f(&mut board.endpoint, line);
+                let this = thread::current();
+                line.sleepers.retain(|sleeper| sleeper.id() != this.id());
+                line.sleepers.extend((value.is_none() && !sleep.is_zero()).then_some(this));
+                value
+            });
+            if value.is_none() && !sleep.is_zero() {
+                thread::park_timeout(sleep);
+            }
+            value
+        })
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.0.wait(Some(LINGER), |board| board.lines.is_empty().then_some(()));
+        self.0.with(|board| {
+            for &id in board.lines.keys() {
+                board.endpoint.abort(id, ABANDONED.0, ABANDONED.1);
+            }
+        });
+    }
+}
