@@ -45,13 +45,17 @@ impl<W: Write> Stream<W> {
         loop {
             while let Some(transmit) = endpoint.poll_transmit(Instant::now(), &mut buffer) {
                 let len = (transmit.len as u16).to_be_bytes();
-                self.writer.write_all(&[&len, &buffer[..transmit.len]].concat())?;
+                self.writer
+                    .write_all(&[&len, &buffer[..transmit.len]].concat())?;
             }
             if let Some(event) = endpoint.poll_event() {
                 return Ok(event);
             }
             let until = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
-            match self.arrivals.recv_timeout(endpoint.next_deadline().map_or(Duration::MAX, until)) {
+            match self
+                .arrivals
+                .recv_timeout(endpoint.next_deadline().map_or(Duration::MAX, until))
+            {
                 Ok(mut datagram) => endpoint.receive(Instant::now(), PEER.into(), &mut datagram),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err("the stream has ended".into()),

@@ -25,7 +25,10 @@ fn serve(listener: Listener) -> Result<(), fsp::OpenError> {
     }
 }
 
-fn call(address: &str, lines: impl Iterator<Item = io::Result<String>>) -> Result<(), Box<dyn Error>> {
+fn call(
+    address: &str,
+    lines: impl Iterator<Item = io::Result<String>>,
+) -> Result<(), Box<dyn Error>> {
     let connection = Connection::connect(address, &Credentials::keyless(), Config::default())?;
     for line in lines {
         connection.send(Channel::URGENT, line?.as_bytes())?;

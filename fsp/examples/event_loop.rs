@@ -79,7 +79,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         pump(&mut server, &server_socket);
 
         // A loop that can wait on its socket does so here, until the same deadline.
-        let deadline = client.next_deadline().into_iter().chain(server.next_deadline()).min();
+        let deadline = client
+            .next_deadline()
+            .into_iter()
+            .chain(server.next_deadline())
+            .min();
         let sleep = deadline.map_or(FRAME, |at| at.saturating_duration_since(Instant::now()));
         thread::sleep(sleep.min(FRAME));
     }

@@ -28,14 +28,22 @@ fn secret(bytes: &[u8]) -> std::result::Result<&str, String> {
     if bytes.len() > LONGEST {
         return Err(format!("has over {LONGEST} bytes"));
     }
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let secret = text.ok_or("is not UTF-8 text")?.trim_start_matches('\u{feff}').trim();
+    let text = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'));
+    let secret = text
+        .ok_or("is not UTF-8 text")?
+        .trim_start_matches('\u{feff}')
+        .trim();
     // Line ends change between systems, and the two sides' keys would silently differ.
     if secret.contains(['\n', '\r']) {
         return Err("has more than one line".into());
     }
     if secret.len() < SHORTEST {
-        return Err(format!("has {} bytes of text but needs {SHORTEST}", secret.len()));
+        return Err(format!(
+            "has {} bytes of text but needs {SHORTEST}",
+            secret.len()
+        ));
     }
     Ok(secret)
 }

@@ -20,7 +20,11 @@ type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Pipes data over FSP, probes a server, and impairs any UDP link.
 #[derive(Parser)]
-#[command(name = "fsp", version, after_help = "RUST_LOG=trace shows every packet as text.")]
+#[command(
+    name = "fsp",
+    version,
+    after_help = "RUST_LOG=trace shows every packet as text."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -76,7 +80,8 @@ fn main() -> ExitCode {
 
 fn local_address(text: &str) -> Result<SocketAddr> {
     let found = text.to_socket_addrs();
-    let mut found = found.map_err(|error| format!("{error}; write HOST:PORT, such as [::]:7000"))?;
+    let mut found =
+        found.map_err(|error| format!("{error}; write HOST:PORT, such as [::]:7000"))?;
     Ok(found.next().ok_or("the host has no address")?)
 }
 

@@ -12,15 +12,17 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use fsp::{Cause, Channel, Config, Connection, Credentials, Disconnect, Keyless, Listener, TransferError};
+use fsp::{
+    Cause, Channel, Config, Connection, Credentials, Disconnect, Keyless, Listener, TransferError,
+};
 
 use crate::{Result, key_file};
 
 const CHUNK: usize = 64 << 10;
 const FINISHED: u16 = 0;
 const FAILED: u16 = 1;
-/// How often the main thread looks for an interruption.
-const GLANCE: Duration = Duration::from_millis(100);
+/// How often the main thread looks for an interruption, and for the last ack.
+const GLANCE: Duration = Duration::from_millis(25);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -39,7 +41,11 @@ impl Options {
     }
 
     fn announce(&self, connection: &Connection) {
-        let note = if self.key_file.is_some() { "" } else { ", unauthenticated (no --key-file)" };
+        let note = if self.key_file.is_some() {
+            ""
+        } else {
+            ", unauthenticated (no --key-file)"
+        };
         log::info!("connected to {}{note}", connection.peer_addr());
     }
 }
@@ -108,9 +114,10 @@ fn supervise(
             Some(Progress::InputEnded) => input_ended = true,
             Some(Progress::OutputEnded) => output_ended = true,
             Some(Progress::Closed(end)) => return judge(&end, input_read, output_ended),
-            None => continue,
+            None => {}
         }
-        if input_ended && output_ended {
+        // A close would give up on a peer whose reader has paused, so it waits for the last ack.
+        if input_ended && output_ended && connection.queued(Channel::BULK) == 0 {
             // Begins the close. Its outcome comes as `Progress::Closed`.
             let _ = connection.close_timeout(FINISHED, "finished", Duration::ZERO);
         }

@@ -14,9 +14,9 @@ mod socket;
 mod tests;
 
 pub use blocking::{Connection, Incoming, Listener, OpenError, TransferError};
-pub use probe::{ProbeError, ProbeReport, probe};
 pub use driver::{Driver, DriverStats, NoRoute, Waker};
 pub use handle::Handle;
+pub use probe::{ProbeError, ProbeReport, probe};
 pub use resolve::{ResolveError, resolve};
 
 #[cfg(target_os = "linux")]

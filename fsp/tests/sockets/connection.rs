@@ -5,15 +5,18 @@ use super::*;
 const BRIEFLY: Duration = Duration::from_millis(200);
 
 fn small_buffers() -> Config {
-    Config::default().send_buffer(16 << 10).receive_buffer(16 << 10)
+    Config::default()
+        .send_buffer(16 << 10)
+        .receive_buffer(16 << 10)
 }
 
 /// Sends numbered messages until the channel stays full, and says how many.
 fn fill(connection: &Connection) -> usize {
-    let accepted = |&n: &usize| match connection.send_timeout(Channel::BULK, &[n as u8; 4096], BRIEFLY) {
-        Err(TransferError::WouldBlock) => false,
-        sent => sent.map(|()| true).unwrap(),
-    };
+    let accepted =
+        |&n: &usize| match connection.send_timeout(Channel::BULK, &[n as u8; 4096], BRIEFLY) {
+            Err(TransferError::WouldBlock) => false,
+            sent => sent.map(|()| true).unwrap(),
+        };
     (0..200).take_while(accepted).count()
 }
 
@@ -31,7 +34,9 @@ fn two_threads_send_and_receive_at_once() {
     thread::scope(|scope| {
         for side in [&client, &server] {
             scope.spawn(|| (0..50).for_each(|n| side.send(Channel::BULK, &[n; 4096]).unwrap()));
-            scope.spawn(|| (0..50).for_each(|n| assert_eq!(side.recv(Channel::BULK).unwrap(), [n; 4096])));
+            scope.spawn(|| {
+                (0..50).for_each(|n| assert_eq!(side.recv(Channel::BULK).unwrap(), [n; 4096]))
+            });
         }
     });
 }
@@ -61,7 +66,10 @@ fn messages_left_unread_at_the_close_come_before_it() {
     }
     assert_eq!(server.recv(Channel::BULK).unwrap(), [1; 50_000]);
     assert_eq!(server.recv(Channel::URGENT).unwrap(), b"last");
-    let bye = Cause::Peer { code: 7, reason: "bye".into() };
+    let bye = Cause::Peer {
+        code: 7,
+        reason: "bye".into(),
+    };
     assert_eq!(cause(server.recv(Channel::URGENT)), bye);
     assert_eq!(cause(server.send(Channel::URGENT, b"late")), bye);
     assert!(server.stats().bytes_received > 50_000);
@@ -73,7 +81,10 @@ fn a_drop_still_delivers() {
     client.send(Channel::BULK, &[1; 5000]).unwrap();
     drop(client);
     assert_eq!(server.recv(Channel::BULK).unwrap(), [1; 5000]);
-    assert!(matches!(cause(server.recv(Channel::BULK)), Cause::Peer { code: 0, .. }));
+    assert!(matches!(
+        cause(server.recv(Channel::BULK)),
+        Cause::Peer { code: 0, .. }
+    ));
 }
 
 #[test]
@@ -84,7 +95,10 @@ fn a_panic_is_not_an_orderly_close() {
         std::panic::resume_unwind(Box::new(()))
     });
     assert!(crash.join().is_err());
-    assert!(matches!(cause(server.recv(Channel::BULK)), Cause::Peer { code: u16::MAX, .. }));
+    assert!(matches!(
+        cause(server.recv(Channel::BULK)),
+        Cause::Peer { code: u16::MAX, .. }
+    ));
 }
 
 #[test]
@@ -93,9 +107,15 @@ fn a_close_says_when_it_could_not_deliver() {
     client.send(Channel::BULK, &[0; 16 << 10]).unwrap();
     client.send(Channel::BULK, &[0; 16 << 10]).unwrap();
     fill(&client);
-    assert!(matches!(client.close_timeout(0, "", BRIEFLY), Err(TransferError::WouldBlock)));
+    assert!(matches!(
+        client.close_timeout(0, "", BRIEFLY),
+        Err(TransferError::WouldBlock)
+    ));
     server.abort(9, "no room");
-    assert!(matches!(cause(client.close(0, "")), Cause::Peer { code: 9, .. }));
+    assert!(matches!(
+        cause(client.close(0, "")),
+        Cause::Peer { code: 9, .. }
+    ));
     assert!(!client.disconnect().unwrap().delivered());
 }
 
@@ -129,8 +149,14 @@ fn calls_that_cannot_succeed_do_not_block() {
     use TransferError::{Invalid, WouldBlock};
     let (client, server) = pair(Config::default().max_message(100));
     assert!(matches!(client.try_recv(Channel::URGENT), Err(WouldBlock)));
-    assert!(matches!(client.recv(Channel::bulk(3)), Err(Invalid(SendError::NoSuchChannel { .. }))));
-    assert!(matches!(client.send(Channel::BULK, &[0; 101]), Err(Invalid(SendError::TooLarge { .. }))));
+    assert!(matches!(
+        client.recv(Channel::bulk(3)),
+        Err(Invalid(SendError::NoSuchChannel { .. }))
+    ));
+    assert!(matches!(
+        client.send(Channel::BULK, &[0; 101]),
+        Err(Invalid(SendError::TooLarge { .. }))
+    ));
     server.try_send(Channel::DATAGRAM, b"any").unwrap();
     let any = client.recv_any(&[Channel::URGENT, Channel::DATAGRAM], Some(PATIENCE));
     assert_eq!(any.unwrap(), (Channel::DATAGRAM, b"any".to_vec()));

@@ -22,12 +22,19 @@ fn a_server_sees_the_identity_and_may_refuse_with_a_reason() {
     let listener = Listener::bind("127.0.0.1:0", key.clone(), Config::default()).unwrap();
     let (address, credentials) = (listener.local_addr(), Credentials::new(b"ann", key));
     assert!(listener.incoming_timeout(Duration::ZERO).unwrap().is_none());
-    let client = thread::spawn(move || Connection::connect_to(&[address], &credentials, Config::default()));
+    let client =
+        thread::spawn(move || Connection::connect_to(&[address], &credentials, Config::default()));
     let incoming = listener.incoming().unwrap();
     assert_eq!(incoming.peer_identity(), Some(&b"ann"[..]));
     incoming.refuse(3, "banned");
     drop(listener);
-    assert_eq!(failure(client.join().unwrap()), Cause::Refused { code: 3, reason: "banned".into() });
+    assert_eq!(
+        failure(client.join().unwrap()),
+        Cause::Refused {
+            code: 3,
+            reason: "banned".into()
+        }
+    );
 }
 
 #[test]
@@ -36,7 +43,10 @@ fn connections_outlive_their_listener_and_newcomers_are_refused() {
     let address = [listener.local_addr()];
     let (client, server) = pair_by(&listener, || dial(&address).unwrap());
     drop(listener);
-    assert!(matches!(failure(dial(&address)), Cause::Refused { code: u16::MAX, .. }));
+    assert!(matches!(
+        failure(dial(&address)),
+        Cause::Refused { code: u16::MAX, .. }
+    ));
     assert_carries(&client, &server);
 }
 
@@ -44,7 +54,11 @@ fn connections_outlive_their_listener_and_newcomers_are_refused() {
 fn silence_is_no_answer() {
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
     let config = Config::default().timeout(Duration::from_millis(300));
-    let attempt = Connection::connect_to(&[silent.local_addr().unwrap()], &Credentials::keyless(), config);
+    let attempt = Connection::connect_to(
+        &[silent.local_addr().unwrap()],
+        &Credentials::keyless(),
+        config,
+    );
     assert_eq!(failure(attempt), Cause::NoAnswer);
 }
 
@@ -52,7 +66,11 @@ fn silence_is_no_answer() {
 fn a_port_in_use_is_named() {
     let first = listen("127.0.0.1:0");
     let error = Listener::bind(first.local_addr(), Keyless, Config::default()).unwrap_err();
-    assert!(error.to_string().starts_with(&format!("cannot bind {}", first.local_addr())));
+    assert!(
+        error
+            .to_string()
+            .starts_with(&format!("cannot bind {}", first.local_addr()))
+    );
 }
 
 #[test]
@@ -85,7 +103,8 @@ fn the_other_family_is_tried_when_the_first_is_silent() {
 fn a_host_name_is_resolved() {
     let listener = listen("[::]:0");
     let name = format!("localhost:{}", listener.local_addr().port());
-    let connect = || Connection::connect(&name, &Credentials::keyless(), Config::default()).unwrap();
+    let connect =
+        || Connection::connect(&name, &Credentials::keyless(), Config::default()).unwrap();
     let (client, server) = pair_by(&listener, connect);
     assert_carries(&client, &server);
 }

@@ -2,6 +2,7 @@
 
 mod connection;
 mod listener;
+mod memory;
 mod probe;
 
 use std::thread;
@@ -17,10 +18,17 @@ fn listen(address: &str) -> Listener {
 }
 
 /// The client's and the server's end of a connection made by `connect`.
-fn pair_by(listener: &Listener, connect: impl FnOnce() -> Connection + Send) -> (Connection, Connection) {
+fn pair_by(
+    listener: &Listener,
+    connect: impl FnOnce() -> Connection + Send,
+) -> (Connection, Connection) {
     thread::scope(|scope| {
         let client = scope.spawn(connect);
-        let server = listener.incoming_timeout(PATIENCE).unwrap().unwrap().accept();
+        let server = listener
+            .incoming_timeout(PATIENCE)
+            .unwrap()
+            .unwrap()
+            .accept();
         (client.join().unwrap(), server)
     })
 }
@@ -28,7 +36,9 @@ fn pair_by(listener: &Listener, connect: impl FnOnce() -> Connection + Send) -> 
 fn pair(config: Config) -> (Connection, Connection) {
     let listener = Listener::bind("127.0.0.1:0", Keyless, config.clone()).unwrap();
     let address = listener.local_addr().to_string();
-    pair_by(&listener, || Connection::connect(&address, &Credentials::keyless(), config).unwrap())
+    pair_by(&listener, || {
+        Connection::connect(&address, &Credentials::keyless(), config).unwrap()
+    })
 }
 
 #[track_caller]

@@ -8,7 +8,9 @@ const TWENTY_PINGS: Duration = Duration::from_millis(400);
 
 /// Probes a mock server, which sends a reply as many times as `copies` says, after it has had the
 /// chance to change it.
-fn probe_mock(mut copies: impl FnMut(&mut [u8]) -> usize + Send) -> Result<ProbeReport, ProbeError> {
+fn probe_mock(
+    mut copies: impl FnMut(&mut [u8]) -> usize + Send,
+) -> Result<ProbeReport, ProbeError> {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = socket.local_addr().unwrap();
     thread::scope(|scope| {
@@ -29,7 +31,8 @@ fn probe_mock(mut copies: impl FnMut(&mut [u8]) -> usize + Send) -> Result<Probe
 
 #[test]
 fn a_server_answers_without_a_key() {
-    let listener = Listener::bind("127.0.0.1:0", fsp::Key::from([1; 32]), Config::default()).unwrap();
+    let listener =
+        Listener::bind("127.0.0.1:0", fsp::Key::from([1; 32]), Config::default()).unwrap();
     let report = fsp::probe(&listener.local_addr().to_string(), TWENTY_PINGS).unwrap();
     assert_eq!((report.loss, report.largest_datagram), (0.0, MAX_DATAGRAM));
     assert_eq!(report.obstacle(), None);
@@ -39,14 +42,22 @@ fn a_server_answers_without_a_key() {
 fn loss_is_counted_and_duplicates_do_not_hide_it() {
     let report = probe_mock(|packet| if packet[15] % 4 == 1 { 0 } else { 2 }).unwrap();
     assert_eq!((report.loss, report.pings), (0.25, 20));
-    assert_eq!(report.warning().unwrap(), "the link is poor: it loses 25% of round trips");
+    assert_eq!(
+        report.warning().unwrap(),
+        "the link is poor: it loses 25% of round trips"
+    );
 }
 
 #[test]
 fn a_small_mtu_is_measured() {
     let report = probe_mock(|packet| usize::from(packet.len() <= 1190)).unwrap();
     assert_eq!(report.largest_datagram, 1190);
-    assert!(report.obstacle().unwrap().contains("over 1190 bytes do not pass"));
+    assert!(
+        report
+            .obstacle()
+            .unwrap()
+            .contains("over 1190 bytes do not pass")
+    );
 }
 
 #[test]
@@ -55,7 +66,13 @@ fn another_version_is_an_obstacle() {
         packet[3] = 200;
         1
     });
-    assert!(report.unwrap().obstacle().unwrap().contains("protocol version 200"));
+    assert!(
+        report
+            .unwrap()
+            .obstacle()
+            .unwrap()
+            .contains("protocol version 200")
+    );
 }
 
 #[test]

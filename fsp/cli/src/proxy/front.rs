@@ -35,8 +35,14 @@ impl Front {
         socket.bind(&address.into())?;
         let mut socket = UdpSocket::from_std(socket.into());
         registry.register(&mut socket, Token(0), Interest::READABLE)?;
-        let wildcard = address.ip().is_unspecified().then(|| UdpSocketState::new((&socket).into()));
-        Ok(Self { wildcard: wildcard.transpose()?, socket })
+        let wildcard = address
+            .ip()
+            .is_unspecified()
+            .then(|| UdpSocketState::new((&socket).into()));
+        Ok(Self {
+            wildcard: wildcard.transpose()?,
+            socket,
+        })
     }
 
     pub(super) fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -60,14 +66,26 @@ impl Front {
         let mut meta = [RecvMeta::default()];
         if let Some(state) = &self.wildcard {
             let buffers = &mut [IoSliceMut::new(buffer)];
-            self.socket.try_io(|| state.recv((&self.socket).into(), buffers, &mut meta))?;
+            self.socket
+                .try_io(|| state.recv((&self.socket).into(), buffers, &mut meta))?;
         } else {
             (meta[0].len, meta[0].addr) = self.socket.recv_from(buffer)?;
             meta[0].stride = meta[0].len;
         }
-        let [RecvMeta { addr, len, stride, dst_ip, .. }] = meta;
+        let [
+            RecvMeta {
+                addr,
+                len,
+                stride,
+                dst_ip,
+                ..
+            },
+        ] = meta;
         let empty = (len == 0).then_some(&[][..]);
-        Ok((Path::new(addr, dst_ip), buffer[..len].chunks(stride.max(1)).chain(empty)))
+        Ok((
+            Path::new(addr, dst_ip),
+            buffer[..len].chunks(stride.max(1)).chain(empty),
+        ))
     }
 
     pub(super) fn send(&self, client: Path, contents: &[u8]) -> io::Result<()> {

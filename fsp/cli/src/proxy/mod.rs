@@ -69,11 +69,26 @@ pub(crate) fn run(options: &Options) -> Result {
         .map_err(|error| format!("cannot bind {}: {error}", options.listen))?;
     let address = front.local_addr()?;
     if servers.iter().any(|&server| front.is_at(server)) {
-        return Err(format!("--to {} is the proxy itself; give the server's address", options.to).into());
+        return Err(format!(
+            "--to {} is the proxy itself; give the server's address",
+            options.to
+        )
+        .into());
     }
     let interrupted = crate::interruption()?;
-    log::info!("listening on {address} and forwarding to {} over {link}", options.to);
-    let mut proxy = Proxy { poll, front, servers, link, seed: options.seed, sessions: HashMap::new(), full: false };
+    log::info!(
+        "listening on {address} and forwarding to {} over {link}",
+        options.to
+    );
+    let mut proxy = Proxy {
+        poll,
+        front,
+        servers,
+        link,
+        seed: options.seed,
+        sessions: HashMap::new(),
+        full: false,
+    };
 
     let end = options.seconds.map(|seconds| Instant::now() + seconds);
     let (mut events, mut buffer) = (Events::with_capacity(256), vec![0; 1 << 16]);
@@ -101,7 +116,9 @@ impl Proxy {
         let mut wake_at = if drained { now + GLANCE } else { now };
         for session in self.sessions.values_mut() {
             session.pump(&self.front, &self.servers, self.poll.registry(), buffer);
-            wake_at = session.next_deadline().map_or(wake_at, |at| at.min(wake_at));
+            wake_at = session
+                .next_deadline()
+                .map_or(wake_at, |at| at.min(wake_at));
         }
         for (_, session) in self.sessions.extract_if(|_, session| session.is_idle(now)) {
             writeln!(std::io::stdout(), "{session}")?;
@@ -129,7 +146,13 @@ impl Proxy {
         if !self.sessions.contains_key(&client) {
             let opened = match self.sessions.len() {
                 MAX_CLIENTS.. => Err(format!("the limit is {MAX_CLIENTS} clients").into()),
-                _ => Session::open(client, &self.link, self.seed, &self.servers, self.poll.registry()),
+                _ => Session::open(
+                    client,
+                    &self.link,
+                    self.seed,
+                    &self.servers,
+                    self.poll.registry(),
+                ),
             };
             let was_full = std::mem::replace(&mut self.full, opened.is_err());
             match opened {

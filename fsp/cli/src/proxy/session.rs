@@ -61,7 +61,13 @@ impl Session {
     }
 
     /// Puts the server's datagrams on the link, and sends on those that have crossed it.
-    pub(super) fn pump(&mut self, front: &Front, servers: &[SocketAddr], registry: &Registry, buffer: &mut [u8]) {
+    pub(super) fn pump(
+        &mut self,
+        front: &Front,
+        servers: &[SocketAddr],
+        registry: &Registry,
+        buffer: &mut [u8],
+    ) {
         let now = Instant::now();
         for _ in 0..if self.readable { BURST } else { 0 } {
             match self.socket.recv(buffer) {
@@ -90,7 +96,10 @@ impl Session {
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
         let unread = self.readable.then(Instant::now);
-        [unread, self.up.next_deadline(), self.down.next_deadline()].into_iter().flatten().min()
+        [unread, self.up.next_deadline(), self.down.next_deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub(super) fn is_idle(&self, now: Instant) -> bool {
@@ -100,7 +109,10 @@ impl Session {
     /// Moves on to the server's next address if this one's port is closed.
     fn server_failed(&mut self, error: &io::Error, servers: &[SocketAddr], registry: &Registry) {
         log::debug!("{}: {error}", servers[self.server]);
-        let closed = matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset);
+        let closed = matches!(
+            error.kind(),
+            ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset
+        );
         if closed
             && servers.len() > 1
             && let Ok(next) = dial(servers, self.server + 1, self.token, registry)
@@ -111,7 +123,12 @@ impl Session {
 }
 
 /// A socket to the first address from `first` on that this machine has a route to.
-fn dial(servers: &[SocketAddr], first: usize, token: Token, registry: &Registry) -> io::Result<(usize, UdpSocket)> {
+fn dial(
+    servers: &[SocketAddr],
+    first: usize,
+    token: Token,
+    registry: &Registry,
+) -> io::Result<(usize, UdpSocket)> {
     let connect = |turn: usize| {
         let index = turn % servers.len();
         let socket = front::open(servers[index])?;
@@ -120,7 +137,9 @@ fn dial(servers: &[SocketAddr], first: usize, token: Token, registry: &Registry)
         registry.register(&mut socket, token, Interest::READABLE)?;
         Ok((index, socket))
     };
-    (1..servers.len()).fold(connect(first), |outcome, step| outcome.or_else(|_| connect(first + step)))
+    (1..servers.len()).fold(connect(first), |outcome, step| {
+        outcome.or_else(|_| connect(first + step))
+    })
 }
 
 impl fmt::Display for Session {

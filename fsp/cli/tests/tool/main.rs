@@ -36,7 +36,8 @@ impl Tool {
     /// The word that follows `phrase` in the log, once it is there.
     fn logged(&mut self, phrase: &str) -> String {
         let mut lines = (&mut self.log).lines().map(Result::unwrap);
-        let found = lines.find_map(|line| Some(line.split_once(phrase)?.1.split_whitespace().next()?.into()));
+        let found = lines
+            .find_map(|line| Some(line.split_once(phrase)?.1.split_whitespace().next()?.into()));
         found.unwrap_or_else(|| panic!("it ended without saying {phrase:?}"))
     }
 
@@ -55,7 +56,11 @@ impl Tool {
             stdout.read_to_end(&mut output).unwrap();
         }
         self.log.read_to_string(&mut log).unwrap();
-        Exit { code: self.child.wait().unwrap().code(), output, log }
+        Exit {
+            code: self.child.wait().unwrap().code(),
+            output,
+            log,
+        }
     }
 }
 
@@ -69,7 +74,12 @@ impl Drop for Tool {
 impl Exit {
     #[track_caller]
     fn says(&self, code: i32, words: &str) {
-        assert!(self.code == Some(code) && self.log.contains(words), "{:?}: {}", self.code, self.log);
+        assert!(
+            self.code == Some(code) && self.log.contains(words),
+            "{:?}: {}",
+            self.code,
+            self.log
+        );
     }
 }
 
@@ -95,6 +105,9 @@ fn a_probe_needs_no_key_and_leaves_the_listener_waiting() {
     let exit = Tool::start(&["probe", &address, "--seconds", "0.2", "--json"]).wait();
     exit.says(0, "probing");
     let report: serde_json::Value = serde_json::from_slice(&exit.output).unwrap();
-    assert_eq!((&report["largest_datagram"], &report["pings"]), (&1200.into(), &10.into()));
+    assert_eq!(
+        (&report["largest_datagram"], &report["pings"]),
+        (&1200.into(), &10.into())
+    );
     assert!(server.child.try_wait().unwrap().is_none());
 }

@@ -21,7 +21,15 @@ fn exchange(server: Tool, client: Tool, down: &[u8], up: &[u8]) {
 #[test]
 fn both_inputs_cross_a_lossy_proxy() {
     let (server, address) = listener(&[]);
-    let mut proxy = Tool::start(&["proxy", "--listen", "127.0.0.1:0", "--to", &address, "--link", "wifi"]);
+    let mut proxy = Tool::start(&[
+        "proxy",
+        "--listen",
+        "127.0.0.1:0",
+        "--to",
+        &address,
+        "--link",
+        "wifi",
+    ]);
     let client = Tool::start(&["connect", &proxy.logged("listening on")]);
     let data: Vec<u8> = (0..150_000_u32).flat_map(u32::to_le_bytes).collect();
     exchange(server, client, &data[1..], &data);
@@ -38,7 +46,9 @@ fn only_the_right_key_gets_in_however_its_file_was_saved() {
     let (server, address) = listener(&["--key-file", &key_file("unix", format!("{SECRET}\n"))]);
     let connect = |key: String| Tool::start(&["connect", &address, "--key-file", &key]);
     let keyless = Tool::start(&["connect", &address]);
-    connect(key_file("other", SECRET.to_uppercase())).wait().says(1, "wrong key");
+    connect(key_file("other", SECRET.to_uppercase()))
+        .wait()
+        .says(1, "wrong key");
     keyless.wait().says(1, "wrong key");
     let client = connect(key_file("windows", format!("\u{feff} {SECRET}\r\n")));
     exchange(server, client, b"down", b"up");
@@ -69,6 +79,8 @@ fn the_survivor_of_a_kill_says_why_it_failed() {
 fn output_that_cannot_be_written_fails_both_sides() {
     let (mut server, address) = listener(&[]);
     server.child.stdout = None;
-    Tool::start(&["connect", &address]).feed(b"hello").says(1, "cannot write to standard output");
+    Tool::start(&["connect", &address])
+        .feed(b"hello")
+        .says(1, "cannot write to standard output");
     server.wait().says(1, "cannot write to standard output");
 }

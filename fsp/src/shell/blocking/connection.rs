@@ -29,7 +29,11 @@ pub struct Connection {
 impl Connection {
     /// Connects to `host:port`, racing the host's addresses. Blocks until the server accepts or
     /// refuses, or for the configured [`timeout`](Config::timeout).
-    pub fn connect(address: &str, credentials: &Credentials, config: Config) -> Result<Self, OpenError> {
+    pub fn connect(
+        address: &str,
+        credentials: &Credentials,
+        config: Config,
+    ) -> Result<Self, OpenError> {
         Self::connect_to(&resolve(address)?, credentials, config)
     }
 
@@ -51,18 +55,25 @@ impl Connection {
         let endpoint = Endpoint::client(config, random_seed()?)?;
         let exchange = Arc::new(Exchange::spawn(driver, endpoint, None)?);
         let id = exchange.act(|board| {
-            let id = board.endpoint.connect(Instant::now(), addresses, credentials);
+            let id = board
+                .endpoint
+                .connect(Instant::now(), addresses, credentials);
             id.inspect(|&id| drop(board.lines.insert(id, Line::default())))
         })?;
         let mut connection = Self::new(exchange, id, addresses[0], None);
-        let outcome = connection.exchange.wait(id, None, |_, line| match line.connected {
-            true => Some(Ok(())),
-            false => line.disconnect.clone().map(Err),
-        });
+        let outcome = connection
+            .exchange
+            .wait(id, None, |_, line| match line.connected {
+                true => Some(Ok(())),
+                false => line.disconnect.clone().map(Err),
+            });
         if let Err(disconnect) = outcome.map_err(|_| stopped())? {
             let stats = connection.exchange.0.stats();
             let unsent = stats.datagrams_sent == 0 && *disconnect.cause() == Cause::NoAnswer;
-            return Err(stats.no_route.filter(|_| unsent).map_or(disconnect.into(), Into::into));
+            return Err(stats
+                .no_route
+                .filter(|_| unsent)
+                .map_or(disconnect.into(), Into::into));
         }
         connection.first_address = connection.peer_addr();
         Ok(connection)
@@ -74,7 +85,12 @@ impl Connection {
         first_address: SocketAddr,
         identity: Option<Vec<u8>>,
     ) -> Self {
-        Self { exchange, id, first_address, identity }
+        Self {
+            exchange,
+            id,
+            first_address,
+            identity,
+        }
     }
 
     /// Queues a message, and blocks while the channel is full.
@@ -83,7 +99,12 @@ impl Connection {
     }
 
     /// As [`send`](Self::send), but gives [`TransferError::WouldBlock`] after `timeout`.
-    pub fn send_timeout(&self, channel: Channel, message: &[u8], timeout: Duration) -> Result<(), TransferError> {
+    pub fn send_timeout(
+        &self,
+        channel: Channel,
+        message: &[u8],
+        timeout: Duration,
+    ) -> Result<(), TransferError> {
         self.send_within(channel, message, Some(timeout))
     }
 
@@ -99,7 +120,11 @@ impl Connection {
     }
 
     /// As [`recv`](Self::recv), but gives [`TransferError::WouldBlock`] after `timeout`.
-    pub fn recv_timeout(&self, channel: Channel, timeout: Duration) -> Result<Vec<u8>, TransferError> {
+    pub fn recv_timeout(
+        &self,
+        channel: Channel,
+        timeout: Duration,
+    ) -> Result<Vec<u8>, TransferError> {
         Ok(self.recv_any(&[channel], Some(timeout))?.1)
     }
 
@@ -117,7 +142,11 @@ impl Connection {
         self.transfer(timeout, |endpoint, line| {
             let mut message = Vec::new();
             for &channel in channels {
-                if let Some(message) = line.unread.get_mut(&channel).and_then(|rest| rest.pop_front()) {
+                if let Some(message) = line
+                    .unread
+                    .get_mut(&channel)
+                    .and_then(|rest| rest.pop_front())
+                {
                     return Some(Ok((channel, message)));
                 } else if line.disconnect.is_none() && !endpoint.has_channel(self.id, channel) {
                     return Some(Err(SendError::NoSuchChannel { channel }.into()));
@@ -132,15 +161,21 @@ impl Connection {
     /// Delivers all that was sent, tells the peer `code` and `reason`, and blocks until that is
     /// done. `Ok` means that the peer has acknowledged every reliable message.
     ///
-    /// It waits for as long as the peer is alive but does not read.
+    /// It gives up on a peer that takes nothing for the configured [`timeout`](Config::timeout).
     pub fn close(&self, code: u16, reason: &str) -> Result<(), TransferError> {
         self.close_timeout(code, reason, Duration::MAX)
     }
 
     /// As [`close`](Self::close), but gives [`TransferError::WouldBlock`] after `timeout`. The
     /// close goes on, and may be waited for again or cut short by [`abort`](Self::abort).
-    pub fn close_timeout(&self, code: u16, reason: &str, timeout: Duration) -> Result<(), TransferError> {
-        self.exchange.act(|board| board.endpoint.close(self.id, code, reason));
+    pub fn close_timeout(
+        &self,
+        code: u16,
+        reason: &str,
+        timeout: Duration,
+    ) -> Result<(), TransferError> {
+        self.exchange
+            .act(|board| board.endpoint.close(self.id, code, reason));
         self.transfer(Some(timeout), |_, line| match line.disconnect.clone()? {
             end if end.delivered() => Some(Ok(())),
             end => Some(Err(end.into())),
@@ -150,17 +185,22 @@ impl Connection {
     /// Drops what is not yet delivered and tells the peer `code` and `reason`, without blocking.
     /// Calls that are blocked on other threads return.
     pub fn abort(&self, code: u16, reason: &str) {
-        self.exchange.act(|board| board.endpoint.abort(self.id, code, reason));
+        self.exchange
+            .act(|board| board.endpoint.abort(self.id, code, reason));
     }
 
     /// Why the connection ended, once it has.
     pub fn disconnect(&self) -> Option<Disconnect> {
-        self.exchange.0.with(|board| board.lines.get(&self.id)?.disconnect.clone())
+        self.exchange
+            .0
+            .with(|board| board.lines.get(&self.id)?.disconnect.clone())
     }
 
     /// The bytes on a channel that the peer has not yet acknowledged.
     pub fn queued(&self, channel: Channel) -> usize {
-        self.exchange.0.with(|board| board.endpoint.queued(self.id, channel))
+        self.exchange
+            .0
+            .with(|board| board.endpoint.queued(self.id, channel))
     }
 
     /// How the connection is doing, or how it was doing at its end.
@@ -174,7 +214,10 @@ impl Connection {
 
     /// The peer's address, which may change. After the end, the one that it began with.
     pub fn peer_addr(&self) -> SocketAddr {
-        let address = self.exchange.0.with(|board| Some(board.endpoint.peer(self.id)?.address()));
+        let address = self
+            .exchange
+            .0
+            .with(|board| Some(board.endpoint.peer(self.id)?.address()));
         address.unwrap_or(self.first_address)
     }
 
@@ -183,7 +226,12 @@ impl Connection {
         self.identity.as_deref()
     }
 
-    fn send_within(&self, channel: Channel, message: &[u8], timeout: Option<Duration>) -> Result<(), TransferError> {
+    fn send_within(
+        &self,
+        channel: Channel,
+        message: &[u8],
+        timeout: Option<Duration>,
+    ) -> Result<(), TransferError> {
         self.transfer(timeout, |endpoint, line| match &line.disconnect {
             Some(end) => Some(Err(end.clone().into())),
             None => match endpoint.send(Instant::now(), self.id, channel, message) {

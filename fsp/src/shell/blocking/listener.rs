@@ -28,16 +28,27 @@ impl Listener {
     ///
     /// `keys` is one shared [`Key`](crate::Key), a closure from identity to key, or
     /// [`Keyless`](crate::Keyless).
-    pub fn bind(address: impl ToSocketAddrs, keys: impl Keys, config: Config) -> Result<Self, OpenError> {
+    pub fn bind(
+        address: impl ToSocketAddrs,
+        keys: impl Keys,
+        config: Config,
+    ) -> Result<Self, OpenError> {
         let endpoint = Endpoint::server(config, random_seed()?, keys)?;
         let mut addresses = address.to_socket_addrs()?;
         let none = || io::Error::new(io::ErrorKind::InvalidInput, "no address to listen on");
-        let driver = Driver::bind(addresses.next().ok_or_else(none)?)
-            .or_else(|error| addresses.find_map(|next| Driver::bind(next).ok()).ok_or(error))?;
+        let driver = Driver::bind(addresses.next().ok_or_else(none)?).or_else(|error| {
+            addresses
+                .find_map(|next| Driver::bind(next).ok())
+                .ok_or(error)
+        })?;
         let address = driver.local_addr()?;
         let (sender, backlog) = crossbeam_channel::bounded(BACKLOG);
         let exchange = Arc::new(Exchange::spawn(driver, endpoint, Some(sender))?);
-        Ok(Self { exchange, backlog, address })
+        Ok(Self {
+            exchange,
+            backlog,
+            address,
+        })
     }
 
     /// The address that is listened on, with the port that the system chose if it was given as 0.
@@ -59,7 +70,9 @@ impl Listener {
     pub fn incoming_timeout(&self, timeout: Duration) -> Result<Option<Incoming>, OpenError> {
         let next = |sleep| {
             let first = self.backlog.recv_timeout(sleep).into_iter();
-            first.chain(self.backlog.try_iter()).find_map(|id| self.claim(id))
+            first
+                .chain(self.backlog.try_iter())
+                .find_map(|id| self.claim(id))
         };
         match self.exchange.persist(Some(timeout), next) {
             Ok(incoming) => Ok(Some(incoming)),
@@ -116,7 +129,12 @@ impl Incoming {
     pub fn accept(mut self) -> Connection {
         self.answered = true;
         self.exchange.act(|board| board.endpoint.accept(self.id));
-        Connection::new(Arc::clone(&self.exchange), self.id, self.address, self.identity.take())
+        Connection::new(
+            Arc::clone(&self.exchange),
+            self.id,
+            self.address,
+            self.identity.take(),
+        )
     }
 
     /// Turns the client away. It sees [`Cause::Refused`](crate::Cause::Refused) with these words.

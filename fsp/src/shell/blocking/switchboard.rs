@@ -52,37 +52,40 @@ impl Switchboard {
         }
     }
 
-    fn dispatch(&mut self) {
-        loop {
-            if let Some(&Event::Closed(id, _)) = self.endpoint.peek_event()
-                && let Some(line) = self.lines.get_mut(&id)
-            {
-                drain(&mut self.endpoint, id, |channel, message| {
-                    line.unread.entry(channel).or_default().push_back(message);
-                });
-            }
-            match self.endpoint.poll_event() {
-                Some(event) => self.handle(event),
-                None => return,
-            }
+    /// Says whether there was any event.
+    fn dispatch(&mut self) -> bool {
+        let mut any = false;
+        while let Some(event) = self.endpoint.poll_event() {
+            self.handle(event);
+            any = true;
         }
+        any
     }
 
     fn handle(&mut self, event: Event) {
         match event {
             Event::Incoming(id) => {
-                if self.backlog.as_ref().is_none_or(|backlog| backlog.try_send(id).is_err()) {
+                if self
+                    .backlog
+                    .as_ref()
+                    .is_none_or(|backlog| backlog.try_send(id).is_err())
+                {
                     self.endpoint.refuse(id, UNWANTED.0, UNWANTED.1);
                     self.lines.entry(id).or_default().orphan = true;
                 }
             }
             Event::Connected(id) => {
-                self.lines.entry(id).and_modify(|line| line.connected = true);
+                self.lines
+                    .entry(id)
+                    .and_modify(|line| line.connected = true);
                 self.stir(id);
             }
             Event::Readable(id) | Event::Writable(id) => self.stir(id),
             Event::Closed(id, disconnect) => match self.lines.get_mut(&id) {
                 Some(line) if !line.orphan => {
+                    drain(&mut self.endpoint, id, |channel, message| {
+                        line.unread.entry(channel).or_default().push_back(message);
+                    });
                     line.disconnect = Some(disconnect);
                     self.stir(id);
                 }
@@ -119,11 +122,11 @@ impl Node for Switchboard {
     }
 
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.dispatch();
         loop {
-            self.dispatch();
             let transmit = self.endpoint.poll_transmit(now, buffer);
             // Timers raise events, and handling an event may leave something to send.
-            if transmit.is_some() || self.endpoint.peek_event().is_none() {
+            if transmit.is_some() || !self.dispatch() {
                 return transmit;
             }
         }
@@ -151,7 +154,15 @@ impl Exchange {
         backlog: Option<Sender<ConnectionId>>,
     ) -> std::io::Result<Self> {
         let lines = HashMap::new();
-        Handle::spawn(driver, Switchboard { endpoint, lines, backlog }).map(Self)
+        Handle::spawn(
+            driver,
+            Switchboard {
+                endpoint,
+                lines,
+                backlog,
+            },
+        )
+        .map(Self)
     }
 
     /// Runs `f`, and has the thread send what that calls for.
@@ -192,7 +203,8 @@ impl Exchange {
                 let value = f(&mut board.endpoint, line);
                 let this = thread::current();
                 line.sleepers.retain(|sleeper| sleeper.id() != this.id());
-                line.sleepers.extend((value.is_none() && !sleep.is_zero()).then_some(this));
+                line.sleepers
+                    .extend((value.is_none() && !sleep.is_zero()).then_some(this));
                 value
             });
             if value.is_none() && !sleep.is_zero() {
@@ -205,7 +217,8 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.0.wait(Some(LINGER), |board| board.lines.is_empty().then_some(()));
+        self.0
+            .wait(Some(LINGER), |board| board.lines.is_empty().then_some(()));
         self.0.with(|board| {
             for &id in board.lines.keys() {
                 board.endpoint.abort(id, ABANDONED.0, ABANDONED.1);

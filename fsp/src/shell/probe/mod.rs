@@ -52,7 +52,11 @@ fn find_server(pinger: &mut Pinger) -> Result<pinger::Answer, ProbeError> {
 }
 
 /// Each ping's round trip, or `None` where it was lost.
-fn ping(pinger: &mut Pinger, duration: Duration, mut slowest: Duration) -> Result<Vec<Option<Duration>>, ProbeError> {
+fn ping(
+    pinger: &mut Pinger,
+    duration: Duration,
+    mut slowest: Duration,
+) -> Result<Vec<Option<Duration>>, ProbeError> {
     let count = (duration.as_millis() / INTERVAL.as_millis()).max(1) as usize;
     let mut round_trips = vec![None; count];
     let (first, mut missing) = (pinger.sent(), count);
@@ -60,8 +64,14 @@ fn ping(pinger: &mut Pinger, duration: Duration, mut slowest: Duration) -> Resul
         pinger.send(SMALLEST);
         let stragglers = slowest * 2 + Duration::from_millis(500);
         let until = Instant::now() + if pings < count { INTERVAL } else { stragglers };
-        while missing > 0 && let Some(answer) = pinger.receive(until)? {
-            if let Some(slot @ None) = answer.number.checked_sub(first).map(|n| &mut round_trips[n]) {
+        while missing > 0
+            && let Some(answer) = pinger.receive(until)?
+        {
+            if let Some(slot @ None) = answer
+                .number
+                .checked_sub(first)
+                .map(|n| &mut round_trips[n])
+            {
                 *slot = Some(answer.round_trip);
                 slowest = slowest.max(answer.round_trip);
                 missing -= 1;
@@ -84,7 +94,9 @@ fn largest_datagram(pinger: &mut Pinger, report: &ProbeReport) -> Result<usize, 
             pinger.send(size);
             let last_wait = report.rtt_max * 2 + slack;
             let until = Instant::now() + if attempt < tries { INTERVAL } else { last_wait };
-            while passes < size && let Some(answer) = pinger.receive(until)? {
+            while passes < size
+                && let Some(answer) = pinger.receive(until)?
+            {
                 passes = passes.max(answer.len);
             }
             if passes >= size {

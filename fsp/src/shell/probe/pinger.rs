@@ -8,8 +8,9 @@ use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
 
 use super::ProbeError;
+use crate::shell::driver::NoRoute;
 use crate::shell::socket::is_no_route;
-use crate::{MAX_DATAGRAM, NoRoute, PROTOCOL_VERSION, random_seed};
+use crate::{MAX_DATAGRAM, PROTOCOL_VERSION, random_seed};
 
 /// A probe's kind, route and version, and then our nonce and its number.
 pub(super) const SMALLEST: usize = 16;
@@ -86,7 +87,11 @@ impl Pinger {
         packet[NUMBER].copy_from_slice(&(self.sent() as u32).to_be_bytes());
         self.sent_at.push(Instant::now());
         for target in &mut self.targets {
-            if let Some(Err(error)) = target.socket.as_ref().map(|socket| socket.send(&packet[..len])) {
+            if let Some(Err(error)) = target
+                .socket
+                .as_ref()
+                .map(|socket| socket.send(&packet[..len]))
+            {
                 target.note(&error);
             }
         }
@@ -120,22 +125,35 @@ impl Pinger {
 
     /// `None` is a datagram that is no answer of ours.
     fn read(&self, index: usize) -> io::Result<Option<Answer>> {
-        let Target { address, socket, .. } = &self.targets[index];
+        let Target {
+            address, socket, ..
+        } = &self.targets[index];
         let mut packet = [0; MAX_DATAGRAM];
-        let len = socket.as_ref().ok_or(ErrorKind::WouldBlock)?.recv(&mut packet)?;
+        let len = socket
+            .as_ref()
+            .ok_or(ErrorKind::WouldBlock)?
+            .recv(&mut packet)?;
         let number = u32::from_be_bytes(std::array::from_fn(|n| packet[NUMBER.start + n])) as usize;
         let ours = len >= SMALLEST && packet[0] == REPLY && packet[NONCE] == self.nonce;
-        Ok(self.sent_at.get(number).filter(|_| ours).map(|sent| Answer {
-            address: *address,
-            number,
-            len,
-            version: packet[VERSION],
-            round_trip: sent.elapsed(),
-        }))
+        Ok(self
+            .sent_at
+            .get(number)
+            .filter(|_| ours)
+            .map(|sent| Answer {
+                address: *address,
+                number,
+                len,
+                version: packet[VERSION],
+                round_trip: sent.elapsed(),
+            }))
     }
 
     pub(super) fn is_hopeless(&self) -> bool {
-        self.sent() >= TRIES_IN_VAIN && self.targets.iter().all(|target| target.sign != Sign::Silence)
+        self.sent() >= TRIES_IN_VAIN
+            && self
+                .targets
+                .iter()
+                .all(|target| target.sign != Sign::Silence)
     }
 
     /// Why nothing has answered.
@@ -158,10 +176,15 @@ impl Target {
             SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
             SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
         };
-        let mut target = Self { address, socket: None, sign: Sign::Silence };
+        let mut target = Self {
+            address,
+            socket: None,
+            sign: Sign::Silence,
+        };
         match UdpSocket::bind(local).and_then(|socket| socket.connect(address).map(|()| socket)) {
             Ok(mut socket) => {
-                poll.registry().register(&mut socket, Token(0), Interest::READABLE)?;
+                poll.registry()
+                    .register(&mut socket, Token(0), Interest::READABLE)?;
                 target.socket = Some(socket);
             }
             Err(error) => {

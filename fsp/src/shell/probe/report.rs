@@ -21,13 +21,17 @@ pub enum ProbeError {
     #[error("this device forbids sending to {0}; check its firewall and the app's permissions")]
     Blocked(SocketAddr),
     /// The host says that nothing listens on the port.
-    #[error("nothing listens on {0}: the host says that the UDP port is closed; start the server, or check the port")]
+    #[error(
+        "nothing listens on {0}: the host says that the UDP port is closed; start the server, or check the port"
+    )]
     PortClosed(SocketAddr),
     /// Something answers, but not as an FSP server does.
     #[error("{0} answers, but is not an FSP server; check the port")]
     NotFsp(SocketAddr),
     /// Nothing came back.
-    #[error("no answer from {0}: the host is down, the address is wrong, or a firewall drops UDP on the way")]
+    #[error(
+        "no answer from {0}: the host is down, the address is wrong, or a firewall drops UDP on the way"
+    )]
     NoAnswer(SocketAddr),
     /// The system gave no socket.
     #[error("cannot probe: {0}")]
@@ -83,13 +87,20 @@ impl ProbeReport {
 
     /// Why a connection would fail although the server answers, in plain words.
     pub fn obstacle(&self) -> Option<String> {
-        let Self { version, largest_datagram, .. } = *self;
+        let Self {
+            version,
+            largest_datagram,
+            ..
+        } = *self;
         if version != PROTOCOL_VERSION {
             Some(format!(
                 "the server speaks protocol version {version} and we speak {PROTOCOL_VERSION}; update the older side"
             ))
         } else if self.loss == 1.0 {
-            Some("the server answered once and then no more; it has stopped, or the link has failed".into())
+            Some(
+                "the server answered once and then no more; it has stopped, or the link has failed"
+                    .into(),
+            )
         } else if largest_datagram < MAX_DATAGRAM {
             Some(format!(
                 "datagrams over {largest_datagram} bytes do not pass, and a connection needs \
@@ -108,25 +119,41 @@ impl ProbeReport {
         } else if self.rtt > Duration::from_millis(250) {
             Some(format!("a round trip takes {} ms", self.rtt.as_millis()))
         } else if self.jitter > Duration::from_millis(30) {
-            Some(format!("its delay varies by {} ms", self.jitter.as_millis()))
+            Some(format!(
+                "its delay varies by {} ms",
+                self.jitter.as_millis()
+            ))
         } else {
             None
         };
-        self.obstacle().or(poor.map(|poor| format!("the link is poor: {poor}")))
+        self.obstacle()
+            .or(poor.map(|poor| format!("the link is poor: {poor}")))
     }
 }
 
 /// One figure a line, and a verdict.
 impl fmt::Display for ProbeReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [rtt, min, max, jitter] =
-            [self.rtt, self.rtt_min, self.rtt_max, self.jitter].map(|time| time.as_secs_f64() * 1e3);
+        let [rtt, min, max, jitter] = [self.rtt, self.rtt_min, self.rtt_max, self.jitter]
+            .map(|time| time.as_secs_f64() * 1e3);
         let (loss, pings) = (self.loss * 100.0, self.pings);
-        writeln!(f, "server            {}, protocol version {}", self.address, self.version)?;
+        writeln!(
+            f,
+            "server            {}, protocol version {}",
+            self.address, self.version
+        )?;
         writeln!(f, "round trip        {rtt:.1} ms ({min:.1} to {max:.1})")?;
         writeln!(f, "jitter            {jitter:.1} ms")?;
         writeln!(f, "loss              {loss:.1}% of {pings} round trips")?;
-        writeln!(f, "largest datagram  {} bytes, of the {MAX_DATAGRAM} needed", self.largest_datagram)?;
-        write!(f, "verdict           {}", self.warning().as_deref().unwrap_or("the link is good"))
+        writeln!(
+            f,
+            "largest datagram  {} bytes, of the {MAX_DATAGRAM} needed",
+            self.largest_datagram
+        )?;
+        write!(
+            f,
+            "verdict           {}",
+            self.warning().as_deref().unwrap_or("the link is good")
+        )
     }
 }

@@ -9,7 +9,12 @@ fn pair(wrap: Wrap) -> (Connection, Connection, Arc<Mutex<Faults>>) {
     let listener = Listener::bind("127.0.0.1:0", Keyless, Config::default()).unwrap();
     let (address, (driver, faults)) = (listener.local_addr(), faulty_driver(wrap, "[::]:0"));
     let server = thread::spawn(move || listener.accept().unwrap());
-    let client = Connection::connect_by(driver, &[address], &Credentials::keyless(), Config::default());
+    let client = Connection::connect_by(
+        driver,
+        &[address],
+        &Credentials::keyless(),
+        Config::default(),
+    );
     (client.unwrap(), server.join().unwrap(), faults)
 }
 
@@ -25,9 +30,16 @@ fn five_seconds_without_a_network_are_only_loss() {
     let (client, server, faults) = pair(native::wrap);
     faults.lock().unwrap().sends = Some(ErrorKind::NetworkUnreachable);
     client.send(Channel::URGENT, b"in flight mode").unwrap();
-    assert!(server.recv_timeout(Channel::URGENT, Duration::from_secs(5)).is_err());
+    assert!(
+        server
+            .recv_timeout(Channel::URGENT, Duration::from_secs(5))
+            .is_err()
+    );
     faults.lock().unwrap().sends = None;
-    assert_eq!(server.recv_timeout(Channel::URGENT, PATIENCE).unwrap(), b"in flight mode");
+    assert_eq!(
+        server.recv_timeout(Channel::URGENT, PATIENCE).unwrap(),
+        b"in flight mode"
+    );
     assert_talking(&client, &server);
 }
 
@@ -37,7 +49,10 @@ fn a_dead_socket_is_replaced_under_the_same_connection() {
         |faults| faults.sends = Some(ErrorKind::BrokenPipe),
         |faults| faults.receives.push_back(ErrorKind::NotConnected.into()),
     ];
-    for (wrap, die) in BOTH_SOCKETS.into_iter().flat_map(|wrap| deaths.map(|die| (wrap, die))) {
+    for (wrap, die) in BOTH_SOCKETS
+        .into_iter()
+        .flat_map(|wrap| deaths.map(|die| (wrap, die)))
+    {
         let (client, server, faults) = pair(wrap);
         faults.lock().unwrap().opens = 1;
         die(&mut faults.lock().unwrap());
@@ -53,8 +68,17 @@ fn an_ipv4_literal_without_a_route_asks_for_host_names() {
     faults.lock().unwrap().sends = Some(ErrorKind::NetworkUnreachable);
     let server = UdpSocket::bind("127.0.0.1:0").unwrap();
     let config = Config::default().timeout(Duration::from_secs(1));
-    let attempt = Connection::connect_by(driver, &[server.local_addr().unwrap()], &Credentials::keyless(), config);
+    let attempt = Connection::connect_by(
+        driver,
+        &[server.local_addr().unwrap()],
+        &Credentials::keyless(),
+        config,
+    );
     let error = attempt.unwrap_err();
     assert!(matches!(error, OpenError::NoRoute(_)), "{error}");
-    assert!(error.to_string().contains("only IPv6, for which tickets and settings should carry host names"));
+    assert!(
+        error
+            .to_string()
+            .contains("only IPv6, for which tickets and settings should carry host names")
+    );
 }
