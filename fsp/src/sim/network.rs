@@ -1,6 +1,6 @@
 //! Hosts joined by links, under a virtual clock.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::fmt;
 use std::net::SocketAddr;
@@ -47,17 +47,16 @@ impl Wake {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug)]
 struct Packet {
     from: SocketAddr,
     to: SocketAddr,
     bytes: Vec<u8>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Event {
     at: Nanos,
-    /// Unique, so that events of one instant keep their order and later fields are never compared.
+    /// Unique, so that events of one instant keep their order.
     order: u64,
     host: HostId,
     /// The host's pipe that the packet comes out of.
@@ -65,6 +64,39 @@ struct Event {
     /// `None` is the host's alarm.
     packet: Option<Box<Packet>>,
 }
+
+impl Event {
+    /// Greatest for the earliest. One number, because the heap is most of a simulation's own cost.
+    #[inline(always)]
+    fn urgency(&self) -> u128 {
+        !(u128::from(self.at) << 64 | u128::from(self.order))
+    }
+}
+
+impl Ord for Event {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.urgency().cmp(&other.urgency())
+    }
+}
+
+impl PartialOrd for Event {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    #[inline(always)]
+    fn le(&self, other: &Self) -> bool {
+        self.urgency() <= other.urgency()
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        self.urgency() == other.urgency()
+    }
+}
+
+impl Eq for Event {}
 
 struct Host {
     address: SocketAddr,
@@ -88,7 +120,7 @@ pub struct Network {
     hosts: Vec<Host>,
     addresses: BTreeMap<SocketAddr, HostId>,
     blocked: BTreeSet<(HostId, HostId)>,
-    events: BinaryHeap<Reverse<Event>>,
+    events: BinaryHeap<Event>,
     order: u64,
     #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
     spare: Vec<Box<Packet>>,
@@ -233,8 +265,8 @@ impl Network {
     /// `until`, jumps to that and gives `None`.
     pub fn next(&mut self, until: Instant) -> Option<Wake> {
         let until = self.clock_at(until).max(self.clock);
-        while self.events.peek().is_some_and(|event| event.0.at <= until) {
-            let Reverse(event) = self.events.pop()?;
+        while self.events.peek().is_some_and(|event| event.at <= until) {
+            let event = self.events.pop()?;
             self.clock = event.at;
             if let Some(wake) = self.happen(event) {
                 self.now = self.start + self.elapsed();
@@ -314,7 +346,7 @@ impl Network {
             .pipe(host, Direction::Up)
             .enter(clock, &mut packet.bytes);
         // With nothing else due that it could overtake, an undelayed packet skips the heap.
-        if fate == Some((clock, None)) && self.events.peek().is_none_or(|next| next.0.at > clock) {
+        if fate == Some((clock, None)) && self.events.peek().is_none_or(|next| next.at > clock) {
             self.pipe(host, Direction::Up).count_delivery(&packet.bytes);
             self.route(Some(host), packet);
         } else {
@@ -349,13 +381,13 @@ impl Network {
     fn schedule(&mut self, at: Nanos, host: HostId, up: bool, packet: Option<Box<Packet>>) {
         self.order += 1;
         let order = self.order;
-        self.events.push(Reverse(Event {
+        self.events.push(Event {
             at,
             order,
             host,
             up,
             packet,
-        }));
+        });
     }
 }
 

@@ -208,7 +208,7 @@ impl Connection {
         self.exchange.0.with(|board| {
             let last = || Some(board.lines.get(&self.id)?.disconnect.as_ref()?.stats());
             let stats = board.endpoint.stats(self.id).or_else(last);
-            stats.unwrap_or_else(|| Stats::new(Instant::now()))
+            stats.expect("a connection is either open or has a record of its end")
         })
     }
 
