@@ -19,6 +19,7 @@
 mod checkpoint;
 mod claims;
 mod codec;
+mod dice;
 mod entry;
 mod ids;
 mod log;
@@ -51,6 +52,7 @@ pub mod internal {
     pub use crate::checkpoint::{Checkpoint, SeatRecord, Standing};
     pub use crate::claims::{params_from_json, params_to_json};
     pub use crate::codec::{Malformed, Put, Reader, Wire};
+    pub use crate::dice::Dice;
     pub use crate::entry::{Entry, Holder, entries};
     pub use crate::log::{Chain, Log, Position, Segment};
     pub use crate::message::*;

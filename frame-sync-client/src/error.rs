@@ -1,0 +1,68 @@
+//! Why joining fails, and why a send is turned down.
+
+use std::time::Duration;
+
+use frame_sync_proto::{Refusal, TicketError};
+
+/// Why a client could not join its match, or lost it. The `Display` form can be shown to the player.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The ticket cannot be used.
+    #[error(transparent)]
+    Ticket(#[from] TicketError),
+    /// A setting or a parameter of the match is out of range.
+    #[error("bad configuration: {0}")]
+    Config(String),
+    /// The relay turned the client away.
+    #[error("refused by the relay: {0}")]
+    Refused(Refusal),
+    /// No relay would carry the match in time.
+    #[error("could not reach the match within {waited:.0?}: {detail}")]
+    #[non_exhaustive]
+    Unreachable {
+        /// How long the client tried.
+        waited: Duration,
+        /// What became of each relay.
+        detail: String,
+    },
+    /// The match has outgrown the history that the relay keeps, and the game has no snapshots.
+    #[error(
+        "the start of the match is no longer kept, and the game offers no snapshots to join from"
+    )]
+    HistoryLost,
+}
+
+/// Why a command or a message was not taken. Nothing was sent, and nothing else is affected.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// Too much is still waiting to be sent.
+    #[error("too much is waiting to be sent; try again when some of it has gone")]
+    Full,
+    /// It is larger than the limit.
+    #[error("it has {len} bytes, and the limit is {max}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// Its length.
+        len: usize,
+        /// The limit.
+        max: usize,
+    },
+    /// The client's role does not allow it.
+    #[error("only a player may send this")]
+    NotAPlayer,
+    /// The client is no longer in the match.
+    #[error("the client is no longer in the match")]
+    Closed,
+}
+
+impl SendError {
+    pub(crate) fn check_size(len: usize, max: usize) -> Result<(), Self> {
+        if len > max {
+            Err(Self::TooLarge { len, max })
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! One of the ticket's relays, and what the client knows of it.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::Refusal;
+use frame_sync_proto::internal::Status;
+use fsp::ConnectionId;
+
+/// A name is looked up again after this long, since a restarted relay may have a new address.
+const LOOKUP_LIFE: Duration = Duration::from_secs(5);
+const FAILED_LOOKUP_LIFE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Lookup {
+    Literal,
+    Wanted,
+    Running,
+    GoodUntil(Instant),
+}
+
+/// A connection that looks for the match and holds no seat.
+#[derive(Debug)]
+pub(super) struct Inquiry {
+    pub(super) id: ConnectionId,
+    pub(super) connected: bool,
+    /// When the last offer went, and whether it was willing.
+    pub(super) offered: Option<(Instant, bool)>,
+    pub(super) status: Option<Status>,
+    /// An attach or a promise went, so a welcome may come.
+    pub(super) asked: bool,
+}
+
+impl Inquiry {
+    pub(super) fn new(id: ConnectionId) -> Self {
+        Self {
+            id,
+            connected: false,
+            offered: None,
+            status: None,
+            asked: false,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Candidate {
+    pub(super) name: String,
+    pub(super) addresses: Vec<SocketAddr>,
+    pub(super) inquiry: Option<Inquiry>,
+    pub(super) dial_at: Instant,
+    /// Why it last turned the client away, until it says something else.
+    pub(super) refusal: Option<Refusal>,
+    /// Why it could last not be reached.
+    pub(super) trouble: Option<String>,
+    lookup: Lookup,
+}
+
+impl Candidate {
+    pub(super) fn new(name: &str, now: Instant) -> Self {
+        let literal = name.parse::<SocketAddr>().ok();
+        Self {
+            name: name.to_owned(),
+            addresses: literal.into_iter().collect(),
+            inquiry: None,
+            dial_at: now,
+            refusal: None,
+            trouble: None,
+            lookup: if literal.is_some() {
+                Lookup::Literal
+            } else {
+                Lookup::Wanted
+            },
+        }
+    }
+
+    pub(super) fn id(&self) -> Option<ConnectionId> {
+        Some(self.inquiry.as_ref()?.id)
+    }
+
+    pub(super) fn status(&self) -> Option<&Status> {
+        self.inquiry.as_ref()?.status.as_ref()
+    }
+
+    /// Asks for a new lookup if the last is old and has led to no connection.
+    pub(super) fn refresh_lookup(&mut self, now: Instant) {
+        let connected = self
+            .inquiry
+            .as_ref()
+            .is_some_and(|inquiry| inquiry.connected);
+        if matches!(self.lookup, Lookup::GoodUntil(end) if end <= now) && !connected {
+            self.lookup = Lookup::Wanted;
+        }
+    }
+
+    pub(super) fn take_lookup(&mut self) -> Option<String> {
+        (self.lookup == Lookup::Wanted).then(|| {
+            self.lookup = Lookup::Running;
+            self.name.clone()
+        })
+    }
+
+    /// A failed lookup leaves the addresses of the last good one.
+    pub(super) fn resolved(&mut self, now: Instant, addresses: io::Result<Vec<SocketAddr>>) {
+        self.lookup = Lookup::GoodUntil(now + FAILED_LOOKUP_LIFE);
+        match addresses {
+            Ok(addresses) if addresses.is_empty() => {
+                self.trouble = Some("its name has no address".into())
+            }
+            Ok(addresses) => {
+                self.lookup = Lookup::GoodUntil(now + LOOKUP_LIFE);
+                self.addresses = addresses;
+                self.trouble = None;
+            }
+            Err(error) => self.trouble = Some(format!("its name could not be looked up: {error}")),
+        }
+    }
+
+    /// What became of the relay, for an error message.
+    pub(super) fn describe(&self) -> String {
+        let what = match (&self.refusal, self.status(), &self.trouble) {
+            (Some(refusal), ..) => refusal.message(),
+            (_, Some(Status::Running { .. }), _) => {
+                "it carries an older or another run of the match"
+            }
+            (_, Some(_), _) => "it answers, but too few of the players came to it",
+            (.., Some(trouble)) => trouble,
+            _ if self.lookup == Lookup::Literal
+                && self.addresses.iter().all(SocketAddr::is_ipv4) =>
+            {
+                "no answer; check the address and that UDP is not blocked (on an IPv6-only \
+                 network, tickets must carry host names)"
+            }
+            _ => "no answer; check the address and that UDP is not blocked",
+        };
+        format!("{}: {what}", self.name)
+    }
+}

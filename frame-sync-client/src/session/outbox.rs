@@ -1,0 +1,150 @@
+//! The seat's commands, from the game's call until well after the log has them.
+
+use std::collections::VecDeque;
+
+use frame_sync_proto::internal::{Malformed, Order, OrderKind, Rates};
+
+use crate::error::SendError;
+use crate::event::{CommandId, CommandOutcome};
+
+/// Commands without an outcome: over a minute of a gamepad, or 16 s at a seat's full rate.
+const MAX_WAITING: usize = 4096;
+const MAX_WAITING_BYTES: usize = 256 * 1024;
+/// Commands with an outcome are kept too, in case the match goes on from before them.
+const MAX_KEPT: usize = 16 * 1024;
+const MAX_KEPT_BYTES: usize = 512 * 1024;
+
+#[derive(Clone, Copy, Debug)]
+struct Stored {
+    kind: OrderKind,
+    /// Where its payload begins, counted over all payloads ever stored.
+    start: u64,
+}
+
+/// Commands are counted by their ids. The relay's numbers are the same, less `origin`.
+#[derive(Debug, Default)]
+pub(super) struct Outbox {
+    stored: VecDeque<Stored>,
+    payloads: VecDeque<u8>,
+    /// The id of the oldest stored command, and the start of its payload.
+    first: u64,
+    first_byte: u64,
+    origin: u64,
+    /// The first id without an outcome.
+    reported: u64,
+    /// The first id not sent on this connection.
+    sent: u64,
+    scratch: Vec<u8>,
+}
+
+impl Outbox {
+    fn next_id(&self) -> u64 {
+        self.first + self.stored.len() as u64
+    }
+
+    fn start_of(&self, id: u64) -> u64 {
+        let stored = self.stored.get(id.saturating_sub(self.first) as usize);
+        stored.map_or(self.first_byte + self.payloads.len() as u64, |stored| {
+            stored.start
+        })
+    }
+
+    fn bytes_between(&self, from: u64, to: u64) -> usize {
+        self.start_of(to).saturating_sub(self.start_of(from)) as usize
+    }
+
+    pub(super) fn push(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+        let id = self.next_id();
+        let bytes = self.bytes_between(self.reported, id) + order.payload.len();
+        if (id - self.reported) as usize >= MAX_WAITING || bytes > MAX_WAITING_BYTES {
+            return Err(SendError::Full);
+        }
+        while self.first < self.reported
+            && (self.stored.len() >= MAX_KEPT
+                || self.payloads.len() + order.payload.len() > MAX_KEPT_BYTES)
+        {
+            let len = self.bytes_between(self.first, self.first + 1);
+            self.payloads.drain(..len);
+            self.stored.pop_front();
+            (self.first, self.first_byte) = (self.first + 1, self.first_byte + len as u64);
+        }
+        self.stored.push_back(Stored {
+            kind: order.kind,
+            start: self.start_of(id),
+        });
+        self.payloads.extend(order.payload);
+        Ok(CommandId(id))
+    }
+
+    /// In another run of the match, the commands without an outcome count from 0.
+    pub(super) fn renumber(&mut self) {
+        self.origin = self.reported;
+    }
+
+    pub(super) fn resume_at(&mut self, number: u32) -> Result<(), Malformed> {
+        let id = self.origin + u64::from(number);
+        if id > self.next_id() {
+            return Err(Malformed(
+                "a command number that this client has not reached",
+            ));
+        }
+        self.sent = id;
+        Ok(())
+    }
+
+    pub(super) fn is_all_sent(&self) -> bool {
+        self.sent == self.next_id()
+    }
+
+    /// The next command to send, if the relay has room for it while the log has `logged`.
+    pub(super) fn peek(&mut self, logged: u32, rates: &Rates) -> Option<Order<'_>> {
+        let (oldest, id) = (self.origin + u64::from(logged), self.sent);
+        let in_flight = (id + 1).saturating_sub(oldest) as usize;
+        if self.is_all_sent() || !rates.window_holds(in_flight, self.bytes_between(oldest, id + 1))
+        {
+            return None;
+        }
+        let len = self.bytes_between(id, id + 1);
+        // One that is no longer stored, or that this relay would not take, still has its number.
+        let stored = id
+            .checked_sub(self.first)
+            .map(|index| self.stored[index as usize]);
+        let Some(stored) = stored.filter(|_| len <= rates.command_bytes as usize) else {
+            return Some(Order {
+                kind: OrderKind::VOID,
+                payload: &[],
+            });
+        };
+        let start = (stored.start - self.first_byte) as usize;
+        self.scratch.clear();
+        self.scratch.extend(self.payloads.range(start..start + len));
+        Some(Order {
+            kind: stored.kind,
+            payload: &self.scratch,
+        })
+    }
+
+    pub(super) fn mark_sent(&mut self) {
+        self.sent += 1;
+    }
+
+    /// How many of the `logged` commands have no outcome yet.
+    pub(super) fn unreported(&self, logged: u32) -> usize {
+        (self.origin + u64::from(logged))
+            .min(self.next_id())
+            .saturating_sub(self.reported) as usize
+    }
+
+    /// Gives the oldest command without an outcome this one. If it must be sent again after a
+    /// rewind, it keeps that outcome.
+    pub(super) fn report(&mut self, outcome: CommandOutcome) -> Option<CommandId> {
+        let stored = self.stored.get_mut((self.reported - self.first) as usize)?;
+        match outcome {
+            CommandOutcome::Executed { .. } => stored.kind.discard_late = false,
+            CommandOutcome::Discarded => stored.kind = OrderKind::VOID,
+            CommandOutcome::Unknown => {}
+        }
+        self.reported += 1;
+        Some(CommandId(self.reported - 1))
+    }
+}

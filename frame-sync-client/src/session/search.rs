@@ -1,0 +1,463 @@
+//! Finding the relay that carries the match, and voting when it has to move.
+//!
+//! The client keeps one primary connection. Whenever that is missing or in doubt, it also holds an
+//! inquiry with each of the ticket's relays: it offers its head, and hears their status. It then
+//! attaches to one that carries the match, or promises an epoch to one that would take it over.
+
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::internal::{Attach, Ballot, Offer, Promise, Request, Status, close_code};
+use frame_sync_proto::{Epoch, Frame, Instance, Refusal, RefusalKind, Role, SeatState};
+use fsp::ConnectionId;
+
+use super::candidate::{Candidate, Inquiry};
+use super::{Entrance, Session};
+use crate::error::Error;
+use crate::event::Event;
+
+/// The relay sends something every 250 ms, so this much silence means trouble.
+const STALL: Duration = Duration::from_secs(1);
+const OFFER_INTERVAL: Duration = Duration::from_millis(500);
+/// How long the first answer waits for better ones, where the client has no log to judge by.
+const ANSWER_WAIT: Duration = Duration::from_millis(600);
+/// How long an attach or a promise is given, on top of a few round trips.
+const WELCOME_WAIT: Duration = Duration::from_secs(1);
+/// How long a refusal waits for another relay to be kinder, or for the match to be recovered.
+const REFUSAL_WAIT: Duration = Duration::from_secs(2);
+/// The frames that a promise brings along, at most.
+const TAIL_BYTES: usize = 16 * 1024;
+
+/// Why the client is looking at the ticket's relays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Need {
+    /// It has no primary, or one that has gone quiet.
+    Stalled,
+    /// Its relay asked it to move.
+    Move,
+    /// Its relay works, but the others may be elsewhere.
+    Doubt,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Search {
+    pub(super) interrupted: bool,
+    /// Since when the client has been without a working primary.
+    pub(super) stalled_since: Option<Instant>,
+    first_answer: Option<Instant>,
+    /// The connection whose welcome is awaited, and until when.
+    pub(super) awaited: Option<(ConnectionId, Instant)>,
+}
+
+impl Session {
+    pub(super) fn search(&mut self) {
+        let need = self.need();
+        self.note_stall(need == Some(Need::Stalled));
+        self.search.awaited.take_if(|(_, until)| *until <= self.now);
+        let Some(need) = need else {
+            self.close_search();
+            return;
+        };
+        self.wake = self.wake.min(self.now + Duration::from_millis(50));
+        self.inquire(need);
+        if self.search.awaited.is_none()
+            && let Some(index) = self.choose(need)
+        {
+            self.attach_to(index);
+        } else if let Some(error) = self.reason_to_give_up() {
+            self.give_up(error);
+        }
+    }
+
+    fn need(&mut self) -> Option<Need> {
+        let Some(primary) = &self.primary else {
+            return Some(Need::Stalled);
+        };
+        let Some(stats) = self.net.stats(primary.id) else {
+            return Some(Need::Stalled);
+        };
+        let unanswered = stats
+            .unanswered_since
+            .map(|since| since + STALL.max(stats.rtt * 3));
+        let stall_at = unanswered
+            .into_iter()
+            .fold(stats.last_heard + STALL, Instant::min);
+        if stall_at <= self.now {
+            return Some(Need::Stalled);
+        }
+        self.wake = self.wake.min(stall_at);
+        if self.candidates.len() == 1 || self.history.ended().is_some() {
+            None
+        } else if primary.draining {
+            Some(Need::Move)
+        } else {
+            (!primary.majority || !self.history.has_started()).then_some(Need::Doubt)
+        }
+    }
+
+    fn note_stall(&mut self, stalled: bool) {
+        if stalled {
+            self.search.stalled_since.get_or_insert(self.now);
+        } else {
+            self.search.stalled_since = None;
+        }
+        let interrupted = stalled && self.welcomed.is_some();
+        if interrupted != std::mem::replace(&mut self.search.interrupted, interrupted) {
+            self.events.push(if interrupted {
+                Event::Interrupted
+            } else {
+                Event::Restored
+            });
+        }
+    }
+
+    pub(super) fn close_search(&mut self) {
+        (self.search.first_answer, self.search.awaited) = (None, None);
+        for candidate in &mut self.candidates {
+            if let Some(inquiry) = candidate.inquiry.take() {
+                self.net.hang_up(inquiry.id, close_code::DONE);
+            }
+        }
+    }
+
+    /// Keeps an inquiry open, and an offer alive, with each relay that is of interest.
+    fn inquire(&mut self, need: Need) {
+        let own = self
+            .primary
+            .as_ref()
+            .filter(|_| need != Need::Stalled)
+            .map(|p| p.relay);
+        let mut rank = 0;
+        for index in 0..self.candidates.len() {
+            if own == Some(index) {
+                if let Some(inquiry) = self.candidates[index].inquiry.take() {
+                    self.net.hang_up(inquiry.id, close_code::DONE);
+                }
+                continue;
+            }
+            self.dial(index);
+            self.offer(index, rank, need);
+            rank += 1;
+        }
+    }
+
+    fn dial(&mut self, index: usize) {
+        let candidate = &mut self.candidates[index];
+        candidate.refresh_lookup(self.now);
+        if candidate.inquiry.is_some()
+            || candidate.dial_at > self.now
+            || candidate.addresses.is_empty()
+        {
+            return;
+        }
+        let ticket = match &self.entrance {
+            Entrance::Ticket(ticket) => Some(ticket),
+            Entrance::Open { .. } => None,
+        };
+        match self.net.dial(self.now, &candidate.addresses, ticket) {
+            Ok(id) => {
+                candidate.inquiry = Some(Inquiry::new(id));
+                if let Entrance::Open {
+                    relay,
+                    params,
+                    player,
+                } = &self.entrance
+                {
+                    let request = Request::Ticket {
+                        params: params.clone(),
+                        player,
+                        relay,
+                    };
+                    self.net.request(self.now, id, &request);
+                }
+            }
+            Err(error) => {
+                candidate.trouble = Some(error.to_string());
+                candidate.dial_at = self.now + STALL;
+            }
+        }
+    }
+
+    fn offer(&mut self, index: usize, rank: u8, need: Need) {
+        let Some(inquiry) = self.candidates[index]
+            .inquiry
+            .as_ref()
+            .filter(|_| self.ticket().is_some())
+        else {
+            return;
+        };
+        let (id, willing) = (inquiry.id, self.is_willing(inquiry.id));
+        if inquiry.connected
+            && self
+                .net
+                .stats(id)
+                .is_some_and(|s| s.last_heard + STALL * 2 <= self.now)
+        {
+            // The relay may have restarted, and then only a new handshake reaches it.
+            self.candidates[index].inquiry = None;
+            self.net.hang_up(id, close_code::SWITCHING);
+            return;
+        }
+        let due = inquiry.offered.is_none_or(|(at, was_willing)| {
+            let drained = self.net.endpoint.queued(id, super::net::MAIN) == 0;
+            inquiry.connected
+                && drained
+                && (at + OFFER_INTERVAL <= self.now || willing != was_willing)
+        });
+        if due {
+            let head = self.history.vote().and_then(|replica| replica.head());
+            let planned = need == Need::Move;
+            let offer = Offer {
+                rank,
+                willing,
+                planned,
+                promised: self.promised,
+                head,
+            };
+            self.net.request(self.now, id, &Request::Offer(offer));
+            if let Some(inquiry) = &mut self.candidates[index].inquiry {
+                inquiry.offered = Some((self.now, willing));
+            }
+        }
+    }
+
+    /// Whether the client would promise an epoch to the relay behind the inquiry `id`.
+    fn is_willing(&self, id: ConnectionId) -> bool {
+        matches!(self.role(), Some(Role::Player(_)))
+            && self.search.awaited.is_none_or(|(awaited, _)| awaited == id)
+    }
+
+    /// The lowest epoch of `instance` that the client may play in.
+    pub(super) fn floor(&self, instance: Instance) -> Epoch {
+        let promised = self.promised.filter(|ballot| ballot.instance == instance);
+        let logged = match self.role() {
+            // What cannot be proved cannot make a relay raise its epoch, so it must not bind.
+            Some(Role::Player(_)) => self.history.vote().and_then(|replica| {
+                Some((replica.setup.instance(), replica.sealed()?.checkpoint.epoch))
+            }),
+            _ => self
+                .history
+                .current()
+                .map(|r| (r.setup.instance(), r.checkpoint.epoch)),
+        };
+        let logged = logged
+            .filter(|(of, _)| *of == instance)
+            .map(|(_, epoch)| epoch);
+        promised
+            .map(|ballot| ballot.epoch)
+            .max(logged)
+            .unwrap_or_default()
+    }
+
+    /// The relay to attach to, if one is better than what the client has.
+    fn choose(&mut self, need: Need) -> Option<usize> {
+        let answered = self
+            .candidates
+            .iter()
+            .filter(|c| c.status().is_some() || c.refusal.is_some());
+        let answered = answered.count() + usize::from(need != Need::Stalled);
+        if self
+            .candidates
+            .iter()
+            .all(|candidate| candidate.status().is_none())
+        {
+            return None;
+        }
+        let first_answer = *self.search.first_answer.get_or_insert(self.now);
+        let patient = answered < self.candidates.len() && self.now < first_answer + ANSWER_WAIT;
+        if patient && self.history.vote().is_none() {
+            return None;
+        }
+        let statuses = self.candidates.iter().map(Candidate::status).enumerate();
+        let statuses = statuses.filter_map(|(index, status)| Some((index, status?)));
+        let running = statuses.clone().filter_map(|(index, status)| {
+            Some((self.rightful_epoch(status, need)?, Reverse(index)))
+        });
+        if let Some((_, Reverse(index))) = running.max() {
+            return Some(index);
+        }
+        if self.history.has_started() || self.final_refusal().is_some() {
+            return None;
+        }
+        let may_create = matches!(self.role(), Some(Role::Player(_)));
+        let lobbies = statuses.filter_map(|(index, status)| match status {
+            Status::Lobby { waiting } => Some((usize::from(*waiting), Reverse(index))),
+            Status::Unknown if may_create => Some((0, Reverse(index))),
+            _ => None,
+        });
+        let best = lobbies.max()?;
+        let own = self
+            .primary
+            .as_ref()
+            .filter(|_| need == Need::Doubt)
+            .map(|primary| {
+                let waiting = |state| matches!(state, SeatState::Loading | SeatState::Ready);
+                let count = self
+                    .roster
+                    .iter()
+                    .filter(|link| waiting(link.state))
+                    .count();
+                (count.max(usize::from(may_create)), Reverse(primary.relay))
+            });
+        own.is_none_or(|own| best > own).then_some(best.1.0)
+    }
+
+    /// The epoch of a running match that the client should follow.
+    fn rightful_epoch(&self, status: &Status, need: Need) -> Option<Epoch> {
+        let &Status::Running {
+            instance,
+            epoch,
+            joined,
+            present,
+        } = status
+        else {
+            return None;
+        };
+        let Some(current) = self
+            .history
+            .current()
+            .filter(|_| self.history.has_started())
+        else {
+            return (epoch >= self.floor(instance)).then_some(epoch);
+        };
+        let mine = self.history.vote().unwrap_or(current);
+        let follows = if instance == mine.setup.instance() || instance == current.setup.instance() {
+            let newer = self.welcomed.is_none_or(|(_, own)| epoch > own);
+            // A few early players could recover the match from before the others joined.
+            let knows_voters = instance != mine.setup.instance()
+                || mine
+                    .checkpoint
+                    .settled_voters()
+                    .difference(joined)
+                    .is_empty();
+            (newer || need == Need::Stalled) && knows_voters
+        } else {
+            present.len() * 2 > mine.setup.params().seats()
+        };
+        (follows && epoch >= self.floor(instance)).then_some(epoch)
+    }
+
+    fn attachment(&self) -> Attach {
+        let current = self.history.current();
+        Attach {
+            instance: current.map(|replica| replica.setup.instance()),
+            holder: self.holder,
+            position: current.map(|replica| replica.log.end()),
+        }
+    }
+
+    fn attach_to(&mut self, index: usize) {
+        if let Some(id) = self.commit_to(index) {
+            self.net
+                .request(self.now, id, &Request::Attach(self.attachment()));
+        }
+    }
+
+    /// Stops taking frames from the primary, and awaits a welcome from this candidate.
+    fn commit_to(&mut self, index: usize) -> Option<ConnectionId> {
+        let inquiry = self.candidates[index].inquiry.as_mut()?;
+        (inquiry.asked, inquiry.status) = (true, None);
+        let id = inquiry.id;
+        let rtt = self.net.stats(id).map_or(Duration::ZERO, |stats| stats.rtt);
+        self.search.awaited = Some((id, self.now + WELCOME_WAIT + rtt * 3));
+        if let Some(primary) = self.take_primary()
+            && let Some(older) = self.former.replace(primary.id)
+        {
+            self.net.hang_up(older, close_code::SWITCHING);
+        }
+        Some(id)
+    }
+
+    /// Promises the epoch, if the proposal comes from the primary or the client is still in need.
+    pub(super) fn on_propose(&mut self, id: ConnectionId, ballot: Ballot, tail_from: Frame) {
+        let other_run = self
+            .history
+            .vote()
+            .is_some_and(|r| r.setup.instance() != ballot.instance);
+        if other_run || ballot.epoch <= self.floor(ballot.instance) {
+            return;
+        }
+        // The primary's frames all go into its next epoch, so they need not stop.
+        if self.primary.as_ref().is_none_or(|primary| primary.id != id) {
+            let index = self
+                .candidates
+                .iter()
+                .position(|candidate| candidate.id() == Some(id));
+            match index.filter(|_| self.need().is_some() && self.is_willing(id)) {
+                Some(index) => self.commit_to(index),
+                None => return,
+            };
+        }
+        self.promised = Some(ballot);
+        let mut bodies = Vec::new();
+        let vote = self.history.vote();
+        let tail = vote.and_then(|replica| {
+            replica.log.segment(
+                replica.sealed()?.position,
+                tail_from,
+                TAIL_BYTES,
+                &mut bodies,
+            )
+        });
+        let head = vote.and_then(|replica| replica.head());
+        let promise = Promise {
+            epoch: ballot.epoch,
+            attach: self.attachment(),
+            head,
+            tail,
+        };
+        self.net.request(self.now, id, &Request::Promise(promise));
+    }
+
+    /// A relay's word that the match is over for good.
+    fn final_refusal(&self) -> Option<&Refusal> {
+        let statuses = || self.candidates.iter().map(Candidate::status);
+        let everywhere = statuses().all(|status| matches!(status, Some(Status::Ended { .. })));
+        statuses().find_map(|status| match status? {
+            Status::Ended {
+                majority, refusal, ..
+            } if *majority || everywhere => Some(refusal),
+            _ => None,
+        })
+    }
+
+    fn reason_to_give_up(&self) -> Option<Error> {
+        let waited = self.now - self.search.stalled_since?;
+        if self.search.awaited.is_some() {
+            return None;
+        }
+        if let Some(refusal) = self.final_refusal() {
+            return Some(Error::Refused(refusal.clone()));
+        }
+        let hopeful = self
+            .candidates
+            .iter()
+            .any(|c| c.refusal.is_none() && c.status().is_some());
+        let mut refusals = self.candidates.iter().filter_map(|c| c.refusal.as_ref());
+        let in_match = self.welcomed.is_some();
+        if !in_match && !hopeful {
+            // An expired ticket still lets its seat back into a match that others are recovering.
+            let firm = refusals
+                .clone()
+                .filter(|r| r.kind() != RefusalKind::Expired)
+                .count();
+            if let Some(refusal) = refusals.next()
+                && (firm == self.candidates.len() || waited >= REFUSAL_WAIT)
+            {
+                return Some(Error::Refused(refusal.clone()));
+            }
+        }
+        let patience = if in_match || hopeful {
+            self.options.rejoin_timeout
+        } else {
+            self.options.connect_timeout
+        };
+        (waited >= patience).then(|| {
+            let details: Vec<String> = self.candidates.iter().map(Candidate::describe).collect();
+            Error::Unreachable {
+                waited,
+                detail: details.join("; "),
+            }
+        })
+    }
+}
