@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use crate::channel::MAX_CHANNELS;
 
+pub(crate) const DEFAULT_MAX_MESSAGE: usize = 16 << 20;
+
 /// How long an ack waits for data to ride on. Each side chooses its own and tells the other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -48,7 +50,7 @@ impl Default for Config {
             ack_profile: AckProfile::default(),
             urgent_channels: 1,
             bulk_channels: 1,
-            max_message: 16 << 20,
+            max_message: DEFAULT_MAX_MESSAGE,
             send_buffer: 1 << 20,
             receive_buffer: 1 << 20,
             max_connections: 16_384,

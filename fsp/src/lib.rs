@@ -119,6 +119,8 @@ pub use shell::{
 };
 pub use stats::Stats;
 pub use wire::packet::{PROTOCOL_VERSION, ROUTE_OFFSET, route};
+#[cfg(fuzzing)]
+pub use wire::parse_plaintext;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

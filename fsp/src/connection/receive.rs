@@ -80,8 +80,17 @@ impl Connection {
         lateness: u64,
     ) -> Result<bool, Violation> {
         let mut has_message = false;
+        let mut acked_channels = 0_u16;
         for frame in frames {
             let frame = frame?;
+            // An ack costs a walk over the send queue, so a packet may not be packed with them.
+            if let Frame::Ack(ack) = frame {
+                let channel = 1 << ack.channel.to_wire();
+                if acked_channels & channel != 0 {
+                    return Err(Violation("a packet has two acks for one channel"));
+                }
+                acked_channels |= channel;
+            }
             has_message |= match frame {
                 Frame::Data(data) => !data.bytes.is_empty(),
                 other => matches!(other, Frame::Datagram(_)),

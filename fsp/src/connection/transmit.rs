@@ -121,7 +121,7 @@ impl Connection {
     }
 
     /// Seals any bytes as the next packet, as a hostile peer could.
-    #[cfg(any(test, fuzzing))]
+    #[cfg(fuzzing)]
     pub(crate) fn forge(
         &mut self,
         now: Nanos,

@@ -263,7 +263,7 @@ impl Endpoint {
     }
 
     /// Seals any bytes as a connection's next packet, as a hostile peer could.
-    #[cfg(any(test, fuzzing))]
+    #[cfg(fuzzing)]
     #[doc(hidden)]
     pub fn forge(
         &mut self,

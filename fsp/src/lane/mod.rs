@@ -16,6 +16,7 @@ use self::datagrams::Datagrams;
 use self::receive_queue::ReceiveQueue;
 use self::send_queue::SendQueue;
 use crate::channel::Lane;
+use crate::config::DEFAULT_MAX_MESSAGE;
 use crate::link::Link;
 use crate::time::{NEVER, Nanos};
 use crate::wire::Violation;
@@ -63,8 +64,8 @@ impl Lanes {
             send_buffer,
             receive_buffer: ours.window,
             max_incoming: ours.max_message,
-            // Until the peer has said, it is taken to be configured alike.
-            max_outgoing: ours.max_message,
+            // A guess, until the peer has said.
+            max_outgoing: ours.max_message.max(DEFAULT_MAX_MESSAGE),
             largest_sent: 0,
         }
     }

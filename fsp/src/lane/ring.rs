@@ -81,6 +81,8 @@ impl Ring {
     /// Writes at any offset from the start on. A gap before it is filled with zeros.
     pub(super) fn put(&mut self, offset: u64, bytes: &[u8]) {
         if offset > self.end() {
+            self.bytes
+                .reserve((offset - self.end()) as usize + bytes.len());
             self.bytes.resize((offset - self.start) as usize, 0);
         }
         let (inside, beyond) = bytes.split_at(bytes.len().min((self.end() - offset) as usize));
@@ -110,7 +112,7 @@ impl Ring {
     }
 
     /// Gives back the memory that the traffic since the last call had no use for, and says whether
-    /// there was any.
+    /// that traffic has fallen off.
     pub(super) fn trim(&mut self) -> bool {
         let passed = self.start - std::mem::replace(&mut self.start_at_trim, self.start);
         let needed = usize::try_from(passed)
@@ -120,6 +122,6 @@ impl Ring {
         if oversized {
             self.bytes.shrink_to(needed);
         }
-        oversized
+        oversized || needed == 0
     }
 }

@@ -295,7 +295,7 @@ impl SendQueue {
 
     pub(super) fn trim(&mut self) {
         if self.ring.trim() {
-            self.segments.shrink_to(0);
+            self.segments.shrink_to(4);
         }
     }
 }

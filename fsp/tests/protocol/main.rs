@@ -1,0 +1,13 @@
+//! The protocol, as real endpoints play it over the simulated network in virtual time.
+
+mod closing;
+mod flow_control;
+mod handshake;
+mod hostile;
+mod memory;
+mod migration;
+mod properties;
+mod raw_client;
+mod urgent;
+mod wire;
+mod world;
