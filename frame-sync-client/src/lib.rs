@@ -3,6 +3,8 @@
 
 mod error;
 mod event;
+#[cfg(feature = "lan")]
+pub mod lan;
 mod session;
 
 pub use error::{Error, SendError};

@@ -22,6 +22,8 @@ mod codec;
 mod dice;
 mod entry;
 mod ids;
+#[doc(hidden)]
+pub mod lan;
 mod log;
 mod message;
 mod order;
