@@ -31,6 +31,15 @@ pub enum Error {
         "the start of the match is no longer kept, and the game offers no snapshots to join from"
     )]
     HistoryLost,
+    /// The operating system refused a socket, a thread or a file.
+    #[error("{0}")]
+    System(String),
+}
+
+impl Error {
+    pub(crate) fn system(action: &str) -> impl FnOnce(std::io::Error) -> Self {
+        move |error| Self::System(format!("cannot {action}: {error}"))
+    }
 }
 
 /// Why a command or a message was not taken. Nothing was sent, and nothing else is affected.

@@ -1,11 +1,13 @@
 //! What the client tells the game's UI. None of it may steer the simulation, since each client
 //! learns it at a different moment; what all must see alike is in the steps.
 
+use std::path::PathBuf;
+
 use frame_sync_proto::{EndReason, Frame, Outcome, Seat, Verdict};
 
 use crate::error::Error;
 
-/// Names a command that this client sent. They count from 0 in the order of sending.
+/// Names a command that this client sent. They rise in the order of sending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId(pub u64);
 
@@ -104,6 +106,29 @@ pub enum Event {
     },
     /// The match allows no pause, or this seat has used up its own.
     PauseDenied,
+    /// A state of a desync has been written: first this client's own, then the agreed one.
+    #[non_exhaustive]
+    Dumped {
+        /// It is the state after this frame.
+        frame: Frame,
+        /// The file, which holds what the game saved.
+        path: PathBuf,
+    },
+    /// The recording has stopped, or a dump was not written. The match goes on.
+    #[non_exhaustive]
+    WriteFailed {
+        /// The file.
+        path: PathBuf,
+        /// Why, such as a full disk.
+        reason: String,
+    },
+    /// The state differs from the one that the replay recorded, as when another build made it.
+    /// Playback goes on, and this is said once.
+    #[non_exhaustive]
+    ReplayDiverged {
+        /// The frame after which it differs.
+        frame: Frame,
+    },
     /// The match is over, and every frame has been executed.
     #[non_exhaustive]
     Ended {

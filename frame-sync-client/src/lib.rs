@@ -1,11 +1,99 @@
 //! The lockstep client that a game links.
-#![allow(dead_code, unused_imports)]
+//!
+//! A game implements [`OperationExecutor`], sends its player's input as commands, and calls
+//! [`Client::update`] once for each frame of the display. Every client then runs the same steps
+//! with the same commands. Jitter, outages, rejoins, a change of relay and the repair of a desync
+//! need no code in the game.
+//!
+//! ```
+//! use frame_sync_client::{Client, Config, OperationExecutor, Params, Start, Step};
+//!
+//! /// Counts each player's clicks.
+//! #[derive(Default)]
+//! struct Clicks(Vec<u64>);
+//!
+//! impl OperationExecutor for Clicks {
+//!     fn start(&mut self, start: &Start) {
+//!         self.0 = vec![0; start.params().seats()];
+//!     }
+//!
+//!     fn execute(&mut self, step: &Step<'_>) {
+//!         for command in step.commands() {
+//!             self.0[command.seat().index()] += 1;
+//!         }
+//!     }
+//! }
+//!
+//! // With a relay, this is `Client::join(&ticket, Config::default())`.
+//! let mut client = Client::offline(Params::new("solo", 1), Config::default())?;
+//! let mut game = Clicks::default();
+//! client.send(b"click")?;
+//! while game.0 != [1] {
+//!     let progress = client.update(&mut game); // runs 0, 1 or more steps
+//!     // Draw here, `progress.alpha()` of the way from the previous state to this one.
+//!     std::thread::sleep(std::time::Duration::from_millis(16));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # From a frame to a step
+//!
+//! The relay closes a frame every tick (66 ms). Frames wait in a *FrameQueue*. Server frame *n*
+//! makes the [`Step`]s from *n × multiple* on (2, so logic runs every 33 ms), and the client is
+//! locked at a frame's last step until the next frame is there. In each update the *FrameBuffer*
+//! gives the speed-up times: 0 while buffering, 1 at normal speed, more to catch up. That many
+//! steps go, with their [`SyncCmd`]s, to the executor.
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! |---|---|
+//! | Join, play alone, or watch a replay | [`Client::join`], [`join_open`](Client::join_open), [`offline`](Client::offline), [`replay`](Client::replay) |
+//! | Send input | [`Client::send`], [`send_at`](Client::send_at), [`hold`](Client::hold) |
+//! | Answer a press at once | [`Client::unconfirmed`], [`set_prediction`](Client::set_prediction) |
+//! | Show how the connection stands | [`Client::state`], [`poll_event`](Client::poll_event), [`roster`](Client::roster), [`stats`](Client::stats), [`Progress`] |
+//! | Find and repair desyncs | [`OperationExecutor::checksum`], [`Snapshots`], [`Config::dump_dir`], [`check_determinism`] |
+//! | Record a match, and check it on a backend | [`Config::record`], [`verify`] |
+//! | Poll for steps, with no callbacks | [`Client::begin_update`], [`Task`] |
+//! | Use your own socket, or virtual time | [`Client::without_socket`], [`update_at`](Client::update_at) |
+//!
+//! # Features
+//!
+//! - `ring` (default): fast ciphers; needs a C compiler. Without it they are pure Rust.
+//! - `lan`: finding games on the local network, in the module `lan`.
+//! - `sim`: a simulated link in front of the client's socket, to try a game on a bad network.
 
+mod client;
+mod config;
+mod disk;
+mod engine;
 mod error;
 mod event;
+mod executor;
 #[cfg(feature = "lan")]
 pub mod lan;
+mod pace;
+mod rerun;
 mod session;
+mod source;
+mod stats;
+mod step;
 
+pub use client::{Client, Late};
+pub use config::Config;
 pub use error::{Error, SendError};
 pub use event::{CommandId, CommandOutcome, Event, State};
+pub use executor::{OperationExecutor, Snapshots, Task};
+pub use frame_sync_proto::{
+    Claims, EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Refusal, RefusalKind,
+    RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, Seat, SeatLink, SeatSet,
+    SeatState, Ticket, TicketError, Verdict, VerdictKind,
+};
+#[cfg(feature = "sim")]
+pub use fsp::sim::Link;
+pub use fsp::{AckProfile, Stats as LinkStats};
+pub use pace::Buffer;
+pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determinism, verify};
+pub use source::ClientNode;
+pub use stats::{Progress, Stats};
+pub use step::{Start, Step, StepEvent, SyncCmd};

@@ -1,0 +1,172 @@
+//! A client's settings.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use frame_sync_proto::internal::Rates;
+use fsp::AckProfile;
+
+use crate::session::Options;
+use crate::{Buffer, Error};
+
+/// A client's settings. The defaults suit most games.
+///
+/// ```
+/// use frame_sync_client::Config;
+///
+/// let config = Config::default().start_data(*b"wizard").record("last.replay");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(crate) session: Options,
+    pub(crate) start_data: Option<Vec<u8>>,
+    pub(crate) buffer: Buffer,
+    pub(crate) time_budget: Duration,
+    pub(crate) prediction: bool,
+    pub(crate) max_state: usize,
+    pub(crate) record: Option<PathBuf>,
+    pub(crate) record_snapshots: Option<Duration>,
+    pub(crate) dump_dir: Option<PathBuf>,
+    pub(crate) offline_seed: Option<u64>,
+    #[cfg(feature = "sim")]
+    pub(crate) link: Option<(fsp::sim::Link, u64)>,
+}
+
+/// Far longer than any match, and short enough to add to any `Instant`.
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            session: Options::default(),
+            start_data: Some(Vec::new()),
+            buffer: Buffer::Adaptive,
+            time_budget: Duration::from_millis(8),
+            prediction: false,
+            max_state: 64 << 20,
+            record: None,
+            record_snapshots: None,
+            dump_dir: None,
+            offline_seed: None,
+            #[cfg(feature = "sim")]
+            link: None,
+        }
+    }
+}
+
+impl Config {
+    /// Makes the client ready at once, with this start data (a loadout, a name; up to 4 KiB). By
+    /// default it is ready at once, with none.
+    pub fn start_data(mut self, data: impl Into<Vec<u8>>) -> Self {
+        self.start_data = Some(data.into());
+        self
+    }
+
+    /// Keeps the client loading until it calls [`ready`](crate::Client::ready).
+    pub fn manual_ready(mut self) -> Self {
+        self.start_data = None;
+        self
+    }
+
+    /// Sets how much is held back to hide jitter: [`Buffer::Adaptive`] by default.
+    pub fn buffer(mut self, buffer: Buffer) -> Self {
+        self.buffer = buffer;
+        self
+    }
+
+    /// Sets how long one [`update`](crate::Client::update) may spend on catching up: 8 ms by
+    /// default. The steps of normal pace, and one more, are run whatever they take.
+    pub fn time_budget(mut self, budget: Duration) -> Self {
+        self.time_budget = budget.min(LONGEST_WAIT);
+        self
+    }
+
+    /// Turns on [prediction](crate::Client::set_prediction), which is off by default.
+    pub fn prediction(mut self, on: bool) -> Self {
+        self.prediction = on;
+        self
+    }
+
+    /// Sets how long acks wait for data to ride on: [`AckProfile::Cellular`] by default.
+    pub fn ack_profile(mut self, profile: AckProfile) -> Self {
+        self.session.ack_profile = profile;
+        self
+    }
+
+    /// Sets how long the first attempt waits for any relay to answer: 10 s by default.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.session.connect_timeout = timeout.min(LONGEST_WAIT);
+        self
+    }
+
+    /// Sets how long the client looks for a match that it has lost: 10 minutes by default.
+    pub fn rejoin_timeout(mut self, timeout: Duration) -> Self {
+        self.session.rejoin_timeout = timeout.min(LONGEST_WAIT);
+        self
+    }
+
+    /// Sets the most bytes of frames that the client keeps, to replay from and to carry the match
+    /// to another relay: 72 MiB by default, which holds all that a relay keeps by default.
+    pub fn max_history(mut self, bytes: usize) -> Self {
+        self.session.history_bytes = bytes;
+        self
+    }
+
+    /// Sets the most bytes that a snapshot may decompress to: 64 MiB by default.
+    pub fn max_state(mut self, bytes: usize) -> Self {
+        self.max_state = bytes;
+        self
+    }
+
+    /// Records the match in the replay file `path`, which is replaced. It is written on a thread
+    /// of its own, and is complete once the client has been dropped.
+    pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
+        self.record = Some(path.into());
+        self
+    }
+
+    /// Puts a snapshot into the recording about this often, so that its viewers can seek at once.
+    /// By default there are none.
+    pub fn record_snapshots(mut self, interval: Duration) -> Self {
+        self.record_snapshots = Some(interval);
+        self
+    }
+
+    /// When this client has diverged, writes its own state and the agreed one into `directory`, as
+    /// the game saved them. See [`Event::Dumped`](crate::Event::Dumped).
+    pub fn dump_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.dump_dir = Some(directory.into());
+        self
+    }
+
+    /// Sets the seed of an offline match, which is random by default.
+    pub fn offline_seed(mut self, seed: u64) -> Self {
+        self.offline_seed = Some(seed);
+        self
+    }
+
+    /// Puts the client's socket behind a simulated link, whose chances come from `seed`.
+    #[cfg(feature = "sim")]
+    pub fn link(mut self, link: fsp::sim::Link, seed: u64) -> Self {
+        self.link = Some((link, seed));
+        self
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let (len, max) = (
+            self.start_data.as_ref().map_or(0, Vec::len),
+            Rates::default().command_bytes,
+        );
+        let fault = if len > max as usize {
+            format!("the start data has {len} bytes, and the limit is {max}")
+        } else if self.session.connect_timeout.is_zero() || self.session.rejoin_timeout.is_zero() {
+            "connect_timeout and rejoin_timeout must be more than zero".into()
+        } else if self.record_snapshots.is_some() && self.record.is_none() {
+            "record_snapshots needs a file to record in; set one with record".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Config(fault))
+    }
+}

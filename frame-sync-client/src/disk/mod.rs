@@ -1,0 +1,175 @@
+//! The recording and the dumps of a desync. This side only copies bytes; `writer` has the thread
+//! that encodes and writes them.
+
+mod writer;
+
+use std::fs::OpenOptions;
+use std::time::Duration;
+
+use frame_sync_proto::internal::{Log, Position, Setup};
+use frame_sync_proto::{Frame, Params, Seat};
+
+use crate::source::Source;
+use crate::{Config, Error, Event};
+use writer::{Record, Writer};
+
+/// The frames copied under one lock of the session.
+const BATCH: usize = 1024;
+/// A relay removes a seat that keeps diverging, but that is not relied on to spare the disk.
+const MAX_DUMPS: u32 = 32;
+
+/// Which state of a desync.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Own,
+    Agreed,
+}
+
+pub(crate) struct Recorder {
+    writer: Writer,
+    recording: bool,
+    snapshot_interval: Option<Duration>,
+    /// How far the file has got; `None` before its header.
+    written: Option<Position>,
+    /// The file may hold checksums and snapshots of a state that has since been replaced.
+    tainted: bool,
+    /// The log has frames that the file should have and cannot get.
+    stranded: bool,
+    dumps: u32,
+    /// The diverged state has been dumped, and the agreed one not yet.
+    half_dumped: bool,
+}
+
+impl Recorder {
+    /// `None` if `config` asks for no files.
+    pub(crate) fn open(config: &Config) -> Result<Option<Self>, Error> {
+        if config.record.is_none() && config.dump_dir.is_none() {
+            return Ok(None);
+        }
+        // An earlier recording is left alone until there is a match to replace it with.
+        let open = |path: &std::path::PathBuf| {
+            let file = OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(path);
+            Ok::<_, Error>((
+                file.map_err(Error::system(&format!("record in {path:?}")))?,
+                path.clone(),
+            ))
+        };
+        let file = config.record.as_ref().map(open).transpose()?;
+        Ok(Some(Self {
+            recording: file.is_some(),
+            writer: Writer::spawn(file, config.dump_dir.clone())
+                .map_err(Error::system("start a thread"))?,
+            snapshot_interval: config.record_snapshots,
+            written: None,
+            tainted: false,
+            stranded: false,
+            dumps: 0,
+            half_dumped: false,
+        }))
+    }
+
+    /// Records a batch of the frames that are new, and tells whether there may be more.
+    pub(crate) fn follow(&mut self, source: &mut dyn Source) -> bool {
+        let mut more = false;
+        if self.recording && !self.writer.is_behind() {
+            source.with_log(&mut |setup, log| more = self.copy(setup, log));
+            self.writer.flush();
+        }
+        more
+    }
+
+    fn copy(&mut self, setup: &Setup, log: &Log) -> bool {
+        let continued = self.written.filter(|written| log.passes(*written));
+        let restart = log.is_whole() && (continued.is_none() || self.tainted);
+        self.stranded = !restart && continued.is_none();
+        if self.stranded || log.end().next == Frame(0) {
+            return false;
+        }
+        if restart {
+            self.writer.push(Record::Header(setup.clone()));
+            self.tainted = false;
+        }
+        let mut next = continued
+            .filter(|_| !restart)
+            .map_or(Frame(0), |written| written.next);
+        for (frame, body) in log.frames(next).take(BATCH) {
+            self.writer.push(Record::Frame(body));
+            next = frame.next();
+        }
+        self.written = log.position(next);
+        next < log.end().next
+    }
+
+    /// The game's state has been replaced, so the file is written anew.
+    pub(crate) fn start_over(&mut self) {
+        self.tainted = true;
+    }
+
+    fn is_writing(&self) -> bool {
+        self.recording && self.written.is_some() && !self.stranded && !self.writer.is_behind()
+    }
+
+    pub(crate) fn checksum(&mut self, frame: Frame, checksum: u64) {
+        if self.is_writing() {
+            self.writer.push(Record::Checksum(frame, checksum));
+        }
+    }
+
+    /// Snapshots are of checksum frames, so that a viewer can check them.
+    pub(crate) fn wants_snapshot(&self, params: &Params, frame: Frame) -> bool {
+        self.snapshot_interval.is_some_and(|interval| {
+            let checks = (params.frames_in(interval) / params.checksum_frames()).max(1);
+            frame > Frame(0)
+                && frame.0.is_multiple_of(checks * params.checksum_frames())
+                && self.is_writing()
+        })
+    }
+
+    pub(crate) fn snapshot(&mut self, frame: Frame, contents: &[u8]) {
+        self.writer.push(Record::Snapshot(frame, contents));
+    }
+
+    pub(crate) fn dump(
+        &mut self,
+        setup: &Setup,
+        seat: Option<Seat>,
+        frame: Frame,
+        side: Side,
+        state: &[u8],
+    ) {
+        let was_half = std::mem::replace(&mut self.half_dumped, side == Side::Own);
+        if (side == Side::Own || was_half) && self.dumps < MAX_DUMPS {
+            self.dumps += 1;
+            let (instance, seat) = (setup.instance(), seat.unwrap_or(Seat(0)));
+            let side = if side == Side::Own { "own" } else { "agreed" };
+            let name = format!("{instance}-frame{frame}-seat{seat}-{side}.state");
+            self.writer.push(Record::Dump(frame, &name, state));
+            self.writer.flush();
+        }
+    }
+
+    /// Records the rest of the log and closes the file. Later calls do nothing.
+    pub(crate) fn finish(&mut self, source: &mut dyn Source, result: Option<&[u8]>) {
+        if !std::mem::take(&mut self.recording) {
+            return;
+        }
+        let mut more = true;
+        while std::mem::take(&mut more) {
+            source.with_log(&mut |setup, log| more = self.copy(setup, log));
+        }
+        if self.stranded {
+            self.writer.push(Record::Stranded);
+        } else if self.written.is_some() {
+            self.writer.push(Record::End(result));
+        }
+        self.writer.flush();
+    }
+
+    pub(crate) fn poll_event(&mut self) -> Option<Event> {
+        self.writer.poll_event()
+    }
+}

@@ -1,0 +1,162 @@
+//! The FrameBuffer: how many steps each update runs.
+//!
+//! It is a playout clock rather than a count of frames, so its depth can be any fraction of a
+//! tick. The clock is steered towards the time at which nearly all recent frames had arrived.
+
+use std::time::{Duration, Instant};
+
+use super::arrivals::{Arrivals, Offsets};
+
+/// The most by which the pace bends, which players do not notice.
+const BEND: f64 = 0.08;
+/// The time constant of bending, in seconds.
+const BEND_TIME: f64 = 0.4;
+/// The time constant of speeding up, in seconds.
+const SPEED_UP_TIME: f64 = 0.2;
+/// Nobody wants to watch a backlog longer than this many seconds: the excess is run at once.
+const LONGEST_SHOWN: f64 = 2.0;
+/// Keeps a frame that is exactly on time from counting as late, in seconds.
+const GUARD: f64 = 0.001;
+
+/// How much the client holds back, to hide the jitter of arriving frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Buffer {
+    /// As little as the link allows, following the last few seconds.
+    #[default]
+    Adaptive,
+    /// This many server frames, counted from a frame's typical arrival.
+    Fixed(u8),
+}
+
+/// The pace, around 1, that works off being `behind` by so many seconds without being noticed.
+pub(crate) fn bent_pace(behind: f64) -> f64 {
+    1.0 + (behind / BEND_TIME).clamp(-BEND, BEND)
+}
+
+#[derive(Debug)]
+pub(crate) struct FrameBuffer {
+    buffer: Buffer,
+    tick: f64,
+    step: f64,
+    origin: Instant,
+    arrivals: Arrivals,
+    /// How far the clock is from the last step to the next, from 0 to 1.
+    phase: f64,
+    pace: f64,
+}
+
+impl FrameBuffer {
+    pub(crate) fn new(buffer: Buffer, tick: Duration, multiple: u32, origin: Instant) -> Self {
+        let tick = tick.as_secs_f64();
+        Self {
+            buffer,
+            tick,
+            step: tick / f64::from(multiple),
+            origin,
+            arrivals: Arrivals::new(tick),
+            phase: 1.0,
+            pace: 0.0,
+        }
+    }
+
+    pub(crate) fn arrived(&mut self, frame: u32, at: Instant) {
+        self.arrivals.note(frame, self.seconds(at));
+    }
+
+    /// The relay's tick began anew: after a pause, or on another relay.
+    pub(crate) fn rebase(&mut self) {
+        self.arrivals.forget();
+    }
+
+    /// Moves the clock on by `elapsed` to `now`, and gives the number of steps to run: 0 while
+    /// buffering, 1 at normal speed, more to catch up. `next` is the first step not yet run, and
+    /// `ready` steps from there on lie before the lock.
+    pub(crate) fn speed_up_times(
+        &mut self,
+        now: Instant,
+        elapsed: Duration,
+        next: u64,
+        ready: u64,
+    ) -> u64 {
+        let elapsed = elapsed.as_secs_f64();
+        let phase = self.phase + elapsed / self.step;
+        let stock = (ready as f64 + 1.0 - phase) * self.step;
+        let behind = match self.due_offset() {
+            Some(due) => (self.seconds(now) - due - (next as f64 - 1.0 + phase) * self.step)
+                .min(stock.max(0.0)),
+            None => (stock - self.tick).max(0.0),
+        };
+        let gain = self.gain(behind, elapsed);
+        let steps = self.turn(phase + gain / self.step, ready);
+        if steps == 0 && self.phase >= 1.0 {
+            self.pace = 0.0;
+        } else if elapsed > 0.0 {
+            self.pace = 1.0 + gain / elapsed;
+        }
+        steps
+    }
+
+    /// The same for a match with no network, which runs at `speed` times its own pace.
+    pub(crate) fn steady_times(&mut self, elapsed: Duration, speed: f64, ready: u64) -> u64 {
+        self.pace = if ready == 0 { 0.0 } else { speed };
+        self.turn(
+            self.phase + elapsed.as_secs_f64() * speed / self.step,
+            ready,
+        )
+    }
+
+    /// How many of the `behind` seconds to make up while `elapsed` seconds pass.
+    fn gain(&self, behind: f64, elapsed: f64) -> f64 {
+        let skipped = (behind - LONGEST_SHOWN.max(2.0 * self.tick)).max(0.0);
+        let excess = (behind - skipped - self.tick).max(0.0);
+        let hurried = excess * (1.0 - (-elapsed / SPEED_UP_TIME).exp());
+        let bent = (bent_pace(behind) - 1.0) * elapsed.min(BEND_TIME);
+        skipped + hurried + bent
+    }
+
+    fn turn(&mut self, phase: f64, ready: u64) -> u64 {
+        let steps = (phase as u64).min(ready);
+        // At the lock the clock stands still, and so takes on the delay of the frame it awaits.
+        self.phase = (phase - steps as f64).min(1.0);
+        steps
+    }
+
+    /// When frame 0 would be due at the depth aimed for.
+    fn due_offset(&self) -> Option<f64> {
+        let Offsets { typical, late } = self.arrivals.offsets()?;
+        Some(match self.buffer {
+            Buffer::Adaptive => late + GUARD,
+            Buffer::Fixed(frames) => typical + GUARD + f64::from(frames) * self.tick,
+        })
+    }
+
+    /// How long a frame of typical delay is meant to wait.
+    pub(crate) fn depth(&self) -> Duration {
+        let depth = self.due_offset().zip(self.arrivals.offsets());
+        Duration::from_secs_f64(
+            depth.map_or(0.0, |(due, offsets)| (due - offsets.typical).max(0.0)),
+        )
+    }
+
+    /// The frame, with its fraction, that would arrive at `now` by the typical delay.
+    pub(crate) fn arriving(&self, now: Instant) -> Option<f64> {
+        Some((self.seconds(now) - self.arrivals.offsets()?.typical) / self.tick)
+    }
+
+    pub(crate) fn alpha(&self) -> f32 {
+        self.phase as f32
+    }
+
+    /// The speed of play in the last update: 1 is normal, and 0 is waiting at the lock.
+    pub(crate) fn pace(&self) -> f32 {
+        self.pace as f32
+    }
+
+    fn seconds(&self, at: Instant) -> f64 {
+        match at.checked_duration_since(self.origin) {
+            Some(since) => since.as_secs_f64(),
+            None => -self.origin.duration_since(at).as_secs_f64(),
+        }
+    }
+}

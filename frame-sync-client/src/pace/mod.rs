@@ -1,0 +1,9 @@
+//! Turning the uneven arrival of frames into an even run of steps.
+
+mod arrivals;
+mod frame_buffer;
+#[cfg(test)]
+mod tests;
+
+pub use frame_buffer::Buffer;
+pub(crate) use frame_buffer::{FrameBuffer, bent_pace};

@@ -1,0 +1,41 @@
+//! Running a replay straight through a game, with no client and no clock.
+
+mod determinism;
+mod verify;
+
+use frame_sync_proto::{Frame, Replay};
+
+use crate::engine::Seats;
+use crate::{Start, Step};
+pub use determinism::{Divergence, DivergenceKind, check_determinism};
+pub use verify::{Verified, VerifyError, verify};
+
+fn start_of(replay: &Replay) -> Option<Start> {
+    Some(Start {
+        params: replay.params().clone(),
+        body: replay.body(Frame(0))?.to_vec(),
+    })
+}
+
+/// Visits every step, until one fails.
+fn each_step<E>(
+    replay: &Replay,
+    mut visit: impl FnMut(&Step<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let (multiple, mut number) = (replay.params().multiple(), 0);
+    let mut seats = Seats::new(replay.params().seats());
+    replay.bodies().try_for_each(|(_, body)| {
+        seats.apply(body);
+        for _ in 0..multiple {
+            visit(&Step {
+                number,
+                multiple,
+                body,
+                seats: &seats,
+                predicted: false,
+            })?;
+            number += 1;
+        }
+        Ok(())
+    })
+}

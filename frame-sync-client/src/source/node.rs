@@ -1,0 +1,138 @@
+//! The session as something that a socket or a simulated network can drive.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+use std::{fmt, io, thread};
+
+#[cfg(feature = "sim")]
+use fsp::sim::{Impaired, Link};
+use fsp::{MAX_DATAGRAM, Node, Path, Transmit, Waker};
+
+use crate::session::Session;
+
+/// The session, shared by the game's side and the network's.
+#[derive(Clone)]
+pub(super) struct Shared {
+    session: Arc<Mutex<Session>>,
+    waker: Option<Waker>,
+}
+
+impl Shared {
+    pub(super) fn new(session: Session, waker: Option<Waker>) -> Self {
+        Self {
+            session: Arc::new(Mutex::new(session)),
+            waker,
+        }
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn wake(&self) {
+        if let Some(waker) = &self.waker {
+            waker.wake();
+        }
+    }
+
+    /// The system's resolver blocks and cannot be cancelled, so each lookup gets a thread, which
+    /// nobody waits for and which does not keep the session alive.
+    fn look_up(&self, index: usize, name: String) {
+        let (session, waker) = (Arc::downgrade(&self.session), self.waker.clone());
+        let lookup = move || {
+            let addresses = fsp::resolve(&name).map_err(io::Error::other);
+            if let Some(session) = session.upgrade() {
+                let shared = Self { session, waker };
+                shared.lock().resolved(index, addresses);
+                shared.wake();
+            }
+        };
+        if let Err(error) = thread::Builder::new()
+            .name("frame-sync-dns".into())
+            .spawn(lookup)
+        {
+            self.lock().resolved(index, Err(error));
+        }
+    }
+}
+
+impl Node for Shared {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        self.lock().receive(now, path, datagram);
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        loop {
+            let mut session = self.lock();
+            if let Some(transmit) = session.poll_transmit(now, buffer) {
+                return Some(transmit);
+            }
+            let (index, name) = session.unresolved()?;
+            drop(session);
+            self.look_up(index, name);
+        }
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        self.lock().next_deadline()
+    }
+}
+
+/// The network's side of a client made by [`Client::without_socket`](crate::Client::without_socket).
+///
+/// Drive it as any [`Node`], and poll it for datagrams after each call of the client that sends or
+/// updates. It starts a thread only to look up a relay that the ticket names by a host name.
+pub struct ClientNode {
+    shared: Shared,
+    #[cfg(feature = "sim")]
+    impaired: Option<Impaired<Shared>>,
+}
+
+impl ClientNode {
+    pub(super) fn new(shared: Shared) -> Self {
+        Self {
+            shared,
+            #[cfg(feature = "sim")]
+            impaired: None,
+        }
+    }
+
+    /// Puts the node behind a perfect link, unless it is behind one already.
+    #[cfg(feature = "sim")]
+    pub(super) fn impair(&mut self, seed: u64, now: Instant) -> &mut Impaired<Shared> {
+        self.impaired
+            .get_or_insert_with(|| Impaired::new(self.shared.clone(), Link::perfect(), seed, now))
+    }
+
+    fn inner(&mut self) -> &mut dyn Node {
+        #[cfg(feature = "sim")]
+        if let Some(impaired) = &mut self.impaired {
+            return impaired;
+        }
+        &mut self.shared
+    }
+}
+
+impl Node for ClientNode {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        self.inner().receive(now, path, datagram);
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.inner().poll_transmit(now, buffer)
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        #[cfg(feature = "sim")]
+        if let Some(impaired) = &self.impaired {
+            return impaired.next_deadline();
+        }
+        self.shared.next_deadline()
+    }
+}
+
+impl fmt::Debug for ClientNode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientNode").finish_non_exhaustive()
+    }
+}

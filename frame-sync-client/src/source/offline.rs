@@ -1,0 +1,280 @@
+//! A match with no relay: the relay's sequencer, closing a frame whenever the game needs one.
+
+use std::collections::VecDeque;
+
+use frame_sync_proto::internal::{
+    Chain, Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup,
+    entries,
+};
+use frame_sync_proto::{
+    EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Role, Seat, SeatSet,
+};
+
+use super::{Source, Wish};
+use crate::engine::{Clock, Intake};
+use crate::session::Inbox;
+use crate::{CommandId, CommandOutcome, Error, Event, SendError, State};
+
+/// More frames than one update can run.
+const PLENTY: u32 = 1 << 16;
+
+pub(crate) struct Offline {
+    setup: Setup,
+    seed: u64,
+    sequencer: Sequencer,
+    log: Log,
+    checksums: Vec<(Frame, u64)>,
+    /// The seat that the game acts for.
+    seat: Seat,
+    attached: SeatSet,
+    next_id: u64,
+    /// Each seat's commands that are not in the log yet.
+    waiting: Vec<VecDeque<CommandId>>,
+    begun: bool,
+    paused: bool,
+    result: Option<Vec<u8>>,
+    left: bool,
+    over: Option<State>,
+    events: Inbox,
+    body: Vec<u8>,
+}
+
+impl Offline {
+    pub(crate) fn new(params: Params, seed: u64) -> Result<Self, Error> {
+        params.check().map_err(Error::Config)?;
+        let (seats, begun) = (params.seats(), !params.host_starts());
+        let sequencer = Sequencer::new(&params, Rates::default());
+        let setup = Setup::new(params, Instance(seed));
+        let mut offline = Self {
+            log: Log::new(Position::genesis(&setup)),
+            setup,
+            seed,
+            sequencer,
+            checksums: Vec::new(),
+            seat: Seat(0),
+            attached: SeatSet::EMPTY,
+            next_id: 0,
+            waiting: vec![VecDeque::new(); seats],
+            begun,
+            paused: false,
+            result: None,
+            left: false,
+            over: None,
+            events: Inbox::default(),
+            body: Vec::new(),
+        };
+        offline.switch_seat(Seat(0));
+        Ok(offline)
+    }
+
+    pub(crate) fn switch_seat(&mut self, seat: Seat) -> bool {
+        if seat.index() >= self.waiting.len() {
+            return false;
+        }
+        if !self.attached.contains(seat) && self.sequencer.attach(seat, Holder::default()).is_ok() {
+            self.attached.insert(seat);
+        }
+        self.seat = seat;
+        true
+    }
+
+    pub(crate) fn replay_bytes(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        let mut encoder = ReplayEncoder::new(&self.setup, &mut out);
+        for (_, body) in self.log.frames(Frame(0)) {
+            encoder.frame(body, &mut out);
+        }
+        for &(frame, checksum) in &self.checksums {
+            encoder.checksum(frame, checksum, &mut out);
+        }
+        if let Some(result) = &self.result {
+            encoder.result(result, &mut out);
+        }
+        encoder.finish(&mut out);
+        out
+    }
+
+    fn has_started(&self) -> bool {
+        self.log.end().next > Frame(0)
+    }
+
+    fn is_closing(&self) -> bool {
+        self.result.is_some() || self.left
+    }
+
+    /// Whether the sequencer has another frame to give.
+    fn is_running(&self) -> bool {
+        let checkpoint = self.sequencer.checkpoint();
+        if self.has_started() {
+            checkpoint.ended.is_none() && !(checkpoint.paused && self.paused)
+        } else {
+            self.begun && self.over.is_none() && !self.sequencer.ready_seats().is_empty()
+        }
+    }
+
+    fn admit(&self, len: usize, max: usize) -> Result<(), SendError> {
+        if self.is_closing() {
+            return Err(SendError::Closed);
+        }
+        SendError::check_size(len, max)
+    }
+
+    fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+        if paused {
+            self.sequencer.pause(self.seat)
+        } else {
+            self.sequencer.unpause()
+        }
+    }
+
+    fn report(&mut self, seat: usize, outcome: CommandOutcome) -> Option<()> {
+        let id = self.waiting[seat].pop_front()?;
+        self.events.push(Event::Command { id, outcome });
+        Some(())
+    }
+
+    fn conclude(&mut self, reason: EndReason) {
+        for seat in 0..self.waiting.len() {
+            while self.report(seat, CommandOutcome::Discarded).is_some() {}
+        }
+        self.over = Some(if self.left { State::Left } else { State::Ended });
+        if !self.left {
+            let outcome = Some(Outcome::new(
+                OutcomeKind::Agreed,
+                reason,
+                self.result.clone(),
+            ));
+            self.events.push(Event::Ended { reason, outcome });
+        }
+    }
+}
+
+impl Source for Offline {
+    fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
+        known.is_none().then(|| self.setup.clone())
+    }
+
+    fn fill(&mut self, intake: &mut Intake) {
+        intake.clock = Clock::Steady(1.0);
+        intake.seat = Some(self.seat);
+        intake.backlog = if self.is_running() { PLENTY } else { 0 };
+    }
+
+    fn refill(&mut self, intake: &mut Intake) {
+        if !self.is_running() {
+            return;
+        }
+        self.sequencer.start(self.seed);
+        let playing = self.sequencer.checkpoint().joined();
+        if self.is_closing()
+            && self
+                .sequencer
+                .waiting_seats()
+                .intersection(playing)
+                .is_empty()
+        {
+            self.sequencer.end(
+                if self.left {
+                    EndReason::Abandoned
+                } else {
+                    EndReason::Finished
+                },
+                true,
+            );
+        }
+        let mut body = std::mem::take(&mut self.body);
+        if let Some(frame) = self.sequencer.close(&mut body) {
+            self.log.push(&body);
+            intake.push(frame, &body, self.log.end().chain, None);
+            for entry in entries(&body).flatten() {
+                match entry {
+                    Entry::Command { seat, .. } | Entry::Held { seat, .. } => {
+                        self.report(seat.index(), CommandOutcome::Executed { frame })
+                    }
+                    Entry::Discarded { seat } => {
+                        self.report(seat.index(), CommandOutcome::Discarded)
+                    }
+                    _ => None,
+                };
+            }
+        }
+        self.body = body;
+    }
+
+    fn checked(&mut self, frame: Frame, _: Chain, checksum: u64) {
+        self.checksums.push((frame, checksum));
+    }
+
+    fn executed(&mut self, next: Frame) {
+        if let Some(reason) = self.sequencer.checkpoint().ended
+            && next == self.log.end().next
+            && self.over.is_none()
+        {
+            self.conclude(reason);
+        }
+    }
+
+    fn with_log(&mut self, reader: &mut dyn FnMut(&Setup, &Log)) {
+        reader(&self.setup, &self.log);
+    }
+
+    fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+        self.admit(order.payload.len(), Rates::default().command_bytes as usize)?;
+        self.sequencer
+            .submit(self.seat, order)
+            .map_err(|_| SendError::Full)?;
+        let id = CommandId(self.next_id);
+        self.next_id += 1;
+        self.waiting[self.seat.index()].push_back(id);
+        Ok(id)
+    }
+
+    fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
+        self.admit(0, 0)?;
+        match wish {
+            Wish::Ready(data) => {
+                self.admit(data.len(), Rates::default().command_bytes as usize)?;
+                self.sequencer
+                    .ready(self.seat, data)
+                    .map_err(|_| SendError::Full)?;
+            }
+            Wish::Begin => self.begun = true,
+            Wish::Pause(paused) => self.set_paused(paused),
+            Wish::Side(_, bytes) => self.admit(bytes.len(), MAX_NOTE)?,
+            Wish::Finish(result) => {
+                self.admit(result.len(), MAX_NOTE)?;
+                self.result = Some(result.to_vec());
+                self.set_paused(false);
+            }
+            Wish::Leave => {
+                self.left = true;
+                self.set_paused(false);
+                if !self.has_started() {
+                    self.conclude(EndReason::Abandoned);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop()
+    }
+
+    fn state(&self) -> State {
+        self.over.unwrap_or(if self.has_started() {
+            State::Playing
+        } else {
+            State::Lobby
+        })
+    }
+
+    fn role(&self) -> Option<Role> {
+        Some(Role::Player(self.seat))
+    }
+
+    fn params(&self) -> Option<Params> {
+        Some(self.setup.params().clone())
+    }
+}

@@ -1,0 +1,201 @@
+//! What a game is given: the start of a match, and its steps.
+
+use std::time::Duration;
+
+use frame_sync_proto::internal::{Entry, entries};
+use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Seat, SeatSet};
+
+use crate::engine::Seats;
+
+/// All from which a game may build its initial state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Start {
+    pub(crate) params: Params,
+    /// The body of frame 0.
+    pub(crate) body: Vec<u8>,
+}
+
+impl Start {
+    /// The match's random seed.
+    pub fn seed(&self) -> u64 {
+        let seed = entries(&self.body).flatten().find_map(|entry| match entry {
+            Entry::Start { seed } => Some(seed),
+            _ => None,
+        });
+        seed.unwrap_or_default()
+    }
+
+    /// The match's parameters.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The game time that one step stands for: the tick divided by the multiple.
+    pub fn step_duration(&self) -> Duration {
+        self.params.tick() / self.params.multiple()
+    }
+
+    /// The seats that start, lowest first, each with its start data. Those that come later are
+    /// announced by [`StepEvent::Joined`].
+    pub fn players(&self) -> impl Iterator<Item = (Seat, &[u8])> + Clone {
+        entries(&self.body)
+            .flatten()
+            .filter_map(|entry| match entry {
+                Entry::Joined { seat, data, .. } => Some((seat, data)),
+                _ => None,
+            })
+    }
+}
+
+/// One logic step, also called a client frame. Server frame *n* makes the steps from
+/// *n × multiple* on, and the first of them carries its commands.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    pub(crate) number: u64,
+    pub(crate) multiple: u32,
+    pub(crate) body: &'a [u8],
+    pub(crate) seats: &'a Seats,
+    pub(crate) predicted: bool,
+}
+
+impl<'a> Step<'a> {
+    /// The step's number, from 0.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The server frame that it belongs to.
+    pub fn frame(&self) -> Frame {
+        Frame((self.number / u64::from(self.multiple)) as u32)
+    }
+
+    /// The commands to apply, in the same order on every machine.
+    pub fn commands(&self) -> impl Iterator<Item = SyncCmd<'a>> + Clone + use<'a> {
+        let body = if self.is_first() { self.body } else { &[] };
+        entries(body).flatten().filter_map(|entry| match entry {
+            Entry::Command { seat, payload } => Some(SyncCmd { seat, payload }),
+            _ => None,
+        })
+    }
+
+    /// What else happens in this step. Handle these before the commands, since a seat's first
+    /// command can share a step with its arrival. Its last can share one with its departure.
+    pub fn events(&self) -> impl Iterator<Item = StepEvent<'a>> + Clone + use<'a> {
+        let (first, last) = (self.is_first(), self.is_last());
+        let starting = self.frame() == Frame(0);
+        let body = if first || last { self.body } else { &[] };
+        let events = entries(body).flatten().filter_map(StepEvent::of);
+        events.filter(move |event| match event {
+            StepEvent::Paused { .. } | StepEvent::Ended { .. } => last,
+            StepEvent::Joined { .. } => first && !starting,
+            _ => first,
+        })
+    }
+
+    /// The input that `seat` is [holding](crate::Client::hold). It is empty, which a game should
+    /// read as neutral, until the seat sets one and after it drops.
+    pub fn held(&self, seat: Seat) -> &'a [u8] {
+        self.seats.held(seat)
+    }
+
+    /// The seats that have joined, and have not dropped or gone.
+    pub fn present(&self) -> SeatSet {
+        self.seats.present()
+    }
+
+    /// Whether the step is a guess that will be undone and run again. It must change the state
+    /// exactly as a confirmed step would; sounds and the like may wait for the confirmed one.
+    pub fn is_predicted(&self) -> bool {
+        self.predicted
+    }
+
+    fn is_first(&self) -> bool {
+        self.number.is_multiple_of(self.multiple.into())
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        (self.number + 1).is_multiple_of(self.multiple.into())
+    }
+}
+
+/// A player's command, as every client executes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SyncCmd<'a> {
+    seat: Seat,
+    payload: &'a [u8],
+}
+
+impl<'a> SyncCmd<'a> {
+    /// Who sent it. The relay vouches for this.
+    pub fn seat(&self) -> Seat {
+        self.seat
+    }
+
+    /// What was sent. Nobody has checked it: ignore one that is malformed or breaks the rules.
+    pub fn payload(&self) -> &'a [u8] {
+        self.payload
+    }
+}
+
+/// Something other than a command that every client sees at the same step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StepEvent<'a> {
+    /// A player took a free seat after the start.
+    Joined {
+        /// The seat.
+        seat: Seat,
+        /// Its start data.
+        data: &'a [u8],
+    },
+    /// A player lost its connection, and may return.
+    Dropped {
+        /// The seat.
+        seat: Seat,
+    },
+    /// A dropped player is back.
+    Returned {
+        /// The seat.
+        seat: Seat,
+    },
+    /// A player left for good.
+    Left {
+        /// The seat.
+        seat: Seat,
+    },
+    /// The relay took a player out for good.
+    Removed {
+        /// The seat.
+        seat: Seat,
+        /// Why.
+        reason: RemovalReason,
+    },
+    /// This is the last step before a pause.
+    Paused {
+        /// Who asked for it.
+        seat: Seat,
+    },
+    /// This is the first step after a pause.
+    Resumed,
+    /// This is the last step of the match.
+    Ended {
+        /// Why.
+        reason: EndReason,
+    },
+}
+
+impl<'a> StepEvent<'a> {
+    fn of(entry: Entry<'a>) -> Option<Self> {
+        Some(match entry {
+            Entry::Joined { seat, data, .. } => Self::Joined { seat, data },
+            Entry::Dropped { seat } => Self::Dropped { seat },
+            Entry::Returned { seat, .. } => Self::Returned { seat },
+            Entry::Left { seat } => Self::Left { seat },
+            Entry::Removed { seat, reason } => Self::Removed { seat, reason },
+            Entry::Paused { seat } => Self::Paused { seat },
+            Entry::Resumed => Self::Resumed,
+            Entry::End { reason, .. } => Self::Ended { reason },
+            _ => return None,
+        })
+    }
+}
