@@ -242,6 +242,12 @@ impl Params {
         to_ms(duration) / self.tick_ms.max(1)
     }
 
+    /// For how many of the latest checksum frames a report still counts.
+    #[doc(hidden)]
+    pub fn open_checksums(&self) -> u32 {
+        (self.frames_in(Duration::from_secs(10)) / self.checksum_frames()).max(32)
+    }
+
     /// Names the first value that is out of range, by its claim.
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), String> {

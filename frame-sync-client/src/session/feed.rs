@@ -202,8 +202,9 @@ impl Session {
             return;
         };
         // A client that is catching up would flood the relay with rounds that it has closed.
-        let recent =
-            replica.log.end().next.since(frame) / replica.setup.params().checksum_frames() < 32;
+        let params = replica.setup.params();
+        let recent = replica.log.end().next.since(frame) / params.checksum_frames()
+            < params.open_checksums();
         let sound = !self.feeder.diverged && !self.feeder.forked;
         if recent && sound && self.role() != Some(Role::Spectator) {
             let can_donate = self.feeder.snapshots == Some(true);
@@ -355,7 +356,9 @@ impl Session {
                 // A snapshot is of a coming frame, which a delayed spectator would long wait for.
                 let delayed = self.role() == Some(Role::Spectator)
                     && !replica.setup.params().spectator_delay().is_zero();
-                self.feeder.source = if snapshots && !delayed {
+                // The referee is trusted because its state owes nothing to the players'.
+                let referee = self.role() == Some(Role::Referee);
+                self.feeder.source = if snapshots && !delayed && !referee {
                     Source::Snapshot
                 } else {
                     Source::Replay

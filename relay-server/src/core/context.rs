@@ -1,0 +1,138 @@
+//! What all the matches of one relay share: the endpoint, the time, the limits and the counters.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant, SystemTime};
+
+use frame_sync_proto::internal::{Dice, Notice, SealKey, Wire};
+use frame_sync_proto::{Refusal, RefusalKind, Secret};
+use fsp::{Channel, ConnectionId, Endpoint};
+
+use super::config::Limits;
+use super::event::Event;
+use super::stats::{Load, Stats};
+use super::tombstones::Tombstones;
+
+/// Frames, commands, and whatever must keep its order with them.
+pub(super) const MAIN: Channel = Channel::urgent(0);
+pub(super) const SIDE: Channel = Channel::urgent(1);
+pub(super) const HISTORY: Channel = Channel::bulk(0);
+pub(super) const SNAPSHOTS: Channel = Channel::bulk(1);
+
+/// An owner that never polls loses the oldest events beyond these.
+const MAX_EVENTS: usize = 65_536;
+/// Refusals are only counted while this many events wait, so that they crowd out no result.
+const MAX_EVENTS_FOR_REFUSALS: usize = 1024;
+
+pub(super) struct Context {
+    pub(super) endpoint: Endpoint,
+    pub(super) now: Instant,
+    /// The wall clock at one instant.
+    pub(super) wall: (Instant, SystemTime),
+    pub(super) limits: Limits,
+    pub(super) record: bool,
+    pub(super) secrets: Vec<Secret>,
+    pub(super) seal_keys: Vec<SealKey>,
+    pub(super) dice: Dice,
+    pub(super) tombstones: Tombstones,
+    pub(super) events: VecDeque<Event>,
+    pub(super) stats: Stats,
+    pub(super) load: Load,
+    pub(super) load_elsewhere: Load,
+    /// Ticks fall on whole milliseconds from here, so that matches share the worker's wake-ups.
+    pub(super) origin: Instant,
+    pub(super) phases_given: u32,
+    pub(super) outgoing: Vec<u8>,
+}
+
+impl Context {
+    pub(super) fn wall_time(&self) -> SystemTime {
+        self.wall.1 + self.now.saturating_duration_since(self.wall.0)
+    }
+
+    pub(super) fn send<'a>(
+        &mut self,
+        id: ConnectionId,
+        channel: Channel,
+        message: &impl Wire<'a>,
+    ) -> bool {
+        self.outgoing.clear();
+        message.write(&mut self.outgoing);
+        self.endpoint
+            .send(self.now, id, channel, &self.outgoing)
+            .is_ok()
+    }
+
+    /// Frames leave most of the main channel free, so only a client that has long stopped reading
+    /// can fill it. That one must start over, since it would miss something.
+    pub(super) fn notify(&mut self, id: ConnectionId, notice: &Notice<'_>) {
+        if !self.send(id, MAIN, notice) {
+            self.hang_up(id, frame_sync_proto::internal::close_code::RETRY);
+        }
+    }
+
+    pub(super) fn hang_up(&mut self, id: ConnectionId, code: u16) {
+        self.endpoint.abort(id, code, "");
+    }
+
+    /// Ends a connection with the reason, after what has been sent on it.
+    pub(super) fn refuse(&mut self, id: ConnectionId, refusal: Refusal) {
+        self.endpoint
+            .close(id, refusal.kind().code(), refusal.message());
+        self.count_refusal(id, refusal);
+    }
+
+    pub(super) fn count_refusal(&mut self, id: ConnectionId, refusal: Refusal) {
+        // A seat that leaves is only being seen off.
+        if refusal.kind() == RefusalKind::Left {
+            return;
+        }
+        *self.stats.refusals.entry(refusal.kind()).or_default() += 1;
+        if let Some(peer) = self.endpoint.peer(id)
+            && self.events.len() < MAX_EVENTS_FOR_REFUSALS
+        {
+            self.events.push_back(Event::Refused {
+                address: peer.address(),
+                refusal,
+            });
+        }
+    }
+
+    pub(super) fn emit(&mut self, event: Event) {
+        if self.events.len() >= MAX_EVENTS {
+            self.events.pop_front();
+        }
+        self.events.push_back(event);
+    }
+
+    /// The load of the whole relay, its other workers included.
+    pub(super) fn total_load(&self) -> Load {
+        Load {
+            matches: self.load.matches + self.load_elsewhere.matches,
+            connections: self.load.connections + self.load_elsewhere.connections,
+            memory_bytes: self.load.memory_bytes + self.load_elsewhere.memory_bytes,
+        }
+    }
+
+    /// What one match may keep: less than the limit while the relay is short of memory.
+    pub(super) fn history_allowance(&self) -> usize {
+        let load = self.total_load();
+        if load.memory_bytes <= self.limits.memory_bytes {
+            return self.limits.history_bytes;
+        }
+        let share = self.limits.memory_bytes / load.matches.max(1) as u64;
+        self.limits
+            .history_bytes
+            .min(share.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// The first tick of a new match, within one period from now. Multiples of the golden ratio
+    /// spread any number of matches evenly over the period.
+    pub(super) fn first_tick(&mut self, period: Duration) -> Instant {
+        self.phases_given = self.phases_given.wrapping_add(0x9e37_79b9);
+        let period = period.as_millis() as u64;
+        let phase = (u64::from(self.phases_given) * period) >> 32;
+        let soonest = (self.now - self.origin).as_millis() as u64 + 1;
+        let wait = (phase + period - soonest % period) % period;
+        self.origin + Duration::from_millis(soonest + wait)
+    }
+}

@@ -1,0 +1,206 @@
+//! What a relay tells its owner.
+
+use std::fmt::Write;
+use std::net::SocketAddr;
+
+use frame_sync_proto::{EndReason, Epoch, Instance, Outcome, Refusal, Seat, SeatSet, Verdict};
+use serde::{Serialize, Serializer};
+
+/// Something that happened on a relay. Match ids are the backend's text: escape them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// The first player has come.
+    #[non_exhaustive]
+    Opened {
+        /// The match.
+        match_id: String,
+    },
+    /// Frame 0 has closed.
+    #[non_exhaustive]
+    Started {
+        /// The match.
+        match_id: String,
+        /// This run of it.
+        instance: Instance,
+    },
+    /// The relay has taken over a match from its clients' log.
+    #[non_exhaustive]
+    Recovered {
+        /// The match.
+        match_id: String,
+        /// This run of it.
+        instance: Instance,
+        /// The epoch that it goes on in.
+        epoch: Epoch,
+    },
+    /// Checksums differed.
+    #[non_exhaustive]
+    Verdict {
+        /// The match.
+        match_id: String,
+        /// What the relay made of it.
+        verdict: Verdict,
+    },
+    /// A match has come out.
+    Result(MatchResult),
+    /// The relay no longer carries the match: it is over, or has moved.
+    #[non_exhaustive]
+    Closed {
+        /// The match.
+        match_id: String,
+    },
+    /// The next bytes of a match's replay file.
+    #[non_exhaustive]
+    Replay {
+        /// The match.
+        match_id: String,
+        /// This run of it.
+        instance: Instance,
+        /// The epoch in which the relay began the file.
+        epoch: Epoch,
+        /// What to append.
+        bytes: Vec<u8>,
+        /// Whether the file ends with these.
+        last: bool,
+    },
+    /// A client was turned away.
+    #[non_exhaustive]
+    Refused {
+        /// Where it came from.
+        address: SocketAddr,
+        /// Why.
+        refusal: Refusal,
+    },
+}
+
+/// The result that one seat reported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SeatReport {
+    /// The seat.
+    pub seat: Seat,
+    /// What it reported.
+    pub result: Vec<u8>,
+}
+
+/// How a match came out. It serialises as the JSON that the program prints and posts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MatchResult {
+    /// The match.
+    pub match_id: String,
+    /// This run of it.
+    pub instance: Instance,
+    /// The epoch that it ended in.
+    pub epoch: Epoch,
+    /// Whether a majority of the players was present. If not, the match may have gone on elsewhere.
+    pub majority: bool,
+    /// The number of frames.
+    pub frames: u32,
+    /// What the players agreed on.
+    pub outcome: Outcome,
+    /// What each seat reported.
+    pub reports: Vec<SeatReport>,
+    /// The seats that diverged on this relay.
+    pub diverged: SeatSet,
+    /// The seats that left.
+    pub left: SeatSet,
+    /// The seats that were removed.
+    pub removed: SeatSet,
+    /// The seats that were without a connection at the end.
+    pub dropped: SeatSet,
+}
+
+impl MatchResult {
+    /// For deduplication; hexadecimal digits and `-`. A relay that takes over a match just after its
+    /// end reports the result again, with the same id.
+    pub fn id(&self) -> String {
+        if self.majority {
+            self.instance.to_string()
+        } else {
+            format!("{}-{}", self.instance, self.epoch)
+        }
+    }
+}
+
+/// A result's bytes as text where they are UTF-8, and always as hexadecimal.
+#[derive(Serialize)]
+struct ResultJson<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seat: Option<u8>,
+    result: Option<&'a str>,
+    result_hex: Option<String>,
+}
+
+impl<'a> ResultJson<'a> {
+    fn new(seat: Option<Seat>, bytes: Option<&'a [u8]>) -> Self {
+        let hex = |bytes: &[u8]| {
+            bytes.iter().fold(String::new(), |mut text, byte| {
+                let _ = write!(text, "{byte:02x}");
+                text
+            })
+        };
+        Self {
+            seat: seat.map(|seat| seat.0),
+            result: bytes.and_then(|bytes| std::str::from_utf8(bytes).ok()),
+            result_hex: bytes.map(hex),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct MatchResultJson<'a> {
+    id: String,
+    r#match: &'a str,
+    instance: String,
+    epoch: u32,
+    majority: bool,
+    status: &'static str,
+    reason: &'static str,
+    #[serde(flatten)]
+    result: ResultJson<'a>,
+    frames: u32,
+    flagged: bool,
+    reports: Vec<ResultJson<'a>>,
+    dissenters: Vec<u8>,
+    diverged: Vec<u8>,
+    left: Vec<u8>,
+    removed: Vec<u8>,
+    dropped: Vec<u8>,
+}
+
+impl Serialize for MatchResult {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let numbers = |seats: SeatSet| seats.iter().map(|seat| seat.0).collect();
+        let reports = self.reports.iter();
+        MatchResultJson {
+            id: self.id(),
+            r#match: &self.match_id,
+            instance: self.instance.to_string(),
+            epoch: self.epoch.round(),
+            majority: self.majority,
+            status: self.outcome.kind.name(),
+            reason: match self.outcome.reason {
+                EndReason::Finished => "finished",
+                EndReason::Abandoned => "abandoned",
+                EndReason::LoadTimeout => "load_timeout",
+                EndReason::TooLong => "too_long",
+                EndReason::Stopped => "stopped",
+                _ => "other",
+            },
+            result: ResultJson::new(None, self.outcome.result.as_deref()),
+            frames: self.frames,
+            flagged: self.outcome.flagged,
+            reports: reports
+                .map(|r| ResultJson::new(Some(r.seat), Some(&r.result)))
+                .collect(),
+            dissenters: numbers(self.outcome.dissenters),
+            diverged: numbers(self.diverged),
+            left: numbers(self.left),
+            removed: numbers(self.removed),
+            dropped: numbers(self.dropped),
+        }
+        .serialize(serializer)
+    }
+}

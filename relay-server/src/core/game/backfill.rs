@@ -1,0 +1,109 @@
+//! Old history: fetched from the clients after a recovery, and served to those that lack it.
+
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::Frame;
+use frame_sync_proto::internal::{Fetch, HISTORY_PIECE, Notice, Segment};
+use fsp::ConnectionId;
+
+use super::Game;
+use crate::core::context::{Context, HISTORY};
+
+/// How long a donor has before the next is asked as well. A late answer is still taken.
+const DONOR_WAIT: Duration = Duration::from_secs(4);
+/// The rest after a donor that had nothing.
+const RETRY_WAIT: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Default)]
+pub(super) struct Backfill {
+    donor: Option<ConnectionId>,
+    ask_at: Option<Instant>,
+    /// Counts the donors that have been passed over.
+    turn: usize,
+}
+
+impl Game {
+    /// Whether the log reaches back as far as it ever will.
+    pub(super) fn has_all_history(&self) -> bool {
+        self.replica.log.is_whole() || self.stream.trimmed
+    }
+
+    pub(super) fn review_backfill(&mut self, cx: &mut Context) {
+        if !self.has_all_history() && self.backfill.ask_at.is_none_or(|at| at <= cx.now) {
+            self.backfill.turn += usize::from(self.backfill.donor.take().is_some());
+            self.ask_for_history(cx);
+        }
+        for index in 0..self.members.len() {
+            self.serve_history(cx, index);
+        }
+    }
+
+    fn ask_for_history(&mut self, cx: &mut Context) {
+        let count = self.members.len();
+        let mut order = (0..count).map(|offset| (self.backfill.turn + offset) % count);
+        let Some(index) = order
+            .find(|index| self.members[*index].is_seated() && !self.members[*index].owes_history)
+        else {
+            return;
+        };
+        let donor = &mut self.members[index];
+        donor.owes_history = true;
+        self.backfill = Backfill {
+            donor: Some(donor.id),
+            ask_at: Some(cx.now + DONOR_WAIT),
+            turn: index,
+        };
+        cx.notify(
+            donor.id,
+            &Notice::Fetch(Fetch {
+                before: self.replica.log.base(),
+                down_to: Frame(0),
+            }),
+        );
+    }
+
+    /// Takes a piece only if it hashes to the log, so it need not matter who sent it.
+    pub(super) fn on_history(
+        &mut self,
+        cx: &mut Context,
+        index: usize,
+        segment: Option<Segment<'_>>,
+    ) {
+        let member = &mut self.members[index];
+        if !std::mem::take(&mut member.owes_history) || self.stream.trimmed {
+            return;
+        }
+        if segment.is_some_and(|segment| self.replica.log.prepend(segment).is_ok()) {
+            self.stream.trimmed |= self.replica.log.trim(cx.history_allowance());
+            self.backfill = Backfill {
+                donor: None,
+                ask_at: None,
+                turn: index,
+            };
+        } else if self.backfill.donor == Some(member.id) {
+            self.backfill.ask_at = Some(cx.now + RETRY_WAIT);
+        }
+    }
+
+    /// Answers a member's fetch, unless the frames are still to come from a donor.
+    pub(super) fn serve_history(&mut self, cx: &mut Context, index: usize) {
+        let Some(Fetch { before, down_to }) = self.members[index].fetch else {
+            return;
+        };
+        let (id, role, log) = (
+            self.members[index].id,
+            self.members[index].role,
+            &self.replica.log,
+        );
+        let to_come = before.next <= log.base().next && !self.has_all_history();
+        if to_come || cx.endpoint.queued(id, HISTORY) > HISTORY_PIECE / 4 {
+            return;
+        }
+        let mut bodies = Vec::new();
+        let segment = log.segment(before, down_to, HISTORY_PIECE, &mut bodies);
+        let segment = segment.filter(|_| before.next <= self.horizon(role));
+        if cx.send(id, HISTORY, &Notice::History { before, segment }) {
+            self.members[index].fetch = None;
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! When a match ends, and how it came out.
+
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::internal::{SeatRecord, Standing};
+use frame_sync_proto::{EndReason, Outcome, OutcomeKind, Params, Role, Seat, SeatSet};
+
+use super::Game;
+use super::judge::majority;
+use crate::core::admission::CLOCK_SKEW;
+use crate::core::context::Context;
+use crate::core::event::{Event, MatchResult, SeatReport};
+use crate::core::tombstones::{Tombstone, ended};
+
+/// How long the others may play on once a majority has reported its result.
+const FINISH_GRACE: Duration = Duration::from_secs(5);
+/// How long a minority that has finished waits for the dropped rest. With several relays it waits
+/// three times as long, since the rest may be playing on elsewhere.
+const MINORITY_GRACE: Duration = Duration::from_secs(10);
+/// How long the outcome waits for reports after the last frame.
+const REPORT_WAIT: Duration = Duration::from_secs(5);
+/// How long an ended match is kept for a dropped seat to come back and see its end.
+const LINGER: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub(super) struct Ending {
+    reports: Vec<Option<Vec<u8>>>,
+    referee: Option<Vec<u8>>,
+    /// Since when enough seats have reported for the match to end after a grace.
+    finishing_since: Option<Instant>,
+    empty_since: Option<Instant>,
+    ended_at: Option<Instant>,
+    outcome: Option<Outcome>,
+    /// The seats whose clients took the outcome and hung up.
+    pub(super) served: SeatSet,
+    /// The relay need not carry the game any longer.
+    pub(super) done: bool,
+}
+
+impl Ending {
+    pub(super) fn new(params: &Params) -> Self {
+        Self {
+            reports: vec![None; params.seats()],
+            referee: None,
+            finishing_since: None,
+            empty_since: None,
+            ended_at: None,
+            outcome: None,
+            served: SeatSet::EMPTY,
+            done: false,
+        }
+    }
+
+    pub(super) fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_ref()
+    }
+
+    /// The first report of each stands.
+    pub(super) fn report(&mut self, role: Role, result: &[u8]) {
+        match role {
+            Role::Player(seat) => self.reports[seat.index()].get_or_insert_with(|| result.to_vec()),
+            Role::Referee => self.referee.get_or_insert_with(|| result.to_vec()),
+            _ => return,
+        };
+    }
+}
+
+impl Game {
+    pub(in crate::core) fn is_done(&self) -> bool {
+        self.ending.done
+    }
+
+    /// The reports of the seats that played and were not removed.
+    fn reports(&self) -> impl Iterator<Item = (Seat, &[u8])> + Clone {
+        let numbered = (0..).map(Seat).zip(&self.ending.reports);
+        numbered.filter_map(|(seat, report)| {
+            let record = self.replica.checkpoint.seat(seat);
+            Some((seat, report.as_deref()?))
+                .filter(|_| record.is_playing() || record.standing == Standing::Left)
+        })
+    }
+
+    fn reporters(&self) -> SeatSet {
+        self.reports().map(|(seat, _)| seat).collect()
+    }
+
+    fn playing(&self) -> SeatSet {
+        self.replica.checkpoint.seats_where(SeatRecord::is_playing)
+    }
+
+    pub(super) fn review_ending(&mut self, cx: &mut Context) {
+        if self.ending.done {
+            return;
+        }
+        if self.ended().is_some() {
+            return self.review_aftermath(cx);
+        }
+        let moved = (0..)
+            .map(Seat)
+            .zip(&self.seats)
+            .filter(|(_, notes)| notes.moved);
+        let moved: SeatSet = moved.map(|(seat, _)| seat).collect();
+        let empty = self.connected().is_empty();
+        let empty_since = empty.then(|| self.ending.empty_since.unwrap_or(cx.now));
+        self.ending.empty_since = empty_since;
+        if !moved.is_empty()
+            && (self.replica.checkpoint.is_quorum(moved) || (empty && cx.stats.draining))
+        {
+            self.ending.done = true;
+        } else if self.has_started() && self.playing().is_empty() {
+            let reason = if self.reporters().is_empty() {
+                EndReason::Abandoned
+            } else {
+                EndReason::Finished
+            };
+            self.sequencer.end(reason, true);
+        } else if empty_since.is_some_and(|since| since + cx.limits.empty_timeout <= cx.now) {
+            self.abandon(cx, EndReason::Abandoned);
+        } else if self.params().frames_in(cx.limits.longest_match) <= self.end().0 {
+            self.sequencer
+                .end(EndReason::TooLong, self.hears_majority(cx));
+        } else if self.is_finished(cx.now) {
+            let reported = self.replica.checkpoint.is_quorum(self.reporters());
+            self.sequencer
+                .end(EndReason::Finished, reported || self.hears_majority(cx));
+        }
+    }
+
+    fn is_finished(&mut self, now: Instant) -> bool {
+        // A report counts once the commands before it are in the log.
+        let paused = self.replica.checkpoint.paused;
+        let waiting = if paused {
+            SeatSet::EMPTY
+        } else {
+            self.sequencer.waiting_seats()
+        };
+        let finished = self.reporters().difference(waiting);
+        let everyone = !finished.is_empty() && self.present().difference(finished).is_empty();
+        let most = finished.len() * 2 > self.playing().union(finished).len();
+        let grace = match (most, everyone) {
+            (true, true) => Duration::ZERO,
+            (true, false) => FINISH_GRACE,
+            (false, true) => MINORITY_GRACE * if self.several_relays { 3 } else { 1 },
+            (false, false) => {
+                self.ending.finishing_since = None;
+                return false;
+            }
+        };
+        *self.ending.finishing_since.get_or_insert(now) + grace <= now
+    }
+
+    fn review_aftermath(&mut self, cx: &mut Context) {
+        let ended_at = *self.ending.ended_at.get_or_insert(cx.now);
+        if self.ending.outcome.is_none() {
+            let referee_due = self.ending.referee.is_none()
+                && self.members.iter().any(|m| m.role == Role::Referee);
+            let history_due = self.recording.is_some() && !self.has_all_history();
+            let complete = self.present().difference(self.reporters()).is_empty()
+                && !referee_due
+                && !history_due;
+            if complete || ended_at + REPORT_WAIT <= cx.now {
+                self.conclude(cx);
+            }
+            return;
+        }
+        let absent = !self.playing().difference(self.ending.served).is_empty();
+        let linger = if absent && !cx.stats.draining {
+            LINGER
+        } else {
+            Duration::ZERO
+        };
+        let longest = cx.limits.empty_timeout.max(LINGER) + self.params().spectator_delay();
+        self.ending.done = ended_at
+            + if self.members.is_empty() {
+                linger
+            } else {
+                longest
+            }
+            <= cx.now;
+    }
+
+    /// Ends the match on an operator's word.
+    pub(in crate::core) fn stop(&mut self, cx: &mut Context) {
+        if self.has_started() {
+            self.sequencer
+                .end(EndReason::Stopped, self.hears_majority(cx));
+        } else {
+            self.end_without_frame(cx, EndReason::Stopped);
+        }
+    }
+
+    pub(in crate::core) fn shut_down(mut self, cx: &mut Context) {
+        if !self.ending.done && self.ended().is_none() {
+            self.abandon(cx, EndReason::Stopped);
+        }
+        if self.ended().is_some() && self.ending.outcome.is_none() {
+            self.conclude(cx);
+            self.close_frame(cx);
+        }
+        self.dissolve(cx, &[]);
+    }
+
+    /// Gives the match up. One that may go on elsewhere gets no last frame, which would end it for
+    /// whoever is still here.
+    fn abandon(&mut self, cx: &mut Context, reason: EndReason) {
+        if self.has_started() && !self.several_relays {
+            self.sequencer.end(reason, self.hears_majority(cx));
+            self.close_frame(cx);
+            self.conclude(cx);
+            self.close_frame(cx);
+        } else {
+            self.end_without_frame(cx, reason);
+        }
+    }
+
+    pub(super) fn end_without_frame(&mut self, cx: &mut Context, reason: EndReason) {
+        if std::mem::replace(&mut self.ending.done, true) {
+            return;
+        }
+        if !self.has_started() {
+            if self.several_relays && self.connected().is_empty() {
+                // Its players have found a fuller lobby.
+                return;
+            }
+            for member in &self.members {
+                cx.refuse(member.id, ended(reason));
+            }
+        }
+        self.publish(
+            cx,
+            Outcome::new(OutcomeKind::Abandoned, reason, None),
+            false,
+        );
+    }
+
+    /// Settles the outcome of a match whose last frame has closed.
+    fn conclude(&mut self, cx: &mut Context) {
+        let reason = self.ended().unwrap_or(EndReason::Abandoned);
+        let results = self.reports().map(|(_, result)| result);
+        let electorate = self.playing().union(self.reporters()).len();
+        let agreed = self
+            .ending
+            .referee
+            .as_deref()
+            .or_else(|| majority(results.clone(), electorate));
+        let differ = results
+            .clone()
+            .zip(results.skip(1))
+            .any(|(one, other)| one != other);
+        let kind = match agreed {
+            Some(_) => OutcomeKind::Agreed,
+            None if differ => OutcomeKind::Disputed,
+            None => OutcomeKind::Abandoned,
+        };
+        let mut outcome = Outcome::new(kind, reason, agreed.map(<[u8]>::to_vec));
+        let dissent = self
+            .reports()
+            .filter(|(_, result)| agreed.is_some_and(|agreed| agreed != *result));
+        outcome.dissenters = dissent.map(|(seat, _)| seat).collect();
+        self.publish(cx, outcome, self.replica.checkpoint.ended_by_majority);
+        self.finish_recording(cx);
+    }
+
+    fn publish(&mut self, cx: &mut Context, mut outcome: Outcome, majority: bool) {
+        outcome.flagged = self.judge.disputed;
+        let standing =
+            |test: fn(Standing) -> bool| self.replica.checkpoint.seats_where(|r| test(r.standing));
+        cx.emit(Event::Result(MatchResult {
+            match_id: self.match_id(),
+            instance: self.instance(),
+            epoch: self.epoch,
+            majority,
+            frames: self.end().0,
+            outcome: outcome.clone(),
+            reports: self
+                .reports()
+                .map(|(seat, result)| SeatReport {
+                    seat,
+                    result: result.to_vec(),
+                })
+                .collect(),
+            diverged: self.judge.diverged,
+            left: standing(|standing| standing == Standing::Left),
+            removed: standing(|standing| matches!(standing, Standing::Removed(_))),
+            dropped: standing(|standing| standing == Standing::Dropped),
+        }));
+        let now = cx.wall_time();
+        let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
+        let tombstone = Tombstone {
+            reason: outcome.reason,
+            epoch: self.epoch,
+            majority,
+            until,
+        };
+        cx.tombstones.insert(
+            self.params().match_id(),
+            tombstone,
+            now,
+            cx.limits.remembered_matches,
+        );
+        self.ending.outcome = Some(outcome);
+    }
+}

@@ -1,0 +1,89 @@
+//! A connection with a place in a game.
+
+use std::time::Instant;
+
+use frame_sync_proto::internal::Fetch;
+use frame_sync_proto::{Epoch, Frame, Refusal, Role, Seat};
+use fsp::ConnectionId;
+
+use super::repair::Need;
+use super::side::Allowance;
+use crate::core::context::{Context, HISTORY, MAIN, SIDE, SNAPSHOTS};
+
+/// About what an idle connection takes.
+const CONNECTION_BYTES: usize = 16 * 1024;
+
+#[derive(Debug)]
+pub(super) struct Member {
+    pub(super) id: ConnectionId,
+    pub(super) role: Role,
+    /// The id that its client chose for itself.
+    pub(super) holder: u64,
+    /// The epoch of a welcome that it has not answered yet.
+    awaited: Option<Epoch>,
+    /// The next frame to send it.
+    pub(super) cursor: Frame,
+    /// The next frame that it has not acknowledged as part of its vote.
+    pub(super) received: Frame,
+    pub(super) lag: u32,
+    /// It waits for older frames.
+    pub(super) fetch: Option<Fetch>,
+    /// It has been asked for older frames, and has not answered.
+    pub(super) owes_history: bool,
+    /// The frame of its last checksum, if its game has snapshots.
+    pub(super) can_donate_at: Option<Frame>,
+    pub(super) need: Option<Need>,
+    /// It may not ask for another snapshot before this.
+    pub(super) next_need: Instant,
+    pub(super) side: Allowance,
+    pub(super) has_outcome: bool,
+    /// It is seen off with this once it has the frame that says why.
+    pub(super) farewell: Option<Refusal>,
+}
+
+impl Member {
+    pub(super) fn new(
+        id: ConnectionId,
+        role: Role,
+        holder: u64,
+        epoch: Epoch,
+        cursor: Frame,
+        now: Instant,
+    ) -> Self {
+        Self {
+            id,
+            role,
+            holder,
+            awaited: Some(epoch),
+            cursor,
+            received: Frame(0),
+            lag: 0,
+            fetch: None,
+            owes_history: false,
+            can_donate_at: None,
+            need: None,
+            next_need: now,
+            side: Allowance::new(now),
+            has_outcome: false,
+            farewell: None,
+        }
+    }
+
+    pub(super) fn seat(&self) -> Option<Seat> {
+        self.role.seat()
+    }
+
+    pub(super) fn is_seated(&self) -> bool {
+        self.awaited.is_none()
+    }
+
+    pub(super) fn take_seat(&mut self, epoch: Epoch) {
+        self.awaited.take_if(|awaited| *awaited == epoch);
+    }
+
+    pub(super) fn memory(&self, cx: &Context) -> usize {
+        let queued =
+            [MAIN, SIDE, HISTORY, SNAPSHOTS].map(|channel| cx.endpoint.queued(self.id, channel));
+        CONNECTION_BYTES + queued.iter().sum::<usize>() + self.need.as_ref().map_or(0, Need::memory)
+    }
+}

@@ -1,0 +1,52 @@
+//! A connection whose ticket is good, whether or not it has a place in the match.
+
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::internal::Offer;
+use frame_sync_proto::{Claims, RefusalKind, Seat, Secret};
+use fsp::ConnectionId;
+
+/// Clients renew an offer twice a second.
+const OFFER_LIFE: Duration = Duration::from_millis(1500);
+/// A connection that neither offers nor holds a place is closed after this long.
+pub(super) const IDLE_LIFE: Duration = Duration::from_secs(15);
+
+#[derive(Debug)]
+pub(super) struct Guest {
+    pub(super) id: ConnectionId,
+    pub(super) claims: Claims,
+    /// The secret that signed the ticket. It seals the match if this guest creates it.
+    pub(super) secret: Secret,
+    pub(super) greeted: bool,
+    /// When it came, or last offered.
+    pub(super) active_at: Instant,
+    /// Its seals have been checked.
+    pub(super) offer: Option<Box<Offer>>,
+    /// What it was last declined for, so that a renewed offer does not count as another refusal.
+    pub(super) declined: Option<RefusalKind>,
+}
+
+impl Guest {
+    pub(super) fn new(id: ConnectionId, claims: Claims, secret: Secret, now: Instant) -> Self {
+        Self {
+            id,
+            claims,
+            secret,
+            greeted: false,
+            active_at: now,
+            offer: None,
+            declined: None,
+        }
+    }
+
+    pub(super) fn seat(&self) -> Option<Seat> {
+        self.claims.role().seat()
+    }
+
+    /// A player's offer that has not lapsed.
+    pub(super) fn live_offer(&self, now: Instant) -> Option<(Seat, &Offer)> {
+        self.seat()
+            .zip(self.offer.as_deref())
+            .filter(|_| now < self.active_at + OFFER_LIFE)
+    }
+}

@@ -1,0 +1,133 @@
+//! The ticket desk of an open relay.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::{Claims, Params, Refusal, RefusalKind, Role, Seat, Secret, Ticket};
+
+use super::admission::{check_agreement, check_limit, check_params, check_room, full};
+use super::context::Context;
+use super::game::Game;
+
+/// How long a seat is kept for the holder of a ticket that has not been used.
+const RESERVATION: Duration = Duration::from_secs(10);
+const TICKET_LIFE: Duration = Duration::from_secs(300);
+const MAX_NAME: usize = 100;
+
+/// The players who asked for one name, and the match that they share.
+struct Room {
+    params: Params,
+    seats: Vec<Option<(String, Instant)>>,
+    used_at: Instant,
+}
+
+pub(super) struct Desk {
+    secret: Secret,
+    rooms: BTreeMap<String, Room>,
+}
+
+impl Desk {
+    pub(super) fn new(seed: [u8; 32]) -> Self {
+        // Its name keeps it from standing in for an operator's secret.
+        Self {
+            secret: Secret::from_key(&seed).with_id("open"),
+            rooms: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn secret(&self) -> &Secret {
+        &self.secret
+    }
+
+    /// A ticket for `player` in the room that the match id of `asked` names. The first to ask sets
+    /// the parameters; once that match is over, the next to ask opens another.
+    pub(super) fn issue<'a>(
+        &mut self,
+        cx: &mut Context,
+        game_of: impl Fn(&str) -> Option<&'a Game>,
+        asked: &Params,
+        player: &str,
+        relay: &str,
+    ) -> Result<Ticket, Refusal> {
+        let bad = |message: String| Refusal::new(RefusalKind::BadTicket, message);
+        asked.check().map_err(bad)?;
+        check_params(cx, asked)?;
+        check_limit(
+            "the length of the room's name",
+            asked.match_id().len(),
+            MAX_NAME,
+        )?;
+        check_limit("the length of the player's name", player.len(), MAX_NAME)?;
+        self.rooms
+            .retain(|_, room| match game_of(room.params.match_id()) {
+                Some(game) => game.ended().is_none(),
+                None => {
+                    let ended = cx
+                        .tombstones
+                        .get(room.params.match_id(), cx.wall_time())
+                        .is_some();
+                    !ended && cx.now < room.used_at + RESERVATION
+                }
+            });
+        if !self.rooms.contains_key(asked.match_id()) {
+            check_room(cx)?;
+            if self.rooms.len() >= cx.limits.matches {
+                return Err(full(&format!(
+                    "it has reached its limit of {} rooms",
+                    cx.limits.matches
+                )));
+            }
+        }
+        let room = self
+            .rooms
+            .entry(asked.match_id().to_owned())
+            .or_insert_with(|| {
+                let match_id = format!("{}#{:08x}", asked.match_id(), cx.dice.number() as u32);
+                Room {
+                    params: asked.clone().with_match_id(match_id),
+                    seats: vec![None; asked.seats()],
+                    used_at: cx.now,
+                }
+            });
+        check_agreement(&room.params.clone().with_build(asked.build()), &room.params)?;
+        let seat = room.seat_for(cx.now, player, game_of(room.params.match_id()))?;
+        let expires = cx.wall_time() + TICKET_LIFE;
+        let claims = Claims::new(room.params.clone(), Role::Player(seat), [relay], expires);
+        claims
+            .sign(&self.secret)
+            .map_err(|error| bad(error.to_string()))
+    }
+}
+
+impl Room {
+    fn seat_for(
+        &mut self,
+        now: Instant,
+        player: &str,
+        game: Option<&Game>,
+    ) -> Result<Seat, Refusal> {
+        let mut seats = (0..)
+            .map(Seat)
+            .zip(&self.seats)
+            .filter(|(seat, _)| game.is_none_or(|g| !g.is_gone(*seat)));
+        let own = seats
+            .clone()
+            .find(|(_, given)| given.as_ref().is_some_and(|(name, _)| name == player));
+        let free = seats.find(|(seat, given)| {
+            given
+                .as_ref()
+                .is_none_or(|(_, at)| *at + RESERVATION <= now)
+                && game.is_none_or(|g| g.is_vacant(*seat))
+        });
+        let (seat, _) = own.or(free).ok_or_else(|| {
+            let message = format!(
+                "the match is full: all {} seats are taken",
+                self.seats.len()
+            );
+            Refusal::new(RefusalKind::Full, message)
+        })?;
+        self.seats[seat.index()] = Some((player.to_owned(), now));
+        self.used_at = now;
+        Ok(seat)
+    }
+}

@@ -1,0 +1,513 @@
+//! One worker's worth of matches behind one endpoint.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant, SystemTime};
+
+use frame_sync_proto::internal::{Dice, MAX_MESSAGE, Notice, Reader, Request, SealKey, close_code};
+use frame_sync_proto::{Refusal, RefusalKind, Seat, Secret};
+use fsp::{ConnectionId, Disconnect, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
+
+use super::admission::{TicketKeys, check_ticket, check_version, full, protocol};
+use super::config::{Config, ConfigError};
+use super::context::{Context, MAIN};
+use super::event::Event;
+use super::game::Game;
+use super::guest::Guest;
+use super::open::Desk;
+use super::stats::{Load, MatchInfo, Stats};
+use super::tombstones::Tombstones;
+use super::venue::Venue;
+
+/// Clients take a second of silence as a sign that the relay has died.
+const KEEP_ALIVE: Duration = Duration::from_millis(250);
+/// How long a connection without a ticket has to ask for one.
+const DESK_WAIT: Duration = Duration::from_secs(5);
+/// The shares of a core at which a worker sheds echoes, and refuses new matches.
+const SHED_FROM: f32 = 0.7;
+const REFUSE_FROM: f32 = 0.8;
+
+/// Why an operator's order could not be carried out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AdminError {
+    /// The relay carries no such match.
+    #[error("this relay carries no match with that id")]
+    NoSuchMatch,
+    /// The match has no such seat.
+    #[error("the match has no such seat")]
+    NoSuchSeat,
+    /// The match is over.
+    #[error("the match has already ended")]
+    Ended,
+}
+
+struct Slot {
+    venue: Venue,
+    /// Its entry among the timers; any other is stale.
+    scheduled: Option<Instant>,
+}
+
+/// A relay with no socket, thread or clock. Run it as an [`fsp::Node`], and take its events.
+pub struct Relay {
+    cx: Context,
+    handshake_secrets: Arc<RwLock<Vec<Secret>>>,
+    desk: Option<Desk>,
+    /// Connections without a ticket, and when each must have gone.
+    at_desk: VecDeque<(Instant, ConnectionId)>,
+    /// Each open connection and the slot of its venue, by the connection's index.
+    connections: Vec<Option<(ConnectionId, Option<usize>)>>,
+    slots: Vec<Option<Slot>>,
+    free_slots: Vec<usize>,
+    by_match: BTreeMap<String, usize>,
+    timers: BinaryHeap<Reverse<(Instant, usize)>>,
+    shut: bool,
+    incoming: Vec<u8>,
+}
+
+impl Relay {
+    /// A relay at time `now`, when the wall clock shows `wall`. Its keys and ids come from `seed`,
+    /// which must be random and new at every start.
+    pub fn new(
+        config: Config,
+        now: Instant,
+        wall: SystemTime,
+        seed: [u8; 32],
+    ) -> Result<Self, ConfigError> {
+        config.validate()?;
+        let mut dice = Dice::new(seed);
+        let transport = fsp::Config::default()
+            .timeout(config.limits.silence)
+            .keep_alive(KEEP_ALIVE)
+            .urgent_channels(2)
+            .bulk_channels(2)
+            .max_message(MAX_MESSAGE)
+            .send_buffer(512 * 1024)
+            .receive_buffer(256 * 1024)
+            .max_connections(config.limits.connections);
+        let handshake_secrets = Arc::default();
+        let endpoint = Endpoint::server(
+            transport,
+            dice.bytes(),
+            TicketKeys(Arc::clone(&handshake_secrets)),
+        )
+        .map_err(|error| ConfigError(error.to_string()))?;
+        let mut relay = Self {
+            desk: config.open.then(|| Desk::new(dice.bytes())),
+            cx: Context {
+                endpoint,
+                now,
+                wall: (now, wall),
+                limits: config.limits,
+                record: config.record,
+                secrets: Vec::new(),
+                seal_keys: Vec::new(),
+                dice,
+                tombstones: Tombstones::default(),
+                events: VecDeque::new(),
+                stats: Stats::default(),
+                load: Load::default(),
+                load_elsewhere: Load::default(),
+                origin: now,
+                phases_given: 0,
+                outgoing: Vec::new(),
+            },
+            handshake_secrets,
+            at_desk: VecDeque::new(),
+            connections: Vec::new(),
+            slots: Vec::new(),
+            free_slots: Vec::new(),
+            by_match: BTreeMap::new(),
+            timers: BinaryHeap::new(),
+            shut: false,
+            incoming: Vec::new(),
+        };
+        relay.set_secrets(config.secrets);
+        Ok(relay)
+    }
+
+    /// Corrects the wall clock, which only tickets are checked against.
+    pub fn set_wall_clock(&mut self, now: Instant, wall: SystemTime) {
+        self.cx.wall = (now, wall);
+    }
+
+    /// Replaces the secrets. Running matches go on, but their clients come back only with tickets
+    /// of these.
+    pub fn set_secrets(&mut self, mut secrets: Vec<Secret>) {
+        secrets.extend(self.desk.as_ref().map(|desk| desk.secret().clone()));
+        self.cx.seal_keys = secrets.iter().map(SealKey::new).collect();
+        self.handshake_secrets
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone_from(&secrets);
+        self.cx.secrets = secrets;
+    }
+
+    /// Says what share of the time, from 0 to 1, the thread that runs this relay has lately been
+    /// busy. From 0.7 the relay sheds echoes, and from 0.8 it refuses new matches.
+    pub fn set_utilisation(&mut self, busy: f32) {
+        self.cx.endpoint.shed_echoes(busy >= SHED_FROM);
+        self.cx.stats.overloaded = busy >= REFUSE_FROM;
+    }
+
+    /// What this relay uses of its limits.
+    pub fn load(&self) -> Load {
+        self.cx.load
+    }
+
+    /// Says what the other workers of the same process use, which counts against the limits too.
+    pub fn set_load_elsewhere(&mut self, load: Load) {
+        self.cx.load_elsewhere = load;
+    }
+
+    /// The next event. Beyond 65,536 that wait, the oldest are lost.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.cx.events.pop_front()
+    }
+
+    /// Refuses new matches from now on, and moves those whose tickets name another relay.
+    pub fn drain(&mut self, now: Instant) {
+        self.advance(now);
+        self.cx.stats.draining = true;
+        for game in self
+            .slots
+            .iter_mut()
+            .flatten()
+            .filter_map(|slot| slot.venue.game.as_mut())
+        {
+            game.drain(&mut self.cx);
+        }
+    }
+
+    /// Removes a seat from its match for good.
+    pub fn kick(&mut self, now: Instant, match_id: &str, seat: Seat) -> Result<(), AdminError> {
+        self.with_game(now, match_id, |game, cx| game.kick(cx, seat))
+    }
+
+    /// Ends a match.
+    pub fn end(&mut self, now: Instant, match_id: &str) -> Result<(), AdminError> {
+        self.with_game(now, match_id, |game, cx| {
+            game.stop(cx);
+            Ok(())
+        })
+    }
+
+    /// Gives up every match and closes every connection. Clients whose tickets name another relay
+    /// go there; the other matches end. Keep running the relay until it has no connections left.
+    pub fn shut_down(&mut self, now: Instant) {
+        self.drain(now);
+        self.shut = true;
+        for game in self
+            .slots
+            .iter_mut()
+            .flatten()
+            .filter_map(|slot| slot.venue.game.take())
+        {
+            game.shut_down(&mut self.cx);
+        }
+        for (id, _) in self.connections.iter().flatten() {
+            self.cx
+                .endpoint
+                .close(*id, close_code::RETRY, "the relay is shutting down");
+        }
+    }
+
+    /// Every match, in the order of their ids.
+    pub fn matches(&self) -> Vec<MatchInfo> {
+        let games = self
+            .by_match
+            .keys()
+            .filter_map(|id| game_of(&self.by_match, &self.slots, id));
+        games.map(|game| game.info(&self.cx)).collect()
+    }
+
+    /// The gauges and counters. It takes time in proportion to the connections.
+    pub fn stats(&self) -> Stats {
+        let Load {
+            matches,
+            connections,
+            memory_bytes,
+        } = self.cx.load;
+        let mut stats = Stats {
+            matches,
+            connections,
+            memory_bytes,
+            ..self.cx.stats.clone()
+        };
+        for link in self
+            .connections
+            .iter()
+            .flatten()
+            .filter_map(|(id, _)| self.cx.endpoint.stats(*id))
+        {
+            stats.count_traffic(&link);
+        }
+        for game in self
+            .slots
+            .iter()
+            .flatten()
+            .filter_map(|slot| slot.venue.game.as_ref())
+        {
+            stats.players += game.connected().len();
+            stats.spectators += game.onlookers();
+        }
+        stats
+    }
+
+    fn advance(&mut self, now: Instant) {
+        self.cx.now = self.cx.now.max(now);
+    }
+
+    fn with_game(
+        &mut self,
+        now: Instant,
+        match_id: &str,
+        order: impl FnOnce(&mut Game, &mut Context) -> Result<(), AdminError>,
+    ) -> Result<(), AdminError> {
+        self.advance(now);
+        let slot = self
+            .by_match
+            .get(match_id)
+            .and_then(|index| self.slots[*index].as_mut());
+        match slot.and_then(|slot| slot.venue.game.as_mut()) {
+            Some(game) if game.ended().is_some() => Err(AdminError::Ended),
+            Some(game) => order(game, &mut self.cx),
+            None => Err(AdminError::NoSuchMatch),
+        }
+    }
+
+    /// Lets a venue act, then keeps its timer and its slot in step with it.
+    fn visit(&mut self, index: usize, act: impl FnOnce(&mut Venue, &mut Context)) {
+        let Some(slot) = &mut self.slots[index] else {
+            return;
+        };
+        act(&mut slot.venue, &mut self.cx);
+        let deadline = slot.venue.deadline();
+        if slot.venue.is_deserted() {
+            self.by_match.remove(&slot.venue.match_id);
+            self.slots[index] = None;
+            self.free_slots.push(index);
+        } else if slot.scheduled.is_none_or(|scheduled| deadline < scheduled) {
+            slot.scheduled = Some(deadline);
+            self.timers.push(Reverse((deadline, index)));
+        }
+    }
+
+    /// Runs the earliest timer that is due, if there is one.
+    fn run_timer(&mut self) -> bool {
+        if let Some((_, id)) = self
+            .at_desk
+            .pop_front_if(|(until, _)| *until <= self.cx.now)
+        {
+            self.cx.hang_up(id, close_code::DONE);
+            return true;
+        }
+        let Some(&Reverse((due, index))) =
+            self.timers.peek().filter(|timer| timer.0.0 <= self.cx.now)
+        else {
+            return false;
+        };
+        self.timers.pop();
+        if self.slots[index]
+            .as_mut()
+            .and_then(|slot| slot.scheduled.take_if(|at| *at == due))
+            .is_some()
+        {
+            self.visit(index, Venue::on_deadline);
+        }
+        true
+    }
+
+    /// Handles the endpoint's events, and tells whether there were any.
+    fn take_events(&mut self) -> bool {
+        let mut any = false;
+        while let Some(event) = self.cx.endpoint.poll_event() {
+            any = true;
+            match event {
+                fsp::Event::Incoming(id) => self.on_incoming(id),
+                fsp::Event::Readable(id) => self.on_readable(id),
+                fsp::Event::Closed(id, disconnect) => self.on_closed(id, &disconnect),
+                _ => {}
+            }
+        }
+        any
+    }
+
+    fn on_incoming(&mut self, id: ConnectionId) {
+        match self.admit(id) {
+            Ok(slot) => {
+                if self.connections.len() <= id.index() {
+                    self.connections.resize(id.index() + 1, None);
+                }
+                self.connections[id.index()] = Some((id, slot));
+                self.cx.load.connections += 1;
+                self.cx.endpoint.accept(id);
+            }
+            Err(refusal) => {
+                self.cx
+                    .endpoint
+                    .refuse(id, refusal.kind().code(), refusal.message());
+                self.cx.count_refusal(id, refusal);
+            }
+        }
+    }
+
+    /// Gives the slot of the connection's venue, or `None` if it has come for a ticket.
+    fn admit(&mut self, id: ConnectionId) -> Result<Option<usize>, Refusal> {
+        let limit = self.cx.limits.connections;
+        if self.shut {
+            return Err(Refusal::new(
+                RefusalKind::Draining,
+                "the relay is shutting down",
+            ));
+        } else if self.cx.total_load().connections >= limit {
+            return Err(full(&format!(
+                "it has reached its limit of {limit} connections"
+            )));
+        }
+        let peer = self
+            .cx
+            .endpoint
+            .peer(id)
+            .ok_or_else(|| protocol("the connection has gone"))?;
+        let Some(identity) = peer.identity() else {
+            if self.desk.is_none() {
+                return Err(Refusal::new(
+                    RefusalKind::BadTicket,
+                    "this relay is not open: it needs a ticket",
+                ));
+            }
+            self.at_desk.push_back((self.cx.now + DESK_WAIT, id));
+            return Ok(None);
+        };
+        let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
+        let index = self.slot_for(claims.params().match_id());
+        let mut admitted = Ok(());
+        self.visit(index, |venue, cx| {
+            admitted = venue.admit(cx, Guest::new(id, claims, secret, cx.now))
+        });
+        admitted.map(|()| Some(index))
+    }
+
+    fn slot_for(&mut self, match_id: &str) -> usize {
+        *self.by_match.entry(match_id.to_owned()).or_insert_with(|| {
+            let index = self.free_slots.pop().unwrap_or_else(|| {
+                self.slots.push(None);
+                self.slots.len() - 1
+            });
+            let venue = Venue::new(match_id.to_owned(), self.cx.now);
+            self.slots[index] = Some(Slot {
+                venue,
+                scheduled: None,
+            });
+            index
+        })
+    }
+
+    fn on_readable(&mut self, id: ConnectionId) {
+        let mut message = std::mem::take(&mut self.incoming);
+        match self.connections.get(id.index()) {
+            Some(&Some((_, Some(index)))) => {
+                self.visit(index, |venue, cx| venue.read(cx, id, &mut message))
+            }
+            Some(Some((_, None))) => {
+                while self.cx.endpoint.recv(id, MAIN, &mut message) {
+                    if let Err(refusal) = self.serve_at_desk(id, &message) {
+                        self.cx.refuse(id, refusal);
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.incoming = message;
+    }
+
+    fn serve_at_desk(&mut self, id: ConnectionId, message: &[u8]) -> Result<(), Refusal> {
+        match (
+            Reader::new(message).get().map_err(protocol)?,
+            &mut self.desk,
+        ) {
+            (Request::Hello { version }, _) => check_version(version)?,
+            (
+                Request::Ticket {
+                    params,
+                    player,
+                    relay,
+                },
+                Some(desk),
+            ) => {
+                let game_of = |id: &str| game_of(&self.by_match, &self.slots, id);
+                let ticket = desk.issue(&mut self.cx, game_of, &params, player, relay)?;
+                self.cx.notify(
+                    id,
+                    &Notice::Ticket {
+                        ticket: ticket.as_str(),
+                    },
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_closed(&mut self, id: ConnectionId, disconnect: &Disconnect) {
+        let Some((_, slot)) = self.connections.get_mut(id.index()).and_then(Option::take) else {
+            return;
+        };
+        log::debug!("connection {id} ended: {disconnect:#}");
+        self.cx.load.connections -= 1;
+        self.cx.stats.count_traffic(&disconnect.stats());
+        if let Some(index) = slot {
+            self.visit(index, |venue, cx| {
+                venue.on_closed(cx, id, disconnect.cause())
+            });
+        }
+    }
+}
+
+fn game_of<'a>(
+    by_match: &BTreeMap<String, usize>,
+    slots: &'a [Option<Slot>],
+    id: &str,
+) -> Option<&'a Game> {
+    slots[*by_match.get(id)?].as_ref()?.venue.game.as_ref()
+}
+
+impl Node for Relay {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        self.advance(now);
+        self.cx.endpoint.receive(now, path, datagram);
+        self.take_events();
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.advance(now);
+        loop {
+            // Ticks go first: a frame then takes along the acks and copies that are due.
+            while self.run_timer() {}
+            let transmit = self.cx.endpoint.poll_transmit(now, buffer);
+            if transmit.is_some() || !self.take_events() {
+                return transmit;
+            }
+        }
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        let venues = self.timers.peek().map(|timer| timer.0.0);
+        let desk = self.at_desk.front().map(|(until, _)| *until);
+        venues
+            .into_iter()
+            .chain(desk)
+            .chain(self.cx.endpoint.next_deadline())
+            .min()
+    }
+}
+
+impl std::fmt::Debug for Relay {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Relay")
+            .field("load", &self.cx.load)
+            .finish_non_exhaustive()
+    }
+}

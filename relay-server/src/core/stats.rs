@@ -1,0 +1,150 @@
+//! What a relay shows of itself.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use frame_sync_proto::RefusalKind;
+use serde::Serialize;
+
+/// How much of the limits for a whole relay is in use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Load {
+    /// Matches in any phase.
+    pub matches: usize,
+    /// Connections of any kind.
+    pub connections: usize,
+    /// Histories, snapshots and queues, as of the last second.
+    pub memory_bytes: u64,
+}
+
+/// A relay's gauges, and its counters since it started.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Matches in any phase.
+    pub matches: usize,
+    /// Connected players.
+    pub players: usize,
+    /// Connected spectators and referees.
+    pub spectators: usize,
+    /// Connections of any kind.
+    pub connections: usize,
+    /// Histories, snapshots and queues.
+    pub memory_bytes: u64,
+    /// Whether it is refusing new matches because it is short of CPU.
+    pub overloaded: bool,
+    /// Whether it is draining.
+    pub draining: bool,
+    /// Matches that started here.
+    pub started: u64,
+    /// Matches taken over from their clients' log.
+    pub failovers: u64,
+    /// Verdicts of any kind.
+    pub desyncs: u64,
+    /// Clients turned away, by cause.
+    pub refusals: BTreeMap<RefusalKind, u64>,
+    /// Datagrams sent on connections.
+    pub packets_sent: u64,
+    /// Authentic datagrams received.
+    pub packets_received: u64,
+    /// Those of them that carried no message.
+    pub bare_acks_received: u64,
+    /// UDP payload sent on connections.
+    pub bytes_sent: u64,
+    /// Authentic UDP payload received.
+    pub bytes_received: u64,
+    /// Ticks by how late they ran: one count for each of [`Self::LATENESS_BOUNDS`], not cumulative,
+    /// and a last one for the rest. Empty before the first tick.
+    pub tick_lateness: Vec<u64>,
+    /// The lateness of all ticks, summed.
+    pub tick_lateness_sum: Duration,
+}
+
+impl Stats {
+    /// The upper bounds of the buckets of [`tick_lateness`](Self::tick_lateness).
+    pub const LATENESS_BOUNDS: &[Duration] = &[
+        Duration::from_micros(100),
+        Duration::from_micros(250),
+        Duration::from_micros(500),
+        Duration::from_millis(1),
+        Duration::from_millis(2),
+        Duration::from_millis(3),
+        Duration::from_millis(5),
+        Duration::from_millis(10),
+        Duration::from_millis(20),
+        Duration::from_millis(33),
+        Duration::from_millis(66),
+        Duration::from_millis(250),
+    ];
+
+    pub(super) fn count_tick(&mut self, lateness: Duration) {
+        self.tick_lateness
+            .resize(Self::LATENESS_BOUNDS.len() + 1, 0);
+        self.tick_lateness[Self::LATENESS_BOUNDS.partition_point(|bound| *bound < lateness)] += 1;
+        self.tick_lateness_sum += lateness;
+    }
+
+    pub(super) fn count_traffic(&mut self, link: &fsp::Stats) {
+        self.packets_sent += link.packets_sent;
+        self.packets_received += link.packets_received;
+        self.bare_acks_received += link.bare_acks_received;
+        self.bytes_sent += link.bytes_sent;
+        self.bytes_received += link.bytes_received;
+    }
+}
+
+/// How far a match has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Phase {
+    /// Waiting for its players.
+    Lobby,
+    /// Ticking.
+    Running,
+    /// Paused by a player.
+    Paused,
+    /// Over, and kept until its clients have the last of it.
+    Ended,
+}
+
+/// One match, as an operator sees it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MatchInfo {
+    /// The match's id.
+    pub id: String,
+    /// This run of it, in hexadecimal.
+    pub instance: String,
+    /// The round of its epoch: 0 where it began, and higher after each move.
+    pub epoch: u32,
+    /// How far it has come.
+    pub phase: Phase,
+    /// The number of frames so far.
+    pub frames: u32,
+    /// The size of the history held.
+    pub history_bytes: usize,
+    /// Connected spectators and referees.
+    pub spectators: usize,
+    /// Every seat.
+    pub seats: Vec<SeatInfo>,
+}
+
+/// One seat's link.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SeatInfo {
+    /// The seat's number.
+    pub seat: u8,
+    /// `free`, `loading`, `ready`, `playing`, `silent`, `repairing`, `dropped` or `gone`.
+    pub state: &'static str,
+    /// Its address, if it is connected.
+    pub address: Option<std::net::SocketAddr>,
+    /// Its round trip.
+    pub rtt_ms: f64,
+    /// The share of packets lost in the worse direction, from 0 to 1.
+    pub loss: f64,
+    /// How many frames its game is behind.
+    pub lag_frames: u32,
+}

@@ -1,0 +1,55 @@
+//! Matches that ended here, remembered so that their tickets cannot begin them again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use frame_sync_proto::{EndReason, Epoch, Refusal, RefusalKind};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tombstone {
+    pub(super) reason: EndReason,
+    pub(super) epoch: Epoch,
+    /// Without a majority the match may have gone on elsewhere, and may come back in a later epoch.
+    pub(super) majority: bool,
+    pub(super) until: SystemTime,
+}
+
+pub(super) fn ended(reason: EndReason) -> Refusal {
+    Refusal::new(RefusalKind::Ended, format!("the match has ended: {reason}"))
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tombstones {
+    by_match: BTreeMap<Arc<str>, Tombstone>,
+    by_expiry: BTreeSet<(SystemTime, Arc<str>)>,
+}
+
+impl Tombstones {
+    pub(super) fn get(&self, match_id: &str, now: SystemTime) -> Option<Tombstone> {
+        self.by_match
+            .get(match_id)
+            .copied()
+            .filter(|tombstone| tombstone.until > now)
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        match_id: &str,
+        tombstone: Tombstone,
+        now: SystemTime,
+        limit: usize,
+    ) {
+        let id: Arc<str> = match_id.into();
+        if let Some(older) = self.by_match.insert(id.clone(), tombstone) {
+            self.by_expiry.remove(&(older.until, id.clone()));
+        }
+        self.by_expiry.insert((tombstone.until, id));
+        while let Some((until, id)) = self.by_expiry.first()
+            && (*until <= now || self.by_expiry.len() > limit)
+        {
+            self.by_match.remove(id);
+            self.by_expiry.pop_first();
+        }
+    }
+}
