@@ -17,23 +17,28 @@ const BURSTS_UNTIL: f32 = 0.12;
 /// How long data is re-carried where nothing else protects it, and where echoes do.
 const LONG_CARRY: Nanos = 250 * MS;
 const SHORT_CARRY: Nanos = 50 * MS;
+/// Any later copy is late enough.
+const ONE_CARRY: Nanos = 1;
 
-/// How long the queue must stay away before shed copies are tried again. It doubles each time that
-/// they bring the queue back.
-const MIN_CALM: Nanos = SECOND;
-const MAX_CALM: Nanos = 32 * SECOND;
+/// How long the queue must stay away before shed copies are tried again.
+const CALM: Nanos = SECOND;
+/// Copies that bring the queue back within this time are shed on less evidence, and stay shed four
+/// times as long as before.
+const PROBATION: Nanos = 4 * SECOND;
+const PROBATION_QUEUE: Nanos = 32 * MS;
+const MAX_PENALTY: Nanos = 64 * SECOND;
 /// How long it takes, beyond a round trip, for a change to show in the reports.
 const REACTION: Nanos = 400 * MS;
 
 /// The copies that urgent data gets.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Plan {
     echoes: u8,
     /// Data rides on later packets until a copy has left this long after the first.
     pub(crate) carry: Nanos,
     /// Whether such a copy gets a packet of its own if none leaves anyway.
     pub(crate) repeats: bool,
-    /// Whether one copy is timed to fall just after most bursts have ended.
+    /// Whether copies are timed to fall just after most bursts have ended.
     pub(crate) late_echo: bool,
 }
 
@@ -71,33 +76,34 @@ impl Plan {
     /// Only what is new, and the message before it.
     pub(super) fn in_silence(self) -> Self {
         Self {
-            carry: self.carry.min(1),
+            carry: self.carry.min(ONE_CARRY),
             ..Self::BARE
         }
     }
 }
 
-/// What has been given up to drain a queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Shed {
-    Nothing,
-    AllButOneEcho,
-    Echoes,
-    AllCopies,
+/// One step in giving up copies to drain a queue.
+#[derive(Clone, Copy, Debug, Default)]
+struct Step {
+    /// How long it lasted, or will last, at least.
+    penalty: Nanos,
+    /// When it may be taken back; or, once it has been, when its probation ends.
+    until: Nanos,
 }
 
 #[derive(Debug)]
 pub(super) struct Governor {
     conditions: Conditions,
     in_bursts: bool,
-    shed: Shed,
     plan: Plan,
-    /// No more is shed before this.
+    /// Shedding all but one echo; all echoes, and all but one re-carried copy; and all copies.
+    steps: [Step; 3],
+    /// How many of the steps are in force.
+    shed: usize,
+    /// No more is shed before this, nor while the queue is shorter than it was at the last look.
     hold_until: Nanos,
+    last_queue: Nanos,
     calm_since: Nanos,
-    calm_needed: Nanos,
-    /// When copies were last taken up again.
-    restored_at: Option<Nanos>,
 }
 
 impl Default for Governor {
@@ -105,12 +111,12 @@ impl Default for Governor {
         Self {
             conditions: Conditions::default(),
             in_bursts: false,
-            shed: Shed::Nothing,
             plan: Plan::CLEAN,
+            steps: Default::default(),
+            shed: 0,
             hold_until: 0,
+            last_queue: 0,
             calm_since: 0,
-            calm_needed: MIN_CALM,
-            restored_at: None,
         }
     }
 }
@@ -132,28 +138,24 @@ impl Governor {
             } else {
                 BURSTS_FROM
             };
-        let wanted = self.wanted();
-        if conditions.queue >= STANDING_QUEUE {
+        let limit = if self.is_on_probation(now) {
+            PROBATION_QUEUE
+        } else {
+            STANDING_QUEUE
+        };
+        if conditions.queue < limit {
+            self.last_queue = 0;
+            self.restore(now);
+        } else {
             self.calm_since = now;
             if self.hold_until <= now {
                 self.hold_until = now + rtt + REACTION;
-                self.shed_more(now, wanted);
+                if conditions.queue >= std::mem::replace(&mut self.last_queue, conditions.queue) {
+                    self.shed_more(now);
+                }
             }
-        } else if self.shed != Shed::Nothing && self.calm_since + self.calm_needed <= now {
-            self.restore(now);
         }
-        self.plan = match self.shed {
-            Shed::Nothing => wanted,
-            Shed::AllButOneEcho => Plan {
-                echoes: wanted.echoes.min(1),
-                ..wanted
-            },
-            Shed::Echoes => Plan {
-                carry: SHORT_CARRY,
-                ..wanted.without_echoes()
-            },
-            Shed::AllCopies => Plan::BARE,
-        };
+        self.plan = self.plan_at(self.shed);
     }
 
     fn wanted(&self) -> Plan {
@@ -177,29 +179,53 @@ impl Governor {
         }
     }
 
-    fn shed_more(&mut self, now: Nanos, wanted: Plan) {
-        if let Some(restored_at) = self.restored_at.take() {
-            let is_relapse = now < restored_at + 4 * MIN_CALM;
-            self.calm_needed = if is_relapse {
-                MAX_CALM.min(2 * self.calm_needed)
-            } else {
-                MIN_CALM
-            };
+    fn plan_at(&self, shed: usize) -> Plan {
+        let wanted = self.wanted();
+        match shed {
+            0 => wanted,
+            1 => Plan {
+                echoes: wanted.echoes.min(1),
+                ..wanted
+            },
+            2 => Plan {
+                carry: ONE_CARRY,
+                ..wanted.without_echoes()
+            },
+            _ => Plan::BARE,
         }
-        self.shed = match self.shed {
-            Shed::Nothing if wanted.echoes > 1 => Shed::AllButOneEcho,
-            Shed::Nothing | Shed::AllButOneEcho => Shed::Echoes,
-            Shed::Echoes | Shed::AllCopies => Shed::AllCopies,
-        };
+    }
+
+    fn is_on_probation(&self, now: Nanos) -> bool {
+        self.steps
+            .iter()
+            .skip(self.shed)
+            .take(2)
+            .any(|step| now < step.until)
+    }
+
+    /// Takes the next step that saves anything.
+    fn shed_more(&mut self, now: Nanos) {
+        let before = self.plan_at(self.shed);
+        while self.plan_at(self.shed) == before
+            && let Some(step) = self.steps.get_mut(self.shed)
+        {
+            step.penalty = if now < step.until {
+                MAX_PENALTY.min(4 * step.penalty)
+            } else {
+                CALM
+            };
+            step.until = now + step.penalty;
+            self.shed += 1;
+        }
     }
 
     fn restore(&mut self, now: Nanos) {
-        self.calm_since = now;
-        self.restored_at = Some(now);
-        self.shed = match self.shed {
-            Shed::AllCopies => Shed::Echoes,
-            Shed::Echoes => Shed::AllButOneEcho,
-            Shed::AllButOneEcho | Shed::Nothing => Shed::Nothing,
-        };
+        if let Some(step) = self.steps[..self.shed].last_mut()
+            && step.until.max(self.calm_since + CALM) <= now
+        {
+            step.until = now + PROBATION;
+            self.calm_since = now;
+            self.shed -= 1;
+        }
     }
 }

@@ -11,13 +11,15 @@ use crate::link::governor::Plan;
 use crate::time::{MS, NEVER, Nanos};
 
 const ECHO_SPACING: Nanos = 2 * MS;
-/// In bursts, every message gets a copy at this age, unless one left shortly before.
-const LATE_ECHO: Nanos = 95 * MS;
-const LATE_ENOUGH: Nanos = 90 * MS;
+/// In bursts, a message gets a copy at the end of each of these spans of its age, unless one has
+/// left within the span. The first is usually the next message's packet.
+const LATE_ECHOES: [Range<Nanos>; 2] = [20 * MS..70 * MS, 90 * MS..95 * MS];
 /// Data that left this recently does not ride on an ack or another channel's packet.
 const RIDE_SPACING: Nanos = 20 * MS;
 /// Bounds what a rapid stream of messages is multiplied by.
-const MAX_SENDS: u8 = 8;
+const MAX_SENDS: u8 = 16;
+/// This many messages in flight are a rapid stream.
+const RAPID_STREAM: usize = 6;
 /// How far back copies reach.
 const MAX_RECENT: usize = 32;
 
@@ -94,14 +96,23 @@ impl SendQueue {
             .map(Segment::echo_at);
         self.echo_at = echoes.min().unwrap_or(NEVER);
 
+        let recent = self.recent(if plan.repeats { MAX_URGENT_SEGMENT } else { 0 }, plan);
+        // In a rapid stream, the next message will take the late echo along.
+        let grace = if recent.len() >= RAPID_STREAM {
+            RIDE_SPACING
+        } else {
+            0
+        };
         let due = |segment: &Segment| {
-            if plan.late_echo && segment.last_sent - segment.first_sent < LATE_ENOUGH {
-                segment.first_sent + LATE_ECHO
-            } else {
-                segment.last_sent + REPEAT
+            let age = segment.last_sent - segment.first_sent;
+            match LATE_ECHOES
+                .iter()
+                .find(|span| plan.late_echo && age < span.start)
+            {
+                Some(span) => (segment.first_sent + span.end).max(segment.last_sent + grace),
+                None => segment.last_sent + REPEAT,
             }
         };
-        let recent = self.recent(if plan.repeats { MAX_URGENT_SEGMENT } else { 0 }, plan);
         let repeat_at = self.segments.range(recent).map(due).min().unwrap_or(NEVER);
         self.repeat_at = repeat_at.max(now + ECHO_SPACING);
     }
