@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use fsp::{Endpoint, Event, MAX_DATAGRAM, Node};
+use fsp::{Driver, Endpoint, Event, MAX_DATAGRAM, Node, Path, Transmit};
 
 use super::*;
 
@@ -47,4 +47,44 @@ fn unfinished_messages_cost_what_arrived_and_not_what_was_announced() {
         println!("{held} bytes held for {arrived} received");
         assert!(held < 2 * arrived + (256 << 10));
     }
+}
+
+/// Sends itself a datagram for each that it receives.
+struct Juggler {
+    address: SocketAddr,
+    in_hand: usize,
+}
+
+impl Node for Juggler {
+    fn receive(&mut self, _: Instant, _: Path, _: &mut [u8]) {
+        self.in_hand += 1;
+    }
+
+    fn poll_transmit(&mut self, _: Instant, _: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.in_hand = self.in_hand.checked_sub(1)?;
+        Some(Transmit::new(self.address.into(), 100))
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        None
+    }
+}
+
+#[test]
+fn a_running_driver_does_not_allocate() {
+    let mut driver = Driver::bind("0.0.0.0:0".parse().unwrap()).unwrap();
+    let address = ([127, 0, 0, 1], driver.local_addr().unwrap().port()).into();
+    let mut node = Juggler {
+        address,
+        in_hand: 80,
+    };
+    let mut run_to = |datagrams| {
+        while driver.stats().datagrams_received < datagrams {
+            driver
+                .turn(&mut node, Some(Instant::now() + PATIENCE))
+                .unwrap();
+        }
+    };
+    run_to(80);
+    assert_eq!(allocation_counter::measure(|| run_to(5000)).count_total, 0);
 }
