@@ -282,10 +282,12 @@ impl SendQueue {
         let is_lost = matches!(outcome, State::Lost);
         match std::mem::replace(&mut segment.state, outcome) {
             State::Free => self.free_bytes -= len,
-            State::Controlled(sent) if is_lost => link.congestion.on_lost(now, len, sent),
+            State::Controlled(_) if is_lost => link.congestion.on_lost(len),
             State::Controlled(sent) => {
-                let rtt = (segment.sends == 1).then(|| now - segment.last_sent);
-                link.congestion.on_acked(now, len, sent, rtt);
+                // The ack of an urgent burst's tail waits for data to ride on.
+                let is_prompt = self.channel.lane == Lane::Bulk || segment.end() < self.next;
+                let rtt = (segment.sends == 1 && is_prompt).then(|| now - segment.last_sent);
+                link.congestion.on_acked(len, sent, rtt);
             }
             State::Lost => self.lost_segments -= 1,
             State::Held => {}

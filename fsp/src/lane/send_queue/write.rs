@@ -79,9 +79,6 @@ impl SendQueue {
         if let Some(gate) = gate {
             while self.lost_segments > 0 && self.write_repair(gate, out) {}
             has_new = self.lost_segments == 0 && self.write_new(gate, out);
-            if gate == Gate::Congestion && !self.has_backlog() {
-                out.link.congestion.on_app_limited();
-            }
             self.probe_at = self.probe_at.min(self.next_probe(out.now, out.link));
         }
         if self.channel.lane == Lane::Urgent {
