@@ -1,0 +1,207 @@
+//! Real relays and real clients on a simulated network.
+
+mod clients;
+mod faults;
+mod host;
+mod relays;
+mod scenario;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::{Duration, Instant, SystemTime};
+
+use frame_sync_proto::{Params, Secret};
+use fsp::sim::{Network, Rng};
+
+use self::clients::Device;
+pub use self::clients::{ClientId, Who};
+pub use self::host::Clock;
+use self::relays::Machine;
+pub use self::scenario::Scenario;
+use crate::secs;
+
+/// The text of the relays' secret.
+pub const SECRET: &str = "a secret for tests, which guards nothing";
+
+/// The wall clock when a world begins: 15 January 2027, 08:00 UTC.
+const EPOCH: Duration = secs(1_800_000_000);
+
+type Action = Box<dyn FnOnce(&mut World)>;
+
+fn secret() -> Secret {
+    Secret::from_text(SECRET).expect("the test secret is long enough")
+}
+
+/// Relays, and clients that play the test game, in seeded virtual time.
+///
+/// Times are counted from the world's beginning, and relays from 0. If a test panics, the world
+/// prints its seed and what happened.
+pub struct World {
+    scenario: Scenario,
+    network: Network,
+    origin: Instant,
+    rng: Rng,
+    /// Their hosts come first on the network, and those of `devices` follow.
+    machines: Vec<Machine>,
+    devices: Vec<Device>,
+    next_display: Duration,
+    /// By time, and then in the order in which they were set.
+    agenda: BTreeMap<Duration, Vec<Action>>,
+    notes: Vec<(Duration, String)>,
+}
+
+impl World {
+    /// Begins to describe a world with one match of `players` seats.
+    pub fn with_players(players: usize) -> Scenario {
+        Scenario::new(players)
+    }
+
+    fn new(scenario: Scenario) -> Self {
+        let network = Network::new(scenario.seed);
+        let mut world = Self {
+            origin: network.now(),
+            network,
+            rng: Rng::new(!scenario.seed),
+            machines: Vec::new(),
+            devices: Vec::new(),
+            next_display: Duration::ZERO,
+            agenda: BTreeMap::new(),
+            notes: Vec::new(),
+            scenario,
+        };
+        for _ in 0..world.scenario.relays {
+            world.add_relay();
+        }
+        world
+    }
+
+    /// The time since the world began.
+    pub fn elapsed(&self) -> Duration {
+        self.network.elapsed()
+    }
+
+    /// The true time of day.
+    pub fn wall_clock(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + EPOCH + self.elapsed()
+    }
+
+    /// The match's parameters.
+    pub fn params(&self) -> &Params {
+        &self.scenario.params
+    }
+
+    /// The network, to tap it, inject datagrams or read its statistics.
+    pub fn network(&mut self) -> &mut Network {
+        &mut self.network
+    }
+
+    /// Has `action` done when `delay` has passed.
+    pub fn after(&mut self, delay: Duration, action: impl FnOnce(&mut Self) + 'static) {
+        let at = self.elapsed() + delay;
+        self.agenda.entry(at).or_default().push(Box::new(action));
+    }
+
+    /// Lets `time` pass.
+    pub fn run(&mut self, time: Duration) {
+        self.run_until(time, |_| false);
+    }
+
+    /// Lets time pass until `done`, which is asked after each update of the games, and gives how
+    /// long that took. Gives `None` after `limit`.
+    pub fn run_until(
+        &mut self,
+        limit: Duration,
+        mut done: impl FnMut(&Self) -> bool,
+    ) -> Option<Duration> {
+        let began = self.elapsed();
+        let end = began + limit;
+        self.flush();
+        while !done(self) {
+            if self.elapsed() >= end {
+                return None;
+            }
+            let planned = self.agenda.keys().next().copied();
+            self.advance(planned.unwrap_or(end).min(end).min(self.next_display));
+        }
+        Some(self.elapsed() - began)
+    }
+
+    /// Like [`run_until`](Self::run_until), but panics, naming `what` it waited for.
+    #[track_caller]
+    pub fn wait_for(
+        &mut self,
+        what: &str,
+        limit: Duration,
+        done: impl FnMut(&Self) -> bool,
+    ) -> Duration {
+        match self.run_until(limit, done) {
+            Some(time) => time,
+            None => panic!("waited {limit:?} in vain for {what}"),
+        }
+    }
+
+    /// Adds a line to the [`story`](Self::story).
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.push((self.elapsed(), note.into()));
+    }
+
+    /// The faults and events so far, a line each, and then where every client stands.
+    pub fn story(&self) -> String {
+        let mut lines = self.notes.clone();
+        for (index, machine) in self.machines.iter().enumerate() {
+            let events = machine.events.iter();
+            lines.extend(events.map(|(at, event)| (*at, format!("relay {index}: {event:?}"))));
+        }
+        for device in &self.devices {
+            let events = device.bot.events().iter();
+            lines.extend(events.map(|(at, event)| (*at, format!("{device}: {event:?}"))));
+        }
+        lines.sort_by_key(|(at, _)| *at);
+        let mut story = format!("seed {}, at {:.3?}\n", self.scenario.seed, self.elapsed());
+        for (at, line) in &lines[lines.len().saturating_sub(300)..] {
+            let _ = writeln!(story, "{:9.3} {line:.240}", at.as_secs_f64());
+        }
+        for device in &self.devices {
+            let _ = writeln!(story, "{device}: {}", device.standing());
+        }
+        story
+    }
+
+    fn advance(&mut self, until: Duration) {
+        while let Some(wake) = self.network.next(self.origin + until) {
+            let index = wake.host().index();
+            match index.checked_sub(self.machines.len()) {
+                None => self.machines[index].deliver(&mut self.network, wake),
+                Some(index) => self.devices[index].deliver(&mut self.network, wake),
+            }
+        }
+        while let Some(due) = self.agenda.first_entry().filter(|due| *due.key() <= until) {
+            due.remove().into_iter().for_each(|action| action(self));
+            self.flush();
+        }
+        if until >= self.next_display {
+            self.next_display += self.scenario.display_period;
+            for device in &mut self.devices {
+                device.update(&mut self.network);
+            }
+        }
+    }
+
+    /// Sends what the test has given the nodes since they last ran.
+    fn flush(&mut self) {
+        for machine in &mut self.machines {
+            machine.flush(&mut self.network);
+        }
+        for device in &mut self.devices {
+            device.host.flush(&mut self.network);
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.story());
+        }
+    }
+}
