@@ -134,7 +134,8 @@ impl Config {
     }
 
     /// When this client has diverged, writes its own state and the agreed one into `directory`, as
-    /// the game saved them. See [`Event::Dumped`](crate::Event::Dumped).
+    /// the game saved them. After a match's first dispute, every client writes its own state of the
+    /// same frame. See [`Event::Dumped`](crate::Event::Dumped).
     pub fn dump_dir(mut self, directory: impl Into<PathBuf>) -> Self {
         self.dump_dir = Some(directory.into());
         self

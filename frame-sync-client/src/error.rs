@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frame_sync_proto::{Refusal, TicketError};
+use frame_sync_proto::{Frame, Refusal, TicketError};
 
 /// Why a client could not join its match, or lost it. The `Display` form can be shown to the player.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +57,15 @@ pub enum SendError {
         len: usize,
         /// The limit.
         max: usize,
+    },
+    /// It aims further ahead than the relay allows.
+    #[error("it aims at frame {frame}, and the furthest allowed now is about {furthest}")]
+    #[non_exhaustive]
+    TooFar {
+        /// The frame that it aims at.
+        frame: Frame,
+        /// The furthest that the client expects the relay to take.
+        furthest: Frame,
     },
     /// The client's role does not allow it.
     #[error("only a player may send this")]

@@ -106,7 +106,7 @@ pub enum Event {
     },
     /// The match allows no pause, or this seat has used up its own.
     PauseDenied,
-    /// A state of a desync has been written: first this client's own, then the agreed one.
+    /// A state of a desync has been written: this client's own, or the agreed one.
     #[non_exhaustive]
     Dumped {
         /// It is the state after this frame.

@@ -6,7 +6,7 @@ use frame_sync_proto::internal::{Order, OrderKind, Rates};
 use frame_sync_proto::{Frame, SeatSet};
 
 use super::Client;
-use crate::source::Wish;
+use crate::source::{Online, Wish};
 use crate::{CommandId, SendError};
 
 /// Changes of held input leave at most this often, which is half of what a seat may send.
@@ -41,13 +41,31 @@ impl Client {
     }
 
     /// Sends a command that runs in `frame` and not before. The seat's later commands wait behind
-    /// it. One that aims more than 2 s ahead (a limit of the relay) runs then.
+    /// it. It may aim up to 2 s (a limit of the relay) past the
+    /// [`landing_frame`](Self::landing_frame).
     pub fn send_at(
         &mut self,
         frame: Frame,
         late: Late,
         payload: &[u8],
     ) -> Result<CommandId, SendError> {
+        let rates = self
+            .source::<Online>()
+            .map(|online| online.session().rates());
+        let reach = self
+            .engine
+            .params()
+            .map_or(0, |params| rates.unwrap_or_default().aim_frames(params));
+        let furthest = Frame(
+            self.landing_frame()
+                .unwrap_or_default()
+                .0
+                .saturating_add(reach),
+        );
+        // Before its first update the client has no idea, and the relay brings the aim in.
+        if frame > furthest && reach > 0 {
+            return Err(SendError::TooFar { frame, furthest });
+        }
         let kind = OrderKind {
             held: false,
             target: Some(frame),
@@ -117,7 +135,8 @@ impl Client {
                 payload: &input,
             })
             .map(drop);
-        self.held.wanted = Some(input);
+        // One that this relay will never take must not stand in the way of commands.
+        self.held.wanted = Some(input).filter(|_| !matches!(sent, Err(SendError::TooLarge { .. })));
         if sent.is_ok() {
             (self.held.unsent, self.held.sent_at) = (false, self.engine.last_update());
         }

@@ -7,7 +7,7 @@ use std::any::Any;
 use std::fmt;
 use std::time::Instant;
 
-use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, Ticket};
+use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, Ticket, VerdictKind};
 
 use crate::disk::Recorder;
 use crate::engine::Engine;
@@ -152,23 +152,23 @@ impl Client {
     }
 
     fn collect_events(&mut self) {
-        let Engine {
-            source,
-            recorder,
-            pending,
-            ..
-        } = &mut self.engine;
-        while let Some(event) = source
+        let engine = &mut self.engine;
+        while let Some(event) = engine
+            .source
             .poll_event()
-            .or_else(|| recorder.as_mut()?.poll_event())
+            .or_else(|| engine.recorder.as_mut()?.poll_event())
         {
-            match (&event, &mut *recorder) {
-                (Event::Command { id, outcome }, _) if pending.settle(*id, *outcome) => continue,
-                (Event::Ended { outcome, .. }, Some(recorder)) => {
-                    let result = outcome
-                        .as_ref()
-                        .and_then(|outcome| outcome.result.as_deref());
-                    recorder.finish(source.as_mut(), result);
+            match &event {
+                Event::Command { id, outcome } if engine.pending.settle(*id, *outcome) => continue,
+                Event::Verdict(verdict) if verdict.kind == VerdictKind::Disputed => {
+                    engine.dump_dispute(verdict.frame)
+                }
+                Event::Ended { outcome, .. } => {
+                    engine.finish_recording(
+                        outcome
+                            .as_ref()
+                            .and_then(|outcome| outcome.result.as_deref()),
+                    );
                 }
                 _ => {}
             }
@@ -293,9 +293,7 @@ fn open_files(config: &Config) -> Result<Option<Recorder>, Error> {
 impl Drop for Client {
     fn drop(&mut self) {
         self.collect_events();
-        if let Some(recorder) = &mut self.engine.recorder {
-            recorder.finish(self.engine.source.as_mut(), None);
-        }
+        self.engine.finish_recording(None);
     }
 }
 

@@ -130,11 +130,14 @@ impl Engine {
         self.pending.executed(frame);
         self.source.snapshot_loaded(frame, true);
         intake.jump_to(frame.next());
+        if let Some(update) = &mut self.update {
+            update.due = match intake.clock {
+                Clock::Rush(until) => until.saturating_sub(intake.queue.next_step()),
+                Clock::Relay | Clock::Steady(_) => 0,
+            };
+        }
         self.source.fill(intake);
         self.refilled = true;
-        if let (Clock::Rush(until), Some(update)) = (intake.clock, &mut self.update) {
-            update.due = until.saturating_sub(intake.queue.next_step());
-        }
         self.on_state_replaced();
     }
 

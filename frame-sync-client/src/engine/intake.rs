@@ -46,8 +46,8 @@ pub(crate) struct Intake {
     pub(crate) rtt: Duration,
     /// Whether the states of a desync are wanted.
     pub(crate) dumps: bool,
-    /// The latest frame paused or ended the match.
-    pub(super) halted: bool,
+    /// No frame is expected: the match is paused or over.
+    pub(crate) halted: bool,
     /// Frames have come since the engine last cleared this.
     pub(super) news: bool,
     /// The match has gone back to frame 0 since the engine last cleared this.

@@ -18,9 +18,10 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Chain, Order};
-use frame_sync_proto::{Frame, Seat};
+use frame_sync_proto::{Frame, Params, Seat};
 
 use crate::disk::Recorder;
+use crate::session::SaveOrder;
 use crate::source::Source;
 use crate::{CommandId, Config, Progress, Start, Stats, Step, Task};
 pub(crate) use frame_queue::FrameQueue;
@@ -32,6 +33,7 @@ use snapshot::Snapshot;
 
 /// A match without a relay waits for a game that stops updating for longer than this.
 const LONGEST_UPDATE: Duration = Duration::from_millis(500);
+const DISPUTE_DUMP_DELAY: Duration = Duration::from_secs(4);
 
 /// A task, and what it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +101,7 @@ pub(crate) struct Engine {
     kept: Vec<u8>,
     is_kept: bool,
     refilled: bool,
+    dispute_dumped: bool,
     prediction: Prediction,
     trial: Option<Trial>,
     update: Option<Update>,
@@ -125,6 +128,7 @@ impl Engine {
             kept: Vec::new(),
             is_kept: false,
             refilled: false,
+            dispute_dumped: false,
             prediction: Prediction::default(),
             trial: None,
             update: None,
@@ -143,6 +147,34 @@ impl Engine {
     /// Whether frames have come in the middle of the update, and with them commands' outcomes.
     pub(crate) fn take_refilled(&mut self) -> bool {
         std::mem::take(&mut self.refilled)
+    }
+
+    pub(crate) fn params(&self) -> Option<&Params> {
+        Some(self.intake.as_ref()?.setup.params())
+    }
+
+    /// Nobody is repaired after a dispute, so each client dumps its own state, at a frame that all
+    /// derive alike and that none has run by the time of the verdict.
+    pub(crate) fn dump_dispute(&mut self, disputed: Frame) {
+        if let Some(intake) = &mut self.intake
+            && !std::mem::replace(&mut self.dispute_dumped, true)
+        {
+            let frame = Frame(
+                disputed
+                    .0
+                    .saturating_add(intake.setup.params().frames_in(DISPUTE_DUMP_DELAY)),
+            );
+            intake.saves.push(SaveOrder {
+                frame,
+                donate: false,
+            });
+        }
+    }
+
+    pub(crate) fn finish_recording(&mut self, result: Option<&[u8]>) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.finish(self.source.as_mut(), result);
+        }
     }
 
     pub(crate) fn last_update(&self) -> Option<Instant> {
@@ -302,6 +334,9 @@ fn due_steps(intake: &mut Intake, now: Instant, elapsed: Duration) -> u64 {
                 .buffer
                 .steady_times(elapsed.min(LONGEST_UPDATE), speed, ready)
         }
-        Clock::Rush(until) => until.saturating_sub(next),
+        Clock::Rush(until) => {
+            intake.buffer.rewind_phase();
+            until.saturating_sub(next)
+        }
     }
 }

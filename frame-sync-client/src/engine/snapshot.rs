@@ -70,3 +70,103 @@ impl Snapshot {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use frame_sync_proto::internal::{Entry, Holder};
+    use fsp::sim::Rng;
+
+    use super::*;
+
+    fn sample(seat: Seat) -> (Start, Seats) {
+        let mut body = Vec::new();
+        body.put(&Entry::Start { seed: 7 });
+        body.put(&Entry::Joined {
+            seat,
+            holder: Holder::default(),
+            data: b"d",
+        });
+        let mut seats = Seats::new(2);
+        seats.apply(&body);
+        seats.apply(Vec::new().put(&Entry::Held {
+            seat,
+            payload: b"up",
+        }));
+        (
+            Start {
+                params: Params::new("m", 2),
+                body,
+            },
+            seats,
+        )
+    }
+
+    /// Recordings hold these bytes and this checksum, so neither may change.
+    #[test]
+    fn golden_snapshot_and_checksum() {
+        let (start, seats) = sample(Seat(1));
+        let golden =
+            b"\x16\x80\0\0\0\0\0\0\0\x07\x81\x01\0\0\0\0\0\0\0\0\0\x01d\x01\x02\0\x02upgame";
+        assert_eq!(contents(&start, &seats, b"game"), golden);
+        let stored = [&[VERSION, 1, 33, 0, !33, !0], &golden[..]].concat();
+        let read = Snapshot::read(&stored, &start.params, 100).unwrap();
+        assert_eq!(
+            (read.seats.held(Seat(1)), &read.game[..]),
+            (&b"up"[..], &b"game"[..])
+        );
+        assert_eq!(
+            read.seats.checksum(&read.start, Some(1)),
+            0x71e0_da45_898b_26f7
+        );
+    }
+
+    #[test]
+    fn decompression_is_bounded() {
+        let (start, seats) = sample(Seat(0));
+        let bomb = compress(&contents(&start, &seats, &vec![0; 1 << 20]));
+        assert!(bomb.len() < 10_000);
+        let error = Snapshot::read(&bomb, &start.params, 1 << 19).unwrap_err();
+        assert!(error.to_string().contains("max_state"));
+        assert_eq!(
+            Snapshot::read(&bomb, &start.params, 1 << 21)
+                .unwrap()
+                .game
+                .len(),
+            1 << 20
+        );
+    }
+
+    #[test]
+    fn the_game_is_never_shown_a_seat_out_of_range() {
+        let ((start, seats), (bad_start, bad_seats)) = (sample(Seat(0)), sample(Seat(2)));
+        for (start, seats) in [(&bad_start, &seats), (&start, &bad_seats)] {
+            assert!(
+                Snapshot::read(&compress(&contents(start, seats, b"")), &start.params, 100)
+                    .is_err()
+            );
+        }
+    }
+
+    #[test]
+    fn a_damaged_snapshot_is_refused_or_changes_the_checksum() {
+        let (start, seats) = sample(Seat(1));
+        let mut rng = Rng::new(1);
+        for _ in 0..2000 {
+            let mut bytes = contents(&start, &seats, b"");
+            let index = rng.below(bytes.len() as u64) as usize;
+            bytes[index] ^= 1 + rng.below(255) as u8;
+            let mut stream = compress(&bytes);
+            if let Ok(read) = Snapshot::read(&stream, &start.params, 100) {
+                assert_ne!(
+                    read.seats.checksum(&read.start, None),
+                    seats.checksum(&start, None)
+                );
+            }
+            stream.truncate(index);
+            assert!(
+                Snapshot::read(&stream, &start.params, 100).is_err()
+                    || index >= compress(&bytes).len()
+            );
+        }
+    }
+}

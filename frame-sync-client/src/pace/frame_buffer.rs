@@ -106,6 +106,11 @@ impl FrameBuffer {
         )
     }
 
+    /// Puts the clock just after a step, for when steps are run without it.
+    pub(crate) fn rewind_phase(&mut self) {
+        self.phase = 0.0;
+    }
+
     /// How many of the `behind` seconds to make up while `elapsed` seconds pass.
     fn gain(&self, behind: f64, elapsed: f64) -> f64 {
         let skipped = (behind - LONGEST_SHOWN.max(2.0 * self.tick)).max(0.0);

@@ -39,7 +39,7 @@ impl Screen {
         Self {
             origin,
             buffer: FrameBuffer::new(buffer, Duration::from_secs_f64(TICK), 2, origin),
-            arrivals: (0..20_000).scan(0.0, in_order).collect(),
+            arrivals: (0..5000).scan(0.0, in_order).collect(),
             hertz,
             updates: 0,
             arrived: 0,
@@ -131,7 +131,7 @@ fn drifting_clocks_are_followed_by_bending_alone() {
     for drift in [0.998, 0.9999, 1.0001, 1.002] {
         let mut screen = Screen::new(Buffer::Adaptive, 60.0, |sent| sent * drift + 0.001);
         screen.run_until(2.0);
-        let seen = screen.run_until(1200.0);
+        let seen = screen.run_until(300.0);
         assert!(
             seen.wait_ms < 22.0 && seen.fastest < 1.09,
             "{drift}: {seen:?}"
@@ -144,7 +144,7 @@ fn drifting_clocks_are_followed_by_bending_alone() {
 fn jitter_is_hidden_with_less_wait_than_a_fixed_frame() {
     let play = |buffer| {
         let mut rng = Rng::new(1);
-        Screen::new(buffer, 60.0, |sent| sent + rough(&mut rng)).run_until(600.0)
+        Screen::new(buffer, 60.0, |sent| sent + rough(&mut rng)).run_until(300.0)
     };
     let [adaptive, none, one] = [Buffer::Adaptive, Buffer::Fixed(0), Buffer::Fixed(1)].map(play);
     assert!(

@@ -158,10 +158,8 @@ impl Source for Online {
             }
         }
         intake.restoring = session.history_progress();
-        intake.seat = session
-            .role()
-            .and_then(Role::seat)
-            .filter(|_| !session.state().is_final());
+        intake.seat = session.role().and_then(Role::seat);
+        intake.halted |= session.state().is_final();
         intake.rtt = session
             .link_stats()
             .map_or(Duration::ZERO, |stats| stats.rtt);
