@@ -51,7 +51,8 @@ impl Secret {
         self.id.as_deref()
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> [u8; 32] {
+    #[doc(hidden)]
+    pub fn sign(&self, message: &[u8]) -> [u8; 32] {
         self.mac
             .clone()
             .chain_update(message)

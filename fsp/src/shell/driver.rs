@@ -45,6 +45,8 @@ pub struct DriverStats {
     pub receive_errors: u64,
     /// Datagrams that the kernel dropped because the socket was not read in time. Linux only.
     pub kernel_drops: u64,
+    /// The time spent waiting for something to do.
+    pub idle: Duration,
     /// Dead sockets that were replaced.
     pub sockets_replaced: u64,
     /// Set while the latest send had no route and nothing has arrived since: a likely reason why a
@@ -285,11 +287,13 @@ impl Driver {
             until = until.into_iter().chain([self.reopen_at]).min();
         }
         if !self.readable {
-            let timeout = until.map(|until| until.saturating_duration_since(Instant::now()));
+            let now = Instant::now();
+            let timeout = until.map(|until| until.saturating_duration_since(now));
             self.readable = match self.sleep(timeout) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => false,
                 signalled => signalled?,
             };
+            self.stats.idle += now.elapsed();
         }
         self.waker.0.pending.swap(false, Ordering::AcqRel);
         Ok(())

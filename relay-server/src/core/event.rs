@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use frame_sync_proto::{EndReason, Epoch, Instance, Outcome, Refusal, Seat, SeatSet, Verdict};
 use serde::{Serialize, Serializer};
@@ -50,7 +51,7 @@ pub enum Event {
         /// The match.
         match_id: String,
     },
-    /// The next bytes of a match's replay file.
+    /// The next bytes of a match's replay file. A server with a directory for them writes them itself.
     #[non_exhaustive]
     Replay {
         /// The match.
@@ -63,6 +64,24 @@ pub enum Event {
         bytes: Vec<u8>,
         /// Whether the file ends with these.
         last: bool,
+    },
+    /// A [`Server`](crate::Server) has written the last of a replay.
+    #[non_exhaustive]
+    Recorded {
+        /// The match.
+        match_id: String,
+        /// The file.
+        path: PathBuf,
+    },
+    /// A [`Server`](crate::Server) could not write a replay, which stops there. The match goes on.
+    #[non_exhaustive]
+    RecordFailed {
+        /// The match.
+        match_id: String,
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
     },
     /// A client was turned away.
     #[non_exhaustive]

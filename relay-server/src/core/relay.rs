@@ -41,6 +41,9 @@ pub enum AdminError {
     /// The match is over.
     #[error("the match has already ended")]
     Ended,
+    /// A worker of the [`Server`](crate::Server) has stopped, or is stuck and may obey later.
+    #[error("a worker of the relay does not answer")]
+    Unresponsive,
 }
 
 struct Slot {

@@ -59,6 +59,21 @@ pub struct Stats {
     pub tick_lateness: Vec<u64>,
     /// The lateness of all ticks, summed.
     pub tick_lateness_sum: Duration,
+    /// The share of the time, from 0 to 1, that the busiest worker has lately been at work. This
+    /// and what follows are a [`Server`](crate::Server)'s alone.
+    pub utilisation: f32,
+    /// Datagrams that the kernel dropped because they were not read in time. Linux only.
+    pub kernel_drops: u64,
+    /// Datagrams that the system would not send.
+    pub send_errors: u64,
+    /// Datagrams that one worker read and passed to another. None where the kernel steers them.
+    pub handed_on: u64,
+    /// Datagrams that were dropped because that other worker had no room.
+    pub hand_on_drops: u64,
+    /// Events that were dropped because too many were unread.
+    pub events_dropped: u64,
+    /// Replays that could not be written to their end.
+    pub record_failures: u64,
 }
 
 impl Stats {
@@ -77,6 +92,34 @@ impl Stats {
         Duration::from_millis(66),
         Duration::from_millis(250),
     ];
+
+    /// Takes in another worker's numbers.
+    pub(crate) fn add(&mut self, other: &Self) {
+        macro_rules! combine {
+            (sum: $($sum:ident),*; rest: $($rest:ident),*) => {
+                let Self { $($sum,)* $($rest: _,)* } = other;
+                $(self.$sum += *$sum;)*
+            };
+        }
+        combine! {
+            sum: matches, players, spectators, connections, memory_bytes, started, failovers, desyncs,
+                packets_sent, packets_received, bare_acks_received, bytes_sent, bytes_received,
+                tick_lateness_sum, kernel_drops, send_errors, handed_on, hand_on_drops,
+                events_dropped, record_failures;
+            rest: overloaded, draining, utilisation, refusals, tick_lateness
+        }
+        self.overloaded |= other.overloaded;
+        self.draining |= other.draining;
+        self.utilisation = self.utilisation.max(other.utilisation);
+        for (kind, count) in &other.refusals {
+            *self.refusals.entry(*kind).or_default() += count;
+        }
+        let buckets = self.tick_lateness.len().max(other.tick_lateness.len());
+        self.tick_lateness.resize(buckets, 0);
+        for (sum, count) in self.tick_lateness.iter_mut().zip(&other.tick_lateness) {
+            *sum += count;
+        }
+    }
 
     pub(super) fn count_tick(&mut self, lateness: Duration) {
         self.tick_lateness

@@ -1,0 +1,215 @@
+//! `relay-server replay`.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use frame_sync_proto::internal::{Entry, entries, params_to_json};
+use frame_sync_proto::{Frame, Replay};
+use serde_json::{Map, Value, json};
+
+use crate::failure::{Failure, Result};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Sum up a replay: its parameters, its events, its result and its condition
+    Inspect {
+        file: PathBuf,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print every command as CSV: frame,player,payload_hex
+    Export { file: PathBuf },
+    /// Find where two replays first differ. Exits with 1 if they do
+    Diff { first: PathBuf, second: PathBuf },
+}
+
+pub(crate) fn run(command: &Command) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = match command {
+        Command::Inspect { file, json } => with_replay(file, |replay| {
+            let summary = summary(replay);
+            if *json {
+                return Ok(writeln!(out, "{}", Value::Object(summary))?);
+            }
+            Ok(print_summary(&summary, &mut out)?)
+        }),
+        Command::Export { file } => with_replay(file, |replay| Ok(export(replay, &mut out)?)),
+        Command::Diff { first, second } => with_replay(first, |first| {
+            with_replay(second, |second| diff([first, second], &mut out))
+        }),
+    };
+    out.flush()?;
+    outcome
+}
+
+/// Acts on what can be read of a file. One that is cut gets a warning; a damaged one then fails.
+fn with_replay(path: &Path, act: impl FnOnce(&Replay) -> Result<()>) -> Result<()> {
+    let about = |cause: &dyn ToString| format!("{}: {}", path.display(), cause.to_string());
+    let bytes = std::fs::read(path).map_err(|error| Failure::Other(about(&error)))?;
+    let replay = Replay::from_bytes(bytes).map_err(|error| Failure::Other(about(&error)))?;
+    let acted = act(&replay);
+    match replay.flaw() {
+        Some(flaw) if !flaw.is_cut() && acted.is_ok() => return Err(Failure::Other(about(&flaw))),
+        Some(flaw) => drop(writeln!(io::stderr(), "warning: {}", about(&flaw))),
+        None => {}
+    }
+    acted
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn export(replay: &Replay, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "frame,player,payload_hex")?;
+    replay.commands().try_for_each(|command| {
+        let (frame, seat) = (command.frame, command.seat);
+        writeln!(out, "{frame},{seat},{}", hex(command.payload))
+    })
+}
+
+fn describe(entry: &Entry<'_>) -> String {
+    match entry {
+        Entry::Start { seed } => format!("the match starts with seed {seed:016x}"),
+        Entry::Joined { seat, data: [], .. } => format!("seat {seat} joins"),
+        Entry::Joined { seat, data, .. } => format!("seat {seat} joins with {}", hex(data)),
+        Entry::Command { seat, payload } => format!("seat {seat} sends {}", hex(payload)),
+        Entry::Held { seat, payload } => format!("seat {seat} holds {}", hex(payload)),
+        Entry::Discarded { seat } => format!("a command of seat {seat} is discarded"),
+        Entry::Dropped { seat } => format!("seat {seat} drops"),
+        Entry::Returned { seat, .. } => format!("seat {seat} returns"),
+        Entry::Left { seat } => format!("seat {seat} leaves"),
+        Entry::Removed { seat, reason } => format!("seat {seat} is removed: {reason}"),
+        Entry::Settled { seat } => format!("a majority knows of the change to seat {seat}"),
+        Entry::Paused { seat } => format!("seat {seat} pauses"),
+        Entry::Resumed => "the match resumes".into(),
+        Entry::Epoch { epoch } => format!("a relay takes the match over in epoch {epoch}"),
+        Entry::End { reason, .. } => format!("the match ends: {reason}"),
+    }
+}
+
+fn events(replay: &Replay) -> Vec<Value> {
+    let mut events = Vec::new();
+    for (frame, body) in replay.bodies() {
+        let notable = entries(body).flatten().filter(|entry| {
+            use Entry::*;
+            !matches!(
+                entry,
+                Command { .. } | Held { .. } | Discarded { .. } | Settled { .. }
+            )
+        });
+        events.extend(notable.map(|entry| json!({ "frame": frame.0, "event": describe(&entry) })));
+    }
+    events
+}
+
+fn summary(replay: &Replay) -> Map<String, Value> {
+    let mut commands = vec![0_u64; replay.params().seats()];
+    for command in replay.commands() {
+        commands[command.seat.index()] += 1;
+    }
+    let played = replay.params().tick() * replay.frame_count();
+    let (condition, flaw) = match replay.flaw() {
+        None => ("whole", None),
+        Some(flaw) if flaw.is_cut() => ("cut", Some(flaw.offset())),
+        Some(flaw) => ("damaged", Some(flaw.offset())),
+    };
+    let facts = [
+        ("instance", json!(replay.instance().to_string())),
+        ("frames", json!(replay.frame_count())),
+        ("seconds", json!(played.as_millis() as f64 / 1e3)),
+        ("commands", json!(commands)),
+        ("checksums", json!(replay.checksums().count())),
+        ("snapshots", json!(replay.snapshot_frames().count())),
+        ("result_hex", json!(replay.result().map(hex))),
+        ("condition", json!(condition)),
+        ("flaw_offset", json!(flaw)),
+        ("events", json!(events(replay))),
+    ];
+    let mut summary = params_to_json(replay.params());
+    summary.extend(facts.map(|(name, value)| (name.to_owned(), value)));
+    summary
+}
+
+/// Values are printed as JSON, so that a match's own text cannot steer the terminal.
+fn print_summary(summary: &Map<String, Value>, out: &mut impl Write) -> io::Result<()> {
+    const FIRST: [&str; 7] = [
+        "match",
+        "instance",
+        "condition",
+        "seats",
+        "frames",
+        "seconds",
+        "commands",
+    ];
+    let others = summary.keys().map(String::as_str);
+    let others = others.filter(|name| !FIRST.contains(name) && *name != "events");
+    for name in FIRST.into_iter().chain(others) {
+        if !summary[name].is_null() {
+            writeln!(out, "{name:<20}{}", summary[name])?;
+        }
+    }
+    writeln!(out)?;
+    for event in summary["events"].as_array().into_iter().flatten() {
+        let (frame, text) = (event["frame"].to_string(), event["event"].as_str());
+        writeln!(out, "frame {frame:<14}{}", text.unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+/// Something in which two replays differ, and what each has there.
+type Difference = (String, [String; 2]);
+
+fn diff(pair: [&Replay; 2], out: &mut impl Write) -> Result<()> {
+    let mut found = setup_differences(pair);
+    found.extend(frame_difference(pair));
+    found.extend(checksum_difference(pair));
+    if let [Some(first), Some(second)] = pair.map(Replay::result) {
+        found.extend(differing("the result", [first, second].map(hex)));
+    }
+    for (what, [first, second]) in &found {
+        writeln!(out, "{what} differs\n  first:  {first}\n  second: {second}")?;
+    }
+    if !found.is_empty() {
+        return Err(Failure::other("the replays differ"));
+    }
+    Ok(writeln!(out, "the same {} frames", pair[0].frame_count())?)
+}
+
+fn differing(what: &str, sides: [String; 2]) -> Option<Difference> {
+    (sides[0] != sides[1]).then(|| (what.to_owned(), sides))
+}
+
+fn setup_differences(pair: [&Replay; 2]) -> Vec<Difference> {
+    let params = pair.map(|replay| params_to_json(replay.params()));
+    let of_param = |name: &String| {
+        let sides = params.each_ref().map(|params| params[name].to_string());
+        differing(&format!("`{name}`"), sides)
+    };
+    let instance = differing("the instance", pair.map(|r| r.instance().to_string()));
+    let params = params[0].keys().filter_map(of_param);
+    params.chain(instance).collect()
+}
+
+fn frame_difference(pair: [&Replay; 2]) -> Option<Difference> {
+    let mut frames = (0..pair[0].frame_count().max(pair[1].frame_count())).map(Frame);
+    let frame = frames.find(|frame| pair[0].body(*frame) != pair[1].body(*frame))?;
+    let sides = pair.map(|replay| match replay.body(frame) {
+        None => "(the recording stops before it)".into(),
+        Some([]) => "(empty)".into(),
+        Some(body) => {
+            let entries = entries(body).flatten().map(|entry| describe(&entry));
+            entries.collect::<Vec<_>>().join("; ")
+        }
+    });
+    Some((format!("frame {frame}"), sides))
+}
+
+/// The same frames with other checksums are a desync.
+fn checksum_difference(pair: [&Replay; 2]) -> Option<Difference> {
+    pair[0].checksums().find_map(|(frame, first)| {
+        let sides = [first, pair[1].checksum(frame)?].map(|sum| format!("{sum:016x}"));
+        differing(&format!("the checksum after frame {frame}"), sides)
+    })
+}

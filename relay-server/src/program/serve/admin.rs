@@ -1,0 +1,175 @@
+//! The routes of the admin listener.
+
+use std::sync::Arc;
+
+use hyper::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use hyper::http::request::Parts;
+use hyper::{Method, Response, StatusCode};
+use relay_server::{AdminError, Seat, Secret};
+use serde_json::{Value, json};
+
+use super::metrics;
+use super::service::Service;
+use crate::settings::value;
+
+const VIEWS: [&str; 4] = ["/metrics", "/healthz", "/readyz", "/matches"];
+const ACTIONS: [&str; 3] = ["/drain", "/kick", "/end"];
+
+pub(super) struct Admin {
+    pub(super) service: Arc<Service>,
+    pub(super) token: Option<Secret>,
+}
+
+/// A status other than 200, and its cause.
+struct Rejection(StatusCode, String);
+
+impl Rejection {
+    fn new(status: StatusCode, cause: impl Into<String>) -> Self {
+        Self(status, cause.into())
+    }
+}
+
+impl From<AdminError> for Rejection {
+    fn from(error: AdminError) -> Self {
+        let status = match error {
+            AdminError::Unresponsive => StatusCode::SERVICE_UNAVAILABLE,
+            AdminError::Ended => StatusCode::CONFLICT,
+            _ => StatusCode::NOT_FOUND,
+        };
+        Self(status, error.to_string())
+    }
+}
+
+impl Admin {
+    pub(super) fn handle(&self, request: &Parts) -> Response<String> {
+        self.route(request)
+            .unwrap_or_else(|Rejection(status, cause)| {
+                let mut response = json_response(&json!({ "error": cause }));
+                *response.status_mut() = status;
+                let header = match status {
+                    StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+                    StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, method_for(request.uri.path()))),
+                    _ => None,
+                };
+                let header = header.map(|(name, text)| (name, HeaderValue::from_static(text)));
+                response.headers_mut().extend(header);
+                response
+            })
+    }
+
+    fn route(&self, request: &Parts) -> Result<Response<String>, Rejection> {
+        let path = request.uri.path();
+        match request.method {
+            Method::GET | Method::HEAD if VIEWS.contains(&path) => self.view(path),
+            Method::POST if ACTIONS.contains(&path) => {
+                self.authorize(request)?;
+                self.act(path, Query(request.uri.query().unwrap_or_default()))
+            }
+            _ if VIEWS.contains(&path) || ACTIONS.contains(&path) => {
+                let cure = format!("use {}", method_for(path));
+                Err(Rejection::new(StatusCode::METHOD_NOT_ALLOWED, cure))
+            }
+            _ => {
+                let (views, actions) = (VIEWS.join(", "), ACTIONS.join(", "));
+                let cure = format!("there are GET {views} and POST {actions}");
+                Err(Rejection::new(StatusCode::NOT_FOUND, cure))
+            }
+        }
+    }
+
+    fn view(&self, path: &str) -> Result<Response<String>, Rejection> {
+        let server = &self.service.server;
+        let unavailable = |cause| Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, cause));
+        match path {
+            "/metrics" => Ok(response(
+                metrics::CONTENT_TYPE,
+                metrics::render(&self.service),
+            )),
+            "/matches" => Ok(json_response(&json!(server.matches()))),
+            _ if !server.is_healthy() => unavailable("a worker is stuck"),
+            "/readyz" if self.service.is_draining() => unavailable("the relay is draining"),
+            "/readyz" if server.stats().overloaded => unavailable("the relay is overloaded"),
+            _ => Ok(json_response(&json!({ "ok": true }))),
+        }
+    }
+
+    fn act(&self, path: &str, query: Query<'_>) -> Result<Response<String>, Rejection> {
+        if path == "/drain" {
+            let timeout = query.optional("timeout", value::duration)?;
+            let left = self.service.drain(timeout, "an admin's request");
+            return Ok(json_response(
+                &json!({ "ok": true, "seconds_left": left.as_secs() }),
+            ));
+        }
+        let match_id = query.required("match", |text| Ok(text.to_owned()))?;
+        if path == "/kick" {
+            let seat = query.required("seat", value::count)?;
+            self.service.server.kick(&match_id, Seat(seat))?;
+            log::info!("match" = match_id, seat; "an admin kicked a seat");
+        } else {
+            self.service.server.end(&match_id)?;
+            log::info!("match" = match_id; "an admin ended a match");
+        }
+        Ok(json_response(&json!({ "ok": true })))
+    }
+
+    fn authorize(&self, request: &Parts) -> Result<(), Rejection> {
+        let Some(token) = &self.token else {
+            let cure = "this relay takes no orders; start it with --admin-token-file";
+            return Err(Rejection::new(StatusCode::FORBIDDEN, cure));
+        };
+        let header = request.headers.get(AUTHORIZATION);
+        let given =
+            header.and_then(|header| str::from_utf8(header.as_bytes()).ok()?.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        // Comparing MACs takes a time that tells nothing of the token.
+        match given.and_then(|(_, text)| Secret::from_text(text).ok()) {
+            Some(given) if given.sign(b"admin token") == token.sign(b"admin token") => Ok(()),
+            _ => {
+                log::warn!(path = request.uri.path(); "an admin request lacks the right token");
+                let cure = "send the admin token as `Authorization: Bearer TOKEN`";
+                Err(Rejection::new(StatusCode::UNAUTHORIZED, cure))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Query<'a>(&'a str);
+
+impl Query<'_> {
+    fn optional<T>(
+        self,
+        name: &str,
+        parse: fn(&str) -> value::Parsed<T>,
+    ) -> Result<Option<T>, Rejection> {
+        let found = form_urlencoded::parse(self.0.as_bytes()).find(|(key, _)| key == name);
+        let parsed = found.map(|(_, text)| parse(&text)).transpose();
+        parsed.map_err(|problem| Rejection(StatusCode::BAD_REQUEST, format!("`{name}`: {problem}")))
+    }
+
+    fn required<T>(self, name: &str, parse: fn(&str) -> value::Parsed<T>) -> Result<T, Rejection> {
+        let missing = || Rejection(StatusCode::BAD_REQUEST, format!("the query lacks `{name}`"));
+        self.optional(name, parse)?.ok_or_else(missing)
+    }
+}
+
+fn method_for(path: &str) -> &'static str {
+    if ACTIONS.contains(&path) {
+        "POST"
+    } else {
+        "GET"
+    }
+}
+
+fn json_response(body: &Value) -> Response<String> {
+    response("application/json", format!("{body}\n"))
+}
+
+fn response(content_type: &'static str, body: String) -> Response<String> {
+    let mut response = Response::new(body);
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

@@ -1,0 +1,67 @@
+//! Turns the relay's events into log lines, and its results into output and webhook calls.
+
+use std::io::{self, Write};
+use std::sync::atomic::Ordering::Relaxed;
+
+use log::{error, info, warn};
+use relay_server::{Event, MatchResult};
+
+use super::logger::one_line;
+use super::service::{OUTCOMES, Service};
+
+pub(super) fn report(service: &Service, event: Event) {
+    match event {
+        Event::Opened { match_id, .. } => info!("match" = match_id; "match opened"),
+        Event::Started {
+            match_id, instance, ..
+        } => {
+            info!("match" = match_id, instance:%; "match started");
+        }
+        Event::Recovered {
+            match_id,
+            instance,
+            epoch,
+            ..
+        } => {
+            info!("match" = match_id, instance:%, epoch = epoch.round(); "match taken over");
+        }
+        Event::Verdict {
+            match_id, verdict, ..
+        } => warn!("match" = match_id; "{verdict}"),
+        Event::Result(result) => publish(service, &result),
+        Event::Closed { match_id, .. } => info!("match" = match_id; "match closed"),
+        Event::Refused {
+            address, refusal, ..
+        } => {
+            let (reason, detail) = (refusal.kind().name(), refusal.message());
+            info!(address:%, reason, detail; "client refused");
+        }
+        Event::Recorded { match_id, path, .. } => {
+            info!("match" = match_id, path:% = path.display(); "replay written");
+        }
+        Event::RecordFailed {
+            match_id,
+            path,
+            cause,
+            ..
+        } => {
+            error!("match" = match_id, path:% = path.display(); "replay stopped: {cause}");
+        }
+        _ => {}
+    }
+}
+
+fn publish(service: &Service, result: &MatchResult) {
+    let (id, kind) = (result.id(), result.outcome.kind);
+    let line = one_line(&serde_json::to_string(result).expect("a result is plain data"));
+    if let Some(index) = OUTCOMES.iter().position(|known| *known == kind) {
+        service.results[index].fetch_add(1, Relaxed);
+    }
+    if let Some(webhook) = &service.webhook {
+        webhook.send(&id, &line);
+    }
+    if let Err(cause) = io::stdout().write_all(format!("{line}\n").as_bytes()) {
+        error!(result = line; "cannot write a result to standard output: {cause}");
+    }
+    info!("match" = result.match_id, id, status = kind.name(); "match ended");
+}

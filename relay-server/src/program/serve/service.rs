@@ -1,0 +1,69 @@
+//! What the program's threads share.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use relay_server::{OutcomeKind, Server};
+
+use super::webhook::Webhook;
+use crate::settings::Settings;
+
+pub(super) const OUTCOMES: [OutcomeKind; 3] = [
+    OutcomeKind::Agreed,
+    OutcomeKind::Disputed,
+    OutcomeKind::Abandoned,
+];
+
+pub(super) struct Service {
+    pub(super) server: Server,
+    pub(super) webhook: Option<Arc<Webhook>>,
+    /// How many results there have been of each of [`OUTCOMES`].
+    pub(super) results: [AtomicU64; 3],
+    pub(super) match_limit: usize,
+    drain_timeout: Duration,
+    deadline: Mutex<Option<Instant>>,
+}
+
+impl Service {
+    pub(super) fn new(server: Server, webhook: Option<Arc<Webhook>>, settings: &Settings) -> Self {
+        Self {
+            server,
+            webhook,
+            results: Default::default(),
+            match_limit: settings.limits.matches,
+            drain_timeout: settings.drain_timeout,
+            deadline: Mutex::default(),
+        }
+    }
+
+    /// Begins a drain, or brings its deadline forward. Gives the time that is left.
+    pub(super) fn drain(&self, timeout: Option<Duration>, cause: &str) -> Duration {
+        let (now, timeout) = (Instant::now(), timeout.unwrap_or(self.drain_timeout));
+        let mut deadline = self.deadline();
+        if let Some(earlier) = deadline.filter(|earlier| *earlier <= now + timeout) {
+            return earlier.saturating_duration_since(now);
+        }
+        *deadline = Some(now + timeout);
+        drop(deadline);
+        self.server.drain();
+        log::info!(
+            "draining for at most {}, on {cause}",
+            humantime::format_duration(timeout)
+        );
+        timeout
+    }
+
+    pub(super) fn is_draining(&self) -> bool {
+        self.deadline().is_some()
+    }
+
+    pub(super) fn is_past_deadline(&self) -> bool {
+        self.deadline()
+            .is_some_and(|deadline| deadline <= Instant::now())
+    }
+
+    fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.deadline.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,112 @@
+//! The relay's limits as settings.
+
+use std::time::Duration;
+
+use relay_server::{Config, Limits};
+
+use super::sources::{LIMITS, Sources};
+use super::value::{self, Parsed};
+use crate::failure::{Failure, Result};
+
+struct Limit {
+    name: &'static str,
+    set: fn(&mut Limits, &str) -> Parsed<()>,
+    show: fn(&Limits) -> String,
+}
+
+macro_rules! limits {
+    ($($field:ident: $parse:ident,)*) => {
+        &[$(Limit {
+            name: stringify!($field),
+            set: |limits, text| value::$parse(text).map(|value| limits.$field = value),
+            show: |limits| show::$parse(limits.$field),
+        }),*]
+    };
+}
+
+const ALL: &[Limit] = limits! {
+    matches: count,
+    connections: count,
+    memory_bytes: bytes,
+    remembered_matches: count,
+    seats: count,
+    spectators: count,
+    ticket_bytes: bytes,
+    shortest_tick: duration,
+    longest_tick: duration,
+    command_bytes: bytes,
+    commands_per_second: count,
+    bytes_per_second: bytes,
+    frame_bytes: bytes,
+    aim: duration,
+    side_bytes_per_second: bytes,
+    snapshot_bytes: bytes,
+    repairs: count,
+    history_bytes: bytes,
+    silence: duration,
+    empty_timeout: duration,
+    longest_match: duration,
+};
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|limit| limit.name)
+}
+
+pub(super) fn help() -> String {
+    let defaults = Limits::default();
+    let line = |limit: &Limit| format!("  {:<24}{}\n", limit.name, (limit.show)(&defaults));
+    ALL.iter().map(line).collect()
+}
+
+pub(super) fn read(sources: &Sources) -> Result<Limits> {
+    let mut limits = Limits::default();
+    for limit in ALL {
+        let key = format!("{LIMITS}{}", limit.name);
+        if let Some(text) = sources.one(&key, |text| Ok(text.to_owned()))? {
+            (limit.set)(&mut limits, &text).map_err(|problem| sources.wrong(&key, &problem))?;
+        }
+    }
+    let checked = Config::open().limits(limits.clone()).validate();
+    checked.map_err(|error| Failure::Usage(error.to_string()))?;
+    Ok(limits)
+}
+
+/// Writes values as the functions of the same names in [`value`] read them.
+mod show {
+    use super::Duration;
+
+    pub(super) fn count(count: impl ToString) -> String {
+        count.to_string()
+    }
+
+    pub(super) fn duration(duration: Duration) -> String {
+        humantime::format_duration(duration).to_string()
+    }
+
+    pub(super) fn bytes(bytes: impl TryInto<u64>) -> String {
+        let bytes = bytes.try_into().unwrap_or(u64::MAX);
+        let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+        match units
+            .into_iter()
+            .find(|(shift, _)| bytes.trailing_zeros() >= *shift)
+        {
+            Some((shift, unit)) => format!("{}{unit}", bytes >> shift),
+            None => bytes.to_string(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_limit_is_a_setting_whose_default_reads_back() {
+        let mut limits = Limits::default();
+        for limit in ALL {
+            (limit.set)(&mut limits, &(limit.show)(&Limits::default())).unwrap();
+        }
+        assert_eq!(limits, Limits::default());
+        assert_eq!(format!("{limits:?}").matches(':').count(), ALL.len());
+    }
+}

@@ -1,0 +1,181 @@
+//! The settings of `relay-server serve`.
+
+mod limits;
+mod sources;
+pub(crate) mod value;
+
+use std::net::{Ipv6Addr, SocketAddr};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use relay_server::{Limits, Secret};
+pub(crate) use sources::Flags;
+use sources::Sources;
+use ureq::http::Uri;
+
+use crate::failure::{Failure, Result};
+use crate::files::{SecretFile, read_secret};
+
+const DEFAULT_PORT: u16 = 7777;
+const DEFAULT_DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
+const DEFAULT_AGONES_PORT: u16 = 9358;
+/// Where the Agones sidecar serves its own health checks, in the same pod.
+const AGONES_SIDECAR_PORT: u16 = 8080;
+
+struct Key {
+    name: &'static str,
+    shape: Shape,
+    help: &'static str,
+}
+
+/// What a key takes, with the name that `--help` gives its value.
+#[derive(Clone, Copy)]
+enum Shape {
+    Switch,
+    One(&'static str),
+    Many(&'static str),
+}
+
+macro_rules! keys {
+    ($($name:ident: $shape:expr, $help:literal;)*) => {
+        &[$(Key { name: stringify!($name), shape: $shape, help: $help }),*]
+    };
+}
+
+const KEYS: &[Key] = keys! {
+    listen: Shape::One("ADDR"), "The UDP address for players [default: [::]:7777, IPv4 too]";
+    secret_file: Shape::Many("[KID=]FILE"), "A secret that signs tickets; repeat it to rotate";
+    open: Shape::Switch, "Let anyone in without a ticket, for a LAN";
+    workers: Shape::One("N"), "Threads that carry matches [default: one for each core]";
+    record: Shape::One("DIR"), "Write a replay of each match into this directory";
+    admin: Shape::One("ADDR"), "The TCP address for metrics, health and control";
+    admin_token_file: Shape::One("FILE"), "The bearer token that allows drain, kick and end";
+    webhook: Shape::One("URL"), "POST each result here";
+    webhook_secret_file: Shape::One("FILE"), "The secret that signs those requests";
+    drain_timeout: Shape::One("DURATION"), "How long a drain lets matches finish [default: 10m]";
+    agones: Shape::Switch, "Work with the Agones sidecar";
+    log_format: Shape::One("text|json"), "The form of the log on standard error [default: text]";
+    log_level: Shape::One("FILTER"), "Such as warn or info,fsp=debug [default: RUST_LOG, or info]";
+};
+
+pub(crate) struct Settings {
+    pub(crate) listen: SocketAddr,
+    /// Empty for an open relay.
+    pub(crate) secrets: Vec<Secret>,
+    pub(crate) workers: usize,
+    pub(crate) record: Option<PathBuf>,
+    pub(crate) admin: Option<SocketAddr>,
+    pub(crate) admin_token: Option<Secret>,
+    pub(crate) webhook: Option<(Uri, Secret)>,
+    pub(crate) drain_timeout: Duration,
+    /// The sidecar's port.
+    pub(crate) agones: Option<u16>,
+    pub(crate) json_logs: bool,
+    pub(crate) log_filter: Option<String>,
+    pub(crate) limits: Limits,
+}
+
+impl Settings {
+    /// Reads and checks everything, the secret files included.
+    pub(crate) fn load(flags: &Flags) -> Result<Self> {
+        let sources = Sources::gather(flags)?;
+        let open = sources.one("open", value::switch)?.unwrap_or(false);
+        let listen = sources.one("listen", value::address)?;
+        let admin = sources.one("admin", value::address)?;
+        let drain_timeout = sources.one("drain_timeout", value::duration)?;
+        Ok(Self {
+            listen: listen.unwrap_or((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into()),
+            workers: workers(&sources, open)?,
+            record: sources.path("record")?,
+            admin,
+            drain_timeout: drain_timeout.unwrap_or(DEFAULT_DRAIN_TIMEOUT),
+            agones: agones(&sources, admin)?,
+            json_logs: sources.one("log_format", is_json)?.unwrap_or(false),
+            log_filter: sources.one("log_level", log_filter)?,
+            limits: limits::read(&sources)?,
+            secrets: secrets(&sources, open)?,
+            admin_token: secret(&sources, "admin_token_file")?,
+            webhook: webhook(&sources)?,
+        })
+    }
+}
+
+fn secret(sources: &Sources, key: &str) -> Result<Option<Secret>> {
+    sources.path(key)?.as_deref().map(read_secret).transpose()
+}
+
+fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
+    let files = sources.many("secret_file", |text, base| {
+        Ok(SecretFile::parse(text, base))
+    })?;
+    if open && !files.is_empty() {
+        return Err(sources.wrong("open", "an open relay takes no secret_file; give only one"));
+    }
+    if !open && files.is_empty() {
+        let cure = "give --secret-file (make one with `openssl rand -hex 32`), or --open for a LAN";
+        return Err(Failure::Usage(cure.into()));
+    }
+    if (1..files.len()).any(|n| files[..n].iter().any(|earlier| earlier.id == files[n].id)) {
+        let cure = "tickets could not tell two secrets apart; give each its own name, as KID=FILE";
+        return Err(sources.wrong("secret_file", cure));
+    }
+    files.iter().map(SecretFile::read).collect()
+}
+
+fn workers(sources: &Sources, open: bool) -> Result<usize> {
+    let most = relay_server::Builder::MAX_WORKERS;
+    match sources.one("workers", value::count)? {
+        None | Some(1) if open => Ok(1),
+        None => Ok(std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(most)),
+        Some(_) if open => Err(sources.wrong("workers", "an open relay has one worker")),
+        Some(workers) if (1..=most).contains(&workers) => Ok(workers),
+        Some(_) => Err(sources.wrong("workers", &format!("it must be from 1 to {most}"))),
+    }
+}
+
+fn webhook(sources: &Sources) -> Result<Option<(Uri, Secret)>> {
+    let Some(url) = sources.one("webhook", value::url)? else {
+        return Ok(None);
+    };
+    let unsigned = || sources.wrong("webhook", "it needs a webhook_secret_file to sign with");
+    let secret = secret(sources, "webhook_secret_file")?.ok_or_else(unsigned)?;
+    Ok(Some((url, secret)))
+}
+
+fn agones(sources: &Sources, admin: Option<SocketAddr>) -> Result<Option<u16>> {
+    const VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
+    if sources.one("agones", value::switch)? != Some(true) {
+        return Ok(None);
+    }
+    let port = std::env::var(VARIABLE).map_or(Ok(DEFAULT_AGONES_PORT), |t| value::count(t.trim()));
+    let port = port.map_err(|problem| sources.wrong(VARIABLE, &problem))?;
+    match admin.map(|admin| admin.port()) {
+        Some(taken) if taken == port || taken == AGONES_SIDECAR_PORT => {
+            let cure = format!("the Agones sidecar takes TCP port {taken}; choose another");
+            Err(sources.wrong("admin", &cure))
+        }
+        _ => Ok(Some(port)),
+    }
+}
+
+fn is_json(text: &str) -> value::Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "json" => Ok(true),
+        "text" => Ok(false),
+        _ => Err(format!("{text:?} is neither text nor json")),
+    }
+}
+
+/// The logger takes a mistyped level for the name of a module, and would then log nothing.
+fn log_filter(text: &str) -> value::Parsed<String> {
+    let mut levels = text.split(',').filter_map(|part| part.rsplit('=').next());
+    match levels.find(|level| level.trim().parse::<log::LevelFilter>().is_err()) {
+        Some(level) => Err(format!(
+            "{level:?} is not off, error, warn, info, debug or trace"
+        )),
+        None => Ok(text.to_owned()),
+    }
+}

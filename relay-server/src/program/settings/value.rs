@@ -1,0 +1,79 @@
+//! The ways in which a setting's value is written. No error repeats a value that may be secret.
+
+use std::net::{Ipv6Addr, SocketAddr};
+use std::str::FromStr;
+use std::time::Duration;
+
+use ureq::http::Uri;
+
+/// A value, or what is wrong with its text.
+pub(crate) type Parsed<T> = Result<T, String>;
+
+/// Long enough for any setting, and short enough to add to any time.
+const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+
+pub(crate) fn count<T: FromStr>(text: &str) -> Parsed<T> {
+    let number = text.parse();
+    number.map_err(|_| format!("{text:?} is not a whole number in range"))
+}
+
+pub(super) fn switch(text: &str) -> Parsed<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err(format!("{text:?} is neither true nor false")),
+    }
+}
+
+pub(crate) fn duration(text: &str) -> Parsed<Duration> {
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(_) => Err(format!("{text:?} is longer than ten years")),
+        Err(_) => Err(format!(
+            "{text:?} is not a duration with a unit, such as 500ms, 15s, 10m or 12h"
+        )),
+    }
+}
+
+pub(super) fn bytes<T: TryFrom<u64>>(text: &str) -> Parsed<T> {
+    let (digits, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let scale = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => Some(1),
+        "kb" => Some(1_000),
+        "mb" => Some(1_000_000),
+        "gb" => Some(1_000_000_000),
+        "ki" | "kib" => Some(1 << 10),
+        "mi" | "mib" => Some(1 << 20),
+        "gi" | "gib" => Some(1 << 30),
+        _ => None,
+    };
+    let size = scale.and_then(|scale| {
+        digits
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(scale)?
+            .try_into()
+            .ok()
+    });
+    size.ok_or_else(|| format!("{text:?} is not a size such as 4096, 16KiB, 64MiB or 2GiB"))
+}
+
+/// `host:port`, or `:port` for every address of this machine.
+pub(super) fn address(text: &str) -> Parsed<SocketAddr> {
+    if let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) {
+        return Ok((Ipv6Addr::UNSPECIFIED, port).into());
+    }
+    let addresses = fsp::resolve(text).map_err(|error| error.to_string())?;
+    // Most who listen on `localhost` go on to dial 127.0.0.1.
+    let preferred = addresses.into_iter().min_by_key(SocketAddr::is_ipv6);
+    preferred.ok_or_else(|| format!("{text:?} has no address"))
+}
+
+pub(super) fn url(text: &str) -> Parsed<Uri> {
+    let url = text.parse::<Uri>().ok();
+    url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some())
+        .ok_or_else(|| "it is not a URL that begins with http:// or https://".into())
+}
