@@ -1,6 +1,8 @@
 //! Measures FSP and the relay beside their peers. `docs/performance.md` holds the results.
 
 mod bulk;
+#[cfg(target_os = "linux")]
+mod capacity;
 mod chart;
 mod flow;
 mod latency;
@@ -43,6 +45,16 @@ enum Benchmark {
     Outage(outage::Options),
     /// Throughput of a large transfer, and what it does to its neighbours, in virtual time
     Bulk(bulk::Options),
+    /// A relay's CPU time, tick lateness and memory for each player, on real sockets
+    #[cfg(target_os = "linux")]
+    Capacity(capacity::Options),
+    /// A long run of matches that start and end while players drop and junk arrives
+    #[cfg(target_os = "linux")]
+    Soak(capacity::soak::Options),
+    /// The process that `capacity` and `soak` measure
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Relay { kind: String },
     /// One end of the comparison with the kernel's TCP, which bench/tcp.sh runs
     Tcp(tcp::Options),
 }
@@ -54,6 +66,12 @@ fn main() -> ExitCode {
         Benchmark::Latency(options) => latency::run(&options, &mut report),
         Benchmark::Outage(options) => outage::run(&options, &mut report),
         Benchmark::Bulk(options) => bulk::run(&options, &mut report),
+        #[cfg(target_os = "linux")]
+        Benchmark::Capacity(options) => capacity::run(&options, &mut report),
+        #[cfg(target_os = "linux")]
+        Benchmark::Soak(options) => capacity::soak::run(&options, &mut report),
+        #[cfg(target_os = "linux")]
+        Benchmark::Relay { kind } => capacity::serve(&kind),
         Benchmark::Tcp(options) => tcp::run(&options, &mut report),
     };
     match outcome.and_then(|()| report.finish(cli.check)) {

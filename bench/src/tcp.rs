@@ -41,13 +41,19 @@ enum Side {
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
-    let Workload { frames, commands } = Workload::synthetic(WARM_UP + Duration::from_secs(options.seconds), 1);
+    let Workload { frames, commands } =
+        Workload::synthetic(WARM_UP + Duration::from_secs(options.seconds), 1);
     let (outgoing, incoming, name) = match options.side {
         Side::Listen => (frames, commands, "commands"),
         Side::Connect => (commands, frames, "frames"),
     };
-    let (peer, exchange): (_, fn(_, _, _) -> _) = if options.fsp { ("fsp", over_fsp) } else { ("tcp", over_tcp) };
-    let delays = exchange(options, &outgoing, &incoming).map_err(|error| format!("{peer} on {}: {error}", options.address))?;
+    let (peer, exchange): (_, fn(_, _, _) -> _) = if options.fsp {
+        ("fsp", over_fsp)
+    } else {
+        ("tcp", over_tcp)
+    };
+    let delays = exchange(options, &outgoing, &incoming)
+        .map_err(|error| format!("{peer} on {}: {error}", options.address))?;
     let warm_up = incoming.partition_point(|message| message.at < WARM_UP);
     let delay = |percent| percentile(delays[warm_up..].iter().copied(), percent);
     report.row(
@@ -92,7 +98,10 @@ fn over_tcp(options: &Options, outgoing: &[Message], incoming: &[Message]) -> Re
 fn over_fsp(options: &Options, outgoing: &[Message], incoming: &[Message]) -> Result<Vec<f64>> {
     let (config, seed) = (Config::default(), fsp::random_seed()?);
     let (mut driver, mut endpoint) = match options.side {
-        Side::Listen => (Driver::bind(options.address)?, Endpoint::server(config, seed, Keyless)?),
+        Side::Listen => (
+            Driver::bind(options.address)?,
+            Endpoint::server(config, seed, Keyless)?,
+        ),
         Side::Connect => (Driver::client()?, Endpoint::client(config, seed)?),
     };
     if options.side == Side::Connect {
@@ -115,7 +124,10 @@ fn over_fsp(options: &Options, outgoing: &[Message], incoming: &[Message]) -> Re
     let mut outgoing = outgoing.iter().peekable();
     let (mut delays, mut bytes) = (Vec::new(), Vec::new());
     while Instant::now() < end {
-        driver.turn(&mut endpoint, Some(outgoing.peek().map_or(end, |message| start + message.at)))?;
+        driver.turn(
+            &mut endpoint,
+            Some(outgoing.peek().map_or(end, |message| start + message.at)),
+        )?;
         while let Some(event) = endpoint.poll_event() {
             if let Event::Closed(_, why) = event {
                 return Err(why.into());
@@ -129,7 +141,12 @@ fn over_fsp(options: &Options, outgoing: &[Message], incoming: &[Message]) -> Re
         }
     }
     if delays.len() < incoming.len() {
-        return Err(format!("only {} of {} messages arrived", delays.len(), incoming.len()).into());
+        return Err(format!(
+            "only {} of {} messages arrived",
+            delays.len(),
+            incoming.len()
+        )
+        .into());
     }
     Ok(delays)
 }
@@ -145,6 +162,10 @@ fn stamped(len: usize) -> Vec<u8> {
 }
 
 fn age(message: &[u8]) -> Result<f64> {
-    let stamp = message.first_chunk().ok_or("a message is too short to hold its time")?;
-    Ok(millis(clock().saturating_sub(Duration::from_micros(u64::from_be_bytes(*stamp)))))
+    let stamp = message
+        .first_chunk()
+        .ok_or("a message is too short to hold its time")?;
+    Ok(millis(clock().saturating_sub(Duration::from_micros(
+        u64::from_be_bytes(*stamp),
+    ))))
 }

@@ -29,7 +29,7 @@ impl Workload {
         let mut rng = Rng::new(!seed);
         let mut at = Duration::ZERO;
         let commands = std::iter::repeat_with(|| {
-            at += command_gap(&mut rng);
+            at += poisson_gap(&mut rng, COMMANDS_PER_SECOND);
             Message {
                 at,
                 len: COMMAND_BYTES,
@@ -42,9 +42,9 @@ impl Workload {
     }
 }
 
-/// The wait for a player's next command: exponential, so that commands are a Poisson process.
-pub(crate) fn command_gap(rng: &mut Rng) -> Duration {
-    Duration::from_secs_f64(-(1.0 - rng.unit()).ln() / COMMANDS_PER_SECOND)
+/// The wait for the next event of a Poisson process.
+pub(crate) fn poisson_gap(rng: &mut Rng, per_second: f64) -> Duration {
+    Duration::from_secs_f64(-(1.0 - rng.unit()).ln() / per_second)
 }
 
 fn ticks(length: Duration, len: usize) -> Vec<Message> {

@@ -28,12 +28,16 @@ pub(crate) fn tune<S: rusty_enet::Socket>(peer: &mut rusty_enet::Peer<S>) {
 }
 
 fn ends(_: Lane, now: Instant, seed: u64) -> Ends {
+    [client(now, SERVER, seed), Box::new(Enet::new(now, !seed))]
+}
+
+pub(crate) fn client(now: Instant, server: SocketAddr, seed: u64) -> Box<dyn End> {
     let mut client = Enet::new(now, seed);
     client
         .host
-        .connect(SERVER, 1, 0)
+        .connect(server, 1, 0)
         .expect("a new host has room");
-    [Box::new(client), Box::new(Enet::new(now, !seed))]
+    Box::new(client)
 }
 
 struct Enet {

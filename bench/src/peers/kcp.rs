@@ -55,22 +55,29 @@ pub(crate) fn recv<W>(kcp: &mut kcp::Kcp<W>, message: &mut Vec<u8>) -> bool {
 }
 
 fn ends(lane: Lane, now: Instant, copies: usize) -> Ends {
-    [(); 2].map(|()| {
-        let outbox = Outbox::default();
-        let kcp = turbo(lane, outbox.clone());
-        Box::new(Kcp {
-            kcp,
-            outbox,
-            copies,
-            start: now,
-            tick: now,
-            unflushed: false,
-        }) as _
+    [(); 2].map(|()| Box::new(Kcp::new(lane, now, copies)) as _)
+}
+
+/// A player of the minimal relay.
+pub(crate) fn client() -> Box<dyn End> {
+    Box::new(Kcp {
+        acks_at_once: true,
+        ..Kcp::new(Lane::Urgent, Instant::now(), 1)
     })
 }
 
+/// Where KCP writes its datagrams.
 #[derive(Clone, Default)]
-struct Outbox(Rc<RefCell<Vec<Vec<u8>>>>);
+pub(crate) struct Outbox(Rc<RefCell<Vec<Vec<u8>>>>);
+
+impl Outbox {
+    pub(crate) fn drain(&self, mut out: impl FnMut(&[u8])) {
+        self.0
+            .borrow_mut()
+            .drain(..)
+            .for_each(|datagram| out(&datagram));
+    }
+}
 
 impl Write for Outbox {
     fn write(&mut self, datagram: &[u8]) -> io::Result<usize> {
@@ -90,9 +97,24 @@ struct Kcp {
     start: Instant,
     tick: Instant,
     unflushed: bool,
+    acks_at_once: bool,
 }
 
 impl Kcp {
+    fn new(lane: Lane, now: Instant, copies: usize) -> Self {
+        let outbox = Outbox::default();
+        let kcp = turbo(lane, outbox.clone());
+        Self {
+            kcp,
+            outbox,
+            copies,
+            start: now,
+            tick: now,
+            unflushed: false,
+            acks_at_once: false,
+        }
+    }
+
     fn update(&mut self, now: Instant) {
         self.kcp
             .update((now - self.start).as_millis() as u32)
@@ -104,6 +126,7 @@ impl End for Kcp {
     fn receive(&mut self, now: Instant, _: SocketAddr, datagram: &mut [u8]) {
         self.update(now);
         self.kcp.input(datagram).expect("the link does not corrupt");
+        self.unflushed |= self.acks_at_once;
     }
 
     fn transmit(&mut self, now: Instant, out: &mut dyn FnMut(&[u8])) {
@@ -114,9 +137,8 @@ impl End for Kcp {
         if std::mem::take(&mut self.unflushed) {
             self.kcp.flush().expect("the outbox takes all");
         }
-        for datagram in self.outbox.0.borrow_mut().drain(..) {
-            (0..self.copies).for_each(|_| out(&datagram));
-        }
+        self.outbox
+            .drain(|datagram| (0..self.copies).for_each(|_| out(datagram)));
     }
 
     fn next_deadline(&mut self) -> Option<Instant> {

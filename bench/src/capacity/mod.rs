@@ -1,0 +1,324 @@
+//! `bench capacity`: what a relay spends on each player, on real sockets.
+
+mod floor;
+#[cfg(feature = "peers")]
+mod minimal;
+mod ours;
+mod process;
+mod schedule;
+pub(crate) mod soak;
+mod swarm;
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use clap::value_parser;
+use fsp::Node;
+use fsp::sim::Link;
+
+use self::floor::Traffic;
+pub(crate) use self::process::serve;
+use self::process::{Kind, RelayProcess, Sample};
+use self::swarm::Swarm;
+use crate::Result;
+use crate::links::NamedLink;
+use crate::report::{Report, Row};
+use crate::workload::TICK;
+
+const SEATS: usize = 10;
+const MAX_PLAYERS: usize = 60_000;
+/// Long enough for a connection to learn its link's loss.
+const WARM_UP: Duration = Duration::from_secs(3);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+const MOMENT: Duration = Duration::from_millis(1);
+
+const OTHERS: &[&str] = if cfg!(feature = "peers") {
+    &["floor", "kcp", "enet"]
+} else {
+    &["floor"]
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The numbers of players to try, in matches of ten
+    #[arg(long, value_delimiter = ',', default_value = "500,5000", value_parser = parse_players)]
+    players: Vec<usize>,
+    /// Each player's link
+    #[arg(
+        long = "link",
+        value_name = "LINK",
+        value_delimiter = ',',
+        default_value = "lan,lte"
+    )]
+    links: Vec<NamedLink>,
+    /// What to measure beside our relay, at the largest number of players; `fsp` for nothing
+    #[arg(long = "peer", value_name = "PEER", value_delimiter = ',', default_values = OTHERS, value_parser = [&["fsp"], OTHERS].concat())]
+    peers: Vec<String>,
+    /// How long to measure each, once all are playing
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..=600))]
+    seconds: u64,
+}
+
+fn parse_players(text: &str) -> std::result::Result<usize, &'static str> {
+    let players = text
+        .parse()
+        .ok()
+        .filter(|players| (1..=MAX_PLAYERS).contains(players) && players % SEATS == 0);
+    players.ok_or("give a multiple of 10, up to 60000")
+}
+
+trait Player: Node {
+    fn is_playing(&self) -> bool;
+    /// How many frames it has got, if it reads them.
+    fn frames(&self) -> Option<u64>;
+}
+
+pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
+    let mut counts = options.players.clone();
+    counts.sort_unstable();
+    report.note("floor: a bare batched socket loop that moves as many datagrams as fsp did");
+    #[cfg(feature = "peers")]
+    report.note("kcp, enet: minimal frame relays on fsp's batched socket, serviced every 10 ms, not encrypted");
+    for link in &options.links {
+        let time = Duration::from_secs(options.seconds);
+        let mut results = Vec::new();
+        let mut show = |figures: Figures| {
+            report.row(figures.row(&link.name));
+            results.push(figures);
+            figures
+        };
+        let mut largest = None;
+        for &players in &counts {
+            let trial = Trial {
+                players,
+                link: &link.link,
+                time,
+            };
+            largest = Some((show(trial.ours()?), trial));
+        }
+        let Some((ours, trial)) = largest else {
+            continue;
+        };
+        for peer in OTHERS
+            .iter()
+            .filter(|peer| options.peers.iter().any(|chosen| chosen == *peer))
+        {
+            show(trial.other(peer, &ours)?);
+        }
+        if link.name == "lan" {
+            judge(&ours, &results, report);
+        }
+    }
+    Ok(())
+}
+
+fn judge(ours: &Figures, results: &[Figures], report: &mut Report) {
+    let at = format!("lan, {} players", ours.players);
+    report.at_least(
+        format_args!("{at}: frames delivered, %"),
+        ours.frames_percent,
+        99.0,
+    );
+    report.at_most(
+        format_args!("{at}: tick lateness p99, ms"),
+        ours.last.lateness.p99_ms,
+        5.0,
+    );
+    report.at_most(
+        format_args!("{at}: KiB a player"),
+        ours.kib_per_player,
+        16.0,
+    );
+    for other in results {
+        let (peer, players, ratio) = (other.peer, other.players, ours.cpu_us() / other.cpu_us());
+        match peer {
+            "fsp" if players == ours.players => {}
+            "fsp" => report.at_most(
+                format_args!("{at}: CPU a player over that at {players}"),
+                ratio,
+                1.0,
+            ),
+            "floor" => report.at_most(format_args!("{at}: CPU over floor's"), ratio, 1.3),
+            _ => report.at_least(
+                format_args!("{at}: players a core over {peer}'s"),
+                ratio.recip(),
+                1.2,
+            ),
+        }
+    }
+}
+
+struct Trial<'a> {
+    players: usize,
+    link: &'a Link,
+    time: Duration,
+}
+
+impl Trial<'_> {
+    fn ours(&self) -> Result<Figures> {
+        self.run("fsp", Swarm::new()?, &Kind::Fsp, |relay, index| {
+            ours::Bot::new(relay, index / SEATS, index % SEATS, None)
+        })
+    }
+
+    fn other(&self, peer: &'static str, ours: &Figures) -> Result<Figures> {
+        let players = self.players;
+        #[cfg(feature = "peers")]
+        {
+            use crate::peers::{enet, kcp};
+            let client = |end, relay, index| Ok(minimal::Client::new(end, relay, index as u64));
+            match peer {
+                "kcp" => {
+                    return self.run(
+                        peer,
+                        Swarm::new()?,
+                        &Kind::Kcp { players },
+                        |relay, index| client(kcp::client(), relay, index),
+                    );
+                }
+                "enet" => {
+                    let player = |relay, index| {
+                        client(
+                            enet::client(Instant::now(), relay, index as u64),
+                            relay,
+                            index,
+                        )
+                    };
+                    return self.run(peer, Swarm::new()?, &Kind::Enet { players }, player);
+                }
+                _ => {}
+            }
+        }
+        // The counts were taken at the relay's socket, so the link has had its share already.
+        let (trial, swarm) = (
+            Trial {
+                link: &Link::perfect(),
+                ..*self
+            },
+            Swarm::new()?,
+        );
+        let kind = Kind::Floor {
+            players,
+            players_port: swarm.port()?,
+            traffic: ours.sent(),
+        };
+        trial.run(peer, swarm, &kind, |relay, index| {
+            Ok(floor::Sender::new(relay, ours.received(), index as u64))
+        })
+    }
+
+    fn run<P: Player>(
+        &self,
+        peer: &'static str,
+        mut swarm: Swarm<P>,
+        kind: &Kind,
+        player: impl Fn(SocketAddr, usize) -> Result<P>,
+    ) -> Result<Figures> {
+        let mut relay = RelayProcess::spawn(kind)?;
+        let empty = relay.sample(|| swarm.run_for(MOMENT))?;
+        for index in 0..self.players {
+            swarm.put(
+                index,
+                player(relay.address, index)?,
+                self.link.clone(),
+                index as u64,
+            );
+            if index % SEATS == 0 {
+                swarm.run_for(2 * MOMENT)?;
+            }
+        }
+        await_start(&mut swarm).map_err(|error| format!("{peer}: {error}"))?;
+        swarm.run_for(WARM_UP)?;
+        let frames = |swarm: &Swarm<P>| swarm.players().map(P::frames).sum::<Option<u64>>();
+        let first = relay.sample(|| swarm.run_for(MOMENT))?;
+        let (start, load_before, frames_before) =
+            (Instant::now(), process::cpu_time()?, frames(&swarm));
+        swarm.run_for(self.time)?;
+        let (time, load) = (start.elapsed(), process::cpu_time()? - load_before);
+        let due = time.div_duration_f64(TICK) * self.players as f64;
+        Ok(Figures {
+            peer,
+            players: self.players,
+            frames_percent: frames(&swarm)
+                .zip(frames_before)
+                .map(|(after, before)| 100.0 * (after - before) as f64 / due),
+            load_percent: 100.0 * load.div_duration_f64(time),
+            kib_per_player: first.resident_kib.saturating_sub(empty.resident_kib) as f64
+                / self.players as f64,
+            first,
+            last: relay.sample(|| swarm.run_for(MOMENT))?,
+        })
+    }
+}
+
+fn await_start<P: Player>(swarm: &mut Swarm<P>) -> Result<()> {
+    let start = Instant::now();
+    loop {
+        swarm.run_for(TICK)?;
+        match swarm
+            .players()
+            .filter(|player| !player.is_playing())
+            .count()
+        {
+            0 => return Ok(()),
+            waiting if start.elapsed() > JOIN_TIMEOUT => {
+                let (all, seconds) = (swarm.players().len(), JOIN_TIMEOUT.as_secs());
+                return Err(format!("{waiting} of {all} players were not playing after {seconds} s; try fewer, or an idle machine").into());
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Figures {
+    peer: &'static str,
+    players: usize,
+    first: Sample,
+    last: Sample,
+    frames_percent: Option<f64>,
+    /// Near 100, the players' process is the limit and not the relay.
+    load_percent: f64,
+    kib_per_player: f64,
+}
+
+impl Figures {
+    fn per_player_second(&self, amount: f64) -> f64 {
+        amount / (self.last.elapsed - self.first.elapsed).as_secs_f64() / self.players as f64
+    }
+
+    fn cpu_us(&self) -> f64 {
+        self.per_player_second((self.last.cpu - self.first.cpu).as_secs_f64() * 1e6)
+    }
+
+    fn traffic(&self, totals: fn(&Sample) -> (u64, u64)) -> Traffic {
+        let (first, last) = (totals(&self.first), totals(&self.last));
+        let datagrams = (last.0 - first.0).max(1);
+        Traffic {
+            datagrams_per_s: self.per_player_second(datagrams as f64),
+            len: ((last.1 - first.1) / datagrams) as usize,
+        }
+    }
+
+    fn sent(&self) -> Traffic {
+        self.traffic(|sample| (sample.datagrams_sent, sample.bytes_sent))
+    }
+
+    fn received(&self) -> Traffic {
+        self.traffic(|sample| (sample.datagrams_received, sample.bytes_received))
+    }
+
+    fn row(&self, link: &str) -> Row {
+        Row::default()
+            .text("link", link)
+            .text("peer", self.peer)
+            .number("players", self.players as f64, 0)
+            .number("cpu_us_per_player_s", self.cpu_us(), 1)
+            .number("late_p99_ms", self.last.lateness.p99_ms, 2)
+            .number("kib_per_player", self.kib_per_player, 1)
+            .number("sent_per_s", self.sent().datagrams_per_s, 1)
+            .number("received_per_s", self.received().datagrams_per_s, 1)
+            .number("frames_percent", self.frames_percent, 1)
+            .number("load_percent", self.load_percent, 0)
+    }
+}

@@ -1,0 +1,214 @@
+//! A relay in a process of its own, so that its CPU time and memory are its alone.
+//!
+//! The process prints its address, answers each line of input with a sample, and ends with its input.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use fsp::{Driver, Node};
+use nix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+use super::floor::{Floor, Traffic};
+#[cfg(feature = "peers")]
+use super::minimal::{self, EnetRoom, KcpRoom};
+use super::ours;
+use crate::Result;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Kind {
+    Fsp,
+    Floor {
+        players: usize,
+        players_port: u16,
+        traffic: Traffic,
+    },
+    #[cfg(feature = "peers")]
+    Kcp {
+        players: usize,
+    },
+    #[cfg(feature = "peers")]
+    Enet {
+        players: usize,
+    },
+}
+
+/// Totals since the relay started, and how late its ticks were since the last sample.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Sample {
+    pub(super) elapsed: Duration,
+    pub(super) cpu: Duration,
+    pub(super) resident_kib: u64,
+    pub(super) datagrams_sent: u64,
+    pub(super) datagrams_received: u64,
+    pub(super) bytes_sent: u64,
+    pub(super) bytes_received: u64,
+    pub(super) lateness: Lateness,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Lateness {
+    pub(super) p99_ms: Option<f64>,
+    pub(super) max_ms: Option<f64>,
+}
+
+pub(super) struct RelayProcess {
+    child: Child,
+    pub(super) address: SocketAddr,
+    lines: Receiver<String>,
+}
+
+impl RelayProcess {
+    pub(super) fn spawn(kind: &Kind) -> Result<Self> {
+        let mut child = Command::new(std::env::current_exe()?)
+            .args(["relay", &serde_json::to_string(kind)?])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let lines = read_lines(child.stdout.take().ok_or("the relay has no output")?);
+        let address = lines
+            .recv()
+            .map_err(|_| "the relay did not start")?
+            .parse()?;
+        Ok(Self {
+            child,
+            address,
+            lines,
+        })
+    }
+
+    /// Takes a sample, and calls `meanwhile` until it has come.
+    pub(super) fn sample(
+        &mut self,
+        mut meanwhile: impl FnMut() -> io::Result<()>,
+    ) -> Result<Sample> {
+        const DIED: &str = "the relay's process has died";
+        writeln!(self.child.stdin.as_ref().ok_or(DIED)?).map_err(|_| DIED)?;
+        loop {
+            match self.lines.try_recv() {
+                Ok(line) => return Ok(serde_json::from_str(&line)?),
+                Err(TryRecvError::Empty) => meanwhile()?,
+                Err(TryRecvError::Disconnected) => return Err(DIED.into()),
+            }
+        }
+    }
+}
+
+impl Drop for RelayProcess {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        let _ = self.child.wait();
+    }
+}
+
+fn read_lines(source: impl io::Read + Send + 'static) -> Receiver<String> {
+    let (sender, lines) = mpsc::channel();
+    thread::spawn(move || {
+        BufReader::new(source)
+            .lines()
+            .map_while(io::Result::ok)
+            .try_for_each(|line| sender.send(line))
+    });
+    lines
+}
+
+pub(super) trait Server {
+    fn address(&self) -> Result<SocketAddr>;
+    /// Waits briefly for work, and does it.
+    fn turn(&mut self) -> Result<()>;
+    /// All but the times and the memory.
+    fn sample(&mut self) -> Sample;
+}
+
+/// A relay that runs on FSP's driver.
+pub(super) trait Ticking {
+    fn node(&mut self) -> &mut impl Node;
+    fn take_lateness(&mut self) -> Lateness;
+}
+
+struct Driven<N>(Driver, N);
+
+impl<N: Ticking> Server for Driven<N> {
+    fn address(&self) -> Result<SocketAddr> {
+        Ok(self.0.local_addr()?)
+    }
+
+    fn turn(&mut self) -> Result<()> {
+        self.0.turn(
+            self.1.node(),
+            Some(Instant::now() + Duration::from_millis(50)),
+        )?;
+        Ok(())
+    }
+
+    fn sample(&mut self) -> Sample {
+        let stats = self.0.stats();
+        Sample {
+            datagrams_sent: stats.datagrams_sent,
+            datagrams_received: stats.datagrams_received,
+            bytes_sent: stats.bytes_sent,
+            bytes_received: stats.bytes_received,
+            lateness: self.1.take_lateness(),
+            ..Sample::default()
+        }
+    }
+}
+
+/// The relay's side of a [`RelayProcess`].
+pub(crate) fn serve(kind: &str) -> Result<()> {
+    let driver = || Driver::bind((Ipv4Addr::LOCALHOST, 0).into());
+    match serde_json::from_str(kind)? {
+        Kind::Fsp => run(Driven(driver()?, ours::Relay::new()?)),
+        Kind::Floor {
+            players,
+            players_port,
+            traffic,
+        } => run(Floor::new(players, players_port, traffic)?),
+        #[cfg(feature = "peers")]
+        Kind::Kcp { players } => run(Driven(driver()?, minimal::Relay::<KcpRoom>::new(players))),
+        #[cfg(feature = "peers")]
+        Kind::Enet { players } => run(Driven(driver()?, minimal::Relay::<EnetRoom>::new(players))),
+    }
+}
+
+fn run(mut server: impl Server) -> Result<()> {
+    let (start, requests) = (Instant::now(), read_lines(io::stdin()));
+    writeln!(io::stdout(), "{}", server.address()?)?;
+    loop {
+        server.turn()?;
+        match requests.try_recv() {
+            Ok(_) => {
+                let (elapsed, cpu) = (start.elapsed(), cpu_time()?);
+                let sample = Sample {
+                    elapsed,
+                    cpu,
+                    resident_kib: resident_kib()?,
+                    ..server.sample()
+                };
+                writeln!(io::stdout(), "{}", serde_json::to_string(&sample)?)?;
+            }
+            Err(TryRecvError::Empty) => {}
+            Err(TryRecvError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
+/// This process's time on a core, in the kernel too.
+pub(super) fn cpu_time() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID)?.into())
+}
+
+fn resident_kib() -> Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let field = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+    Ok(field
+        .ok_or("/proc/self/status does not give VmRSS")?
+        .trim()
+        .parse()?)
+}
