@@ -19,7 +19,12 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Print every command as CSV: frame,player,payload_hex
-    Export { file: PathBuf },
+    Export {
+        file: PathBuf,
+        /// Print the changes of held input instead
+        #[arg(long)]
+        held: bool,
+    },
     /// Find where two replays first differ. Exits with 1 if they do
     Diff { first: PathBuf, second: PathBuf },
 }
@@ -34,7 +39,9 @@ pub(crate) fn run(command: &Command) -> Result<()> {
             }
             Ok(print_summary(&summary, &mut out)?)
         }),
-        Command::Export { file } => with_replay(file, |replay| Ok(export(replay, &mut out)?)),
+        Command::Export { file, held } => {
+            with_replay(file, |replay| Ok(export(replay, *held, &mut out)?))
+        }
         Command::Diff { first, second } => with_replay(first, |first| {
             with_replay(second, |second| diff([first, second], &mut out))
         }),
@@ -61,9 +68,10 @@ fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn export(replay: &Replay, out: &mut impl Write) -> io::Result<()> {
+fn export(replay: &Replay, held: bool, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "frame,player,payload_hex")?;
-    replay.commands().try_for_each(|command| {
+    let mut commands = replay.commands().filter(|command| command.held == held);
+    commands.try_for_each(|command| {
         let (frame, seat) = (command.frame, command.seat);
         writeln!(out, "{frame},{seat},{}", hex(command.payload))
     })
