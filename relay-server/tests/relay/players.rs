@@ -8,7 +8,7 @@ use relay_server::{Claims, Params, RefusalKind, Role, Seat, Secret};
 
 pub(crate) const SECRET: &str = "0123456789abcdef0123456789abcdef";
 /// Only a test that fails waits this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) fn secret() -> Secret {
     Secret::from_text(SECRET).unwrap()

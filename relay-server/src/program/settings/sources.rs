@@ -60,7 +60,10 @@ impl Key {
         let long: &'static str = self.long().leak();
         let flag = Arg::new(self.name).long(long).help(self.help);
         match self.shape {
-            Shape::Switch => flag.num_args(0).default_missing_value("true"),
+            Shape::Switch => flag
+                .action(ArgAction::Set)
+                .num_args(0)
+                .default_missing_value("true"),
             Shape::One(name) => flag.value_name(name),
             Shape::Many(name) => flag.value_name(name).action(ArgAction::Append),
         }
