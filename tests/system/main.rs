@@ -1,5 +1,7 @@
 //! Whole matches between real relays and real clients, in virtual time.
 
+mod chaos;
+mod failover;
 mod play;
 
 use frame_sync_client::{Error, Refusal};

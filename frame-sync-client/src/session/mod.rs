@@ -227,11 +227,6 @@ impl Session {
         }
     }
 
-    /// Whether the state is final and the last connection has closed.
-    pub(crate) fn is_silent(&self) -> bool {
-        self.over.is_some() && self.net.is_idle()
-    }
-
     pub(crate) fn roster(&self) -> &[SeatLink] {
         &self.roster
     }

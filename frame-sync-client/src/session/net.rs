@@ -17,7 +17,7 @@ pub(super) const SNAPSHOTS: Channel = Channel::bulk(1);
 
 pub(super) struct Net {
     pub(super) endpoint: Endpoint,
-    open: usize,
+
     outgoing: Vec<u8>,
 }
 
@@ -31,7 +31,7 @@ impl Net {
         let endpoint = Endpoint::client(config, seed).map_err(|e| Error::Config(e.to_string()))?;
         Ok(Self {
             endpoint,
-            open: 0,
+
             outgoing: Vec::new(),
         })
     }
@@ -49,7 +49,7 @@ impl Net {
             Credentials::new(identity, Key::from(key)).route(route(match_id))
         });
         let id = self.endpoint.connect(now, addresses, &credentials)?;
-        self.open += 1;
+
         self.request(now, id, &Request::Hello { version: VERSION });
         Ok(id)
     }
@@ -74,14 +74,6 @@ impl Net {
 
     pub(super) fn hang_up(&mut self, id: ConnectionId, code: u16) {
         self.endpoint.abort(id, code, "");
-    }
-
-    pub(super) fn note_closed(&mut self) {
-        self.open -= 1;
-    }
-
-    pub(super) fn is_idle(&self) -> bool {
-        self.open == 0
     }
 
     pub(super) fn stats(&self, id: ConnectionId) -> Option<Stats> {

@@ -95,7 +95,6 @@ impl Session {
     }
 
     fn on_closed(&mut self, id: ConnectionId, disconnect: &Disconnect) {
-        self.net.note_closed();
         let was_primary = self.is_primary(id);
         if was_primary {
             log::debug!("lost the relay: {disconnect:#}");

@@ -7,7 +7,9 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Attach, Ballot, Offer, Promise, Request, Status, close_code};
+use frame_sync_proto::internal::{
+    Attach, Ballot, Offer, Promise, Request, Standing, Status, close_code,
+};
 use frame_sync_proto::{Epoch, Frame, Instance, Refusal, RefusalKind, Role, SeatState};
 use fsp::ConnectionId;
 
@@ -186,7 +188,7 @@ impl Session {
         else {
             return;
         };
-        let (id, willing) = (inquiry.id, self.is_willing(inquiry.id));
+        let (id, willing) = (inquiry.id, self.is_willing(inquiry.id, need));
         if inquiry.connected
             && self
                 .net
@@ -222,8 +224,18 @@ impl Session {
     }
 
     /// Whether the client would promise an epoch to the relay behind the inquiry `id`.
-    fn is_willing(&self, id: ConnectionId) -> bool {
+    fn is_willing(&self, id: ConnectionId, need: Need) -> bool {
+        // A client that is being served gives that up only once the log shows that it plays among a
+        // minority. So one seat of a duel cannot move the match by falling silent for a moment.
+        let served = need == Need::Doubt
+            && self.history.current().is_some_and(|replica| {
+                let present = replica
+                    .checkpoint
+                    .seats_where(|record| record.standing == Standing::Present);
+                replica.checkpoint.is_quorum(present)
+            });
         matches!(self.role(), Some(Role::Player(_)))
+            && !served
             && self.search.awaited.is_none_or(|(awaited, _)| awaited == id)
     }
 
@@ -383,7 +395,7 @@ impl Session {
                 .candidates
                 .iter()
                 .position(|candidate| candidate.id() == Some(id));
-            match index.filter(|_| self.need().is_some() && self.is_willing(id)) {
+            match index.filter(|_| self.need().is_some_and(|need| self.is_willing(id, need))) {
                 Some(index) => self.commit_to(index),
                 None => return,
             };

@@ -1,0 +1,301 @@
+//! The bytes of version 1. Released programs send and store these, so a line of `golden.txt` is
+//! never changed or taken out.
+
+use std::fmt::{Debug, Write};
+use std::time::{Duration, UNIX_EPOCH};
+
+use frame_sync_proto::internal::*;
+use frame_sync_proto::*;
+
+use crate::secret;
+
+#[derive(Default)]
+struct Listing(String);
+
+impl Listing {
+    fn add<'a>(&mut self, value: &(impl Wire<'a> + Debug)) {
+        let name: String = format!("{value:?}")
+            .chars()
+            .take_while(char::is_ascii_alphabetic)
+            .collect();
+        let hex: String = Vec::new()
+            .put(value)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        writeln!(self.0, "{name} {hex}").unwrap();
+    }
+}
+
+const SEAT: Seat = Seat(1);
+const HOLDER: Holder = Holder {
+    id: 0x1122,
+    generation: 1,
+};
+const FRAME: Frame = Frame(300);
+
+fn all_entries(epoch: Epoch) -> [Entry<'static>; 14] {
+    [
+        Entry::Start { seed: 5 },
+        Entry::Joined {
+            seat: SEAT,
+            holder: HOLDER,
+            data: b"kit",
+        },
+        Entry::Command {
+            seat: SEAT,
+            payload: b"go",
+        },
+        Entry::Held {
+            seat: SEAT,
+            payload: b"up",
+        },
+        Entry::Discarded { seat: SEAT },
+        Entry::Dropped { seat: SEAT },
+        Entry::Returned {
+            seat: SEAT,
+            holder: HOLDER,
+        },
+        Entry::Left { seat: Seat(0) },
+        Entry::Removed {
+            seat: SEAT,
+            reason: RemovalReason::Kicked,
+        },
+        Entry::Settled { seat: SEAT },
+        Entry::Paused { seat: SEAT },
+        Entry::Resumed,
+        Entry::Epoch { epoch },
+        Entry::End {
+            reason: EndReason::Finished,
+            majority: true,
+        },
+    ]
+}
+
+fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
+    let (position, epoch) = (head.sealed.position, ballot.epoch);
+    let attach = Attach {
+        instance: Some(ballot.instance),
+        holder: HOLDER,
+        position: Some(position),
+    };
+    let segment = Some(Segment {
+        from: position,
+        bodies: &[0, 0],
+    });
+    for request in [
+        Request::Hello { version: 1 },
+        Request::Offer(Offer {
+            rank: 2,
+            willing: true,
+            planned: false,
+            promised: Some(ballot),
+            head: Some(head.clone()),
+        }),
+        Request::Attach(attach),
+        Request::Promise(Promise {
+            epoch,
+            attach,
+            head: None,
+            tail: segment,
+        }),
+        Request::Seated { epoch },
+        Request::Ready { data: b"kit" },
+        Request::Begin,
+        Request::Pause { paused: true },
+        Request::Leave,
+        Request::Finish { result: b"won" },
+        Request::Progress {
+            received: FRAME,
+            executed: Frame(3),
+        },
+        Request::Checksum {
+            frame: FRAME,
+            chain: position.chain.tag(),
+            value: 6,
+            can_donate: true,
+        },
+        Request::Repaired,
+        Request::Side {
+            to: Some([Seat(0), Seat(9)].into_iter().collect()),
+            bytes: b"gg",
+        },
+        Request::Fetch(Fetch {
+            before: position,
+            down_to: FRAME,
+        }),
+        Request::History { segment },
+        Request::NeedSnapshot,
+        Request::SnapshotLoaded { good: true },
+        Request::Snapshot(SnapshotPiece::of(FRAME, b"state", 2)),
+        Request::Ticket {
+            params: Params::new("room", 8),
+            player: "p",
+            relay: "r:1",
+        },
+    ] {
+        listing.add(&request);
+    }
+    listing.add(&Order {
+        kind: OrderKind::default(),
+        payload: b"go",
+    });
+    listing.add(&Order {
+        kind: OrderKind {
+            held: true,
+            target: Some(FRAME),
+            discard_late: true,
+        },
+        payload: b"up",
+    });
+}
+
+fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
+    let (position, epoch, seats) = (
+        head.sealed.position,
+        ballot.epoch,
+        SeatSet::from_iter([SEAT]),
+    );
+    let refusal = Refusal::new(RefusalKind::Expired, "why");
+    let welcome = |entrance| {
+        let resume = Resume {
+            forked: false,
+            entrance,
+        };
+        let (setup, rates) = (head.setup.clone(), Rates::default());
+        Notice::Welcome(Welcome {
+            setup,
+            epoch,
+            rates,
+            holder: HOLDER,
+            next_command: 4,
+            resume,
+        })
+    };
+    let mut link = SeatLink::new(SEAT, SeatState::Playing);
+    (link.ping, link.loss_percent, link.lag) = (Duration::from_millis(200), 5, 2);
+    for notice in [
+        Notice::Status(Status::Unknown),
+        Notice::Status(Status::Lobby { waiting: 3 }),
+        Notice::Status(Status::Running {
+            instance: ballot.instance,
+            epoch,
+            joined: seats,
+            present: SeatSet::EMPTY,
+        }),
+        Notice::Status(Status::Recovering),
+        Notice::Status(Status::Declined(refusal.clone())),
+        Notice::Status(Status::Ended {
+            epoch,
+            majority: true,
+            refusal,
+        }),
+        Notice::Propose {
+            ballot,
+            tail_from: FRAME,
+        },
+        welcome(Entrance::Continue(position)),
+        welcome(Entrance::Sealed(head.sealed.clone())),
+        welcome(Entrance::Unsealed(position)),
+        Notice::Roster(Roster {
+            majority: true,
+            links: Vec::new().put(&link),
+        }),
+        Notice::Verdict(Verdict::new(FRAME, VerdictKind::Disputed, seats)),
+        Notice::Outcome(Outcome::new(
+            OutcomeKind::Agreed,
+            EndReason::TooLong,
+            Some(b"won".to_vec()),
+        )),
+        Notice::Move,
+        Notice::PauseDenied,
+        Notice::Side {
+            from: Some(SEAT),
+            bytes: b"gg",
+        },
+        Notice::Fetch(Fetch {
+            before: position,
+            down_to: FRAME,
+        }),
+        Notice::History {
+            before: position,
+            segment: None,
+        },
+        Notice::Save {
+            frame: FRAME,
+            donate: true,
+        },
+        Notice::Snapshot {
+            chain: position.chain,
+            checksum: 6,
+            piece: SnapshotPiece::of(FRAME, b"state", 0),
+        },
+        Notice::NoSnapshot,
+        Notice::Ticket { ticket: "a.b.c" },
+    ] {
+        listing.add(&notice);
+    }
+    listing.add(&Down::Frame {
+        seal: None,
+        body: b"",
+    });
+    listing.add(&Down::Frame {
+        seal: Some(head.sealed.seal),
+        body: &[1, 2, b'g', b'o'],
+    });
+}
+
+#[test]
+fn every_message_has_its_golden_bytes() {
+    let setup = Setup::new(Params::new("golden", 2), Instance(0xabcd));
+    let (mut listing, mut key) = (Listing::default(), SealKey::new(&secret()));
+    let ballot = key.ballot(setup.instance(), Epoch::default().successor(77));
+    let mut replica = Replica::at(setup.clone(), Position::genesis(&setup));
+    for entry in all_entries(ballot.epoch) {
+        listing.add(&entry);
+        let body = Vec::new().put(&entry).clone();
+        assert_eq!(Reader::new(&body).get(), Ok(entry));
+        replica.push(&body).unwrap();
+    }
+    replica.set_seal(key.seal(&setup, replica.log.end(), &replica.checkpoint));
+    let head = replica.head().unwrap();
+    requests(&mut listing, &head, ballot);
+    notices(&mut listing, &head, ballot);
+    let claims = Claims::new(
+        setup.params().clone(),
+        Role::Player(SEAT),
+        ["r:1"],
+        UNIX_EPOCH,
+    );
+    let ticket = claims.sign(&secret().with_id("k")).unwrap();
+    writeln!(
+        listing.0,
+        "JWT {}\nRoute {:04x}",
+        ticket.as_str(),
+        route("golden")
+    )
+    .unwrap();
+
+    let golden = include_str!("golden.txt");
+    assert!(
+        listing.0.lines().eq(golden.lines()),
+        "the bytes are now:\n{}",
+        listing.0
+    );
+}
+
+#[test]
+fn what_a_later_version_adds_is_skipped() {
+    assert_eq!(
+        Reader::new(&[200, 1, 2]).get(),
+        Ok(Up::Request(Request::Unknown))
+    );
+    assert_eq!(
+        Reader::new(&[200, 1, 2]).get(),
+        Ok(Down::Notice(Notice::Unknown))
+    );
+    assert_eq!(
+        Reader::new(&[8, 1, 9, 9]).get(),
+        Ok(Request::Hello { version: 1 })
+    );
+}

@@ -1,0 +1,247 @@
+use frame_sync_proto::internal::{
+    Entry, Holder, Order, OrderKind, Overrun, Rates, Replaced, Sequencer, entries,
+};
+use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Seat, SeatSet};
+
+const A: Seat = Seat(0);
+const B: Seat = Seat(1);
+
+fn holder(id: u64, generation: u32) -> Holder {
+    Holder { id, generation }
+}
+
+/// A match of `seats` in which the first `players` have started.
+fn started(players: u8, seats: usize) -> Sequencer {
+    let mut sequencer = Sequencer::new(&Params::new("m", seats), Rates::default());
+    for seat in (0..players).map(Seat) {
+        join(&mut sequencer, seat);
+    }
+    sequencer.start(7);
+    close(&mut sequencer);
+    sequencer
+}
+
+fn join(sequencer: &mut Sequencer, seat: Seat) {
+    sequencer.attach(seat, holder(1, 0)).unwrap();
+    sequencer.ready(seat, b"").unwrap();
+}
+
+fn close(sequencer: &mut Sequencer) -> Vec<u8> {
+    let mut body = Vec::new();
+    sequencer.close(&mut body).expect("a frame");
+    body
+}
+
+fn read(body: &[u8]) -> Vec<Entry<'_>> {
+    entries(body).map(Result::unwrap).collect()
+}
+
+fn plain(payload: &[u8]) -> Order<'_> {
+    Order {
+        kind: OrderKind::default(),
+        payload,
+    }
+}
+
+fn aimed(frame: u32, discard_late: bool) -> Order<'static> {
+    Order {
+        kind: OrderKind {
+            held: false,
+            target: Some(Frame(frame)),
+            discard_late,
+        },
+        payload: b"aimed",
+    }
+}
+
+fn command(seat: Seat, payload: &[u8]) -> Entry<'_> {
+    Entry::Command { seat, payload }
+}
+
+fn seats(seats: &[u8]) -> SeatSet {
+    seats.iter().copied().map(Seat).collect()
+}
+
+#[test]
+fn a_burst_drains_at_the_seats_rate() {
+    let mut sequencer = started(1, 1);
+    for _ in 0..400 {
+        sequencer.submit(A, plain(b"x")).unwrap();
+    }
+    let counts: Vec<usize> = (0..10)
+        .map(|_| read(&close(&mut sequencer)).len())
+        .collect();
+    assert_eq!(counts, [256, 16, 17, 17, 17, 17, 17, 17, 17, 9]);
+}
+
+#[test]
+fn a_seat_cannot_queue_beyond_its_window() {
+    let mut sequencer = started(2, 2);
+    assert_eq!(
+        (0..600)
+            .filter(|_| sequencer.submit(A, plain(b"")).is_ok())
+            .count(),
+        512
+    );
+    assert_eq!(
+        (0..600)
+            .filter(|_| sequencer.submit(B, plain(&[0; 4096])).is_ok())
+            .count(),
+        8
+    );
+    assert_eq!(started(1, 1).submit(A, plain(&[0; 4097])), Err(Overrun));
+}
+
+#[test]
+fn a_full_frame_is_shared_by_bytes_whatever_the_size_of_the_commands() {
+    let mut sequencer = started(100, 100);
+    let mut shares = [0_usize; 100];
+    for _ in 0..600 {
+        for seat in 0..100 {
+            let payload = vec![0; if seat % 2 == 0 { 4096 } else { 200 }];
+            while sequencer.submit(Seat(seat), plain(&payload)).is_ok() {}
+        }
+        let body = close(&mut sequencer);
+        assert!(body.len() <= 16 * 1024);
+        for entry in read(&body) {
+            let Entry::Command { seat, payload } = entry else {
+                panic!("{entry:?}")
+            };
+            shares[seat.index()] += payload.len();
+        }
+    }
+    let (least, most) = (shares.iter().min().unwrap(), shares.iter().max().unwrap());
+    assert!(
+        *least > 80_000 && most * 10 < least * 11,
+        "{least} to {most}"
+    );
+}
+
+#[test]
+fn no_seat_always_acts_first() {
+    let mut sequencer = started(2, 2);
+    let mut first = || {
+        sequencer.submit(A, plain(b"")).unwrap();
+        sequencer.submit(B, plain(b"")).unwrap();
+        read(&close(&mut sequencer))[0].seat()
+    };
+    assert_ne!(first(), first());
+}
+
+#[test]
+fn an_aimed_command_holds_back_only_its_own_seat() {
+    let mut sequencer = started(2, 2);
+    sequencer.submit(A, aimed(2, true)).unwrap();
+    sequencer.submit(A, plain(b"after")).unwrap();
+    sequencer.submit(B, plain(b"other")).unwrap();
+    assert_eq!(read(&close(&mut sequencer)), [command(B, b"other")]);
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [command(A, b"aimed"), command(A, b"after")]
+    );
+    sequencer.submit(A, aimed(2, true)).unwrap();
+    sequencer.submit(A, aimed(2, false)).unwrap();
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [Entry::Discarded { seat: A }, command(A, b"aimed")]
+    );
+    assert_eq!(sequencer.checkpoint().seat(A).commands, 4);
+}
+
+#[test]
+fn a_command_cannot_aim_beyond_two_seconds() {
+    let mut sequencer = started(1, 1);
+    sequencer.submit(A, aimed(u32::MAX, true)).unwrap();
+    assert_eq!(
+        (0..100).position(|_| !close(&mut sequencer).is_empty()),
+        Some(30)
+    );
+}
+
+#[test]
+fn a_new_connection_is_told_its_next_number_and_a_new_holder_starts_from_zero() {
+    let mut sequencer = started(1, 1);
+    sequencer.submit(A, plain(b"logged")).unwrap();
+    close(&mut sequencer);
+    sequencer.submit(A, plain(b"cleared")).unwrap();
+    assert_eq!(sequencer.attach(A, holder(1, 1)), Ok((holder(1, 1), 1)));
+    assert_eq!(close(&mut sequencer), b"");
+    assert_eq!(sequencer.attach(A, holder(2, 0)), Ok((holder(2, 2), 0)));
+    let returned = Entry::Returned {
+        seat: A,
+        holder: holder(2, 2),
+    };
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [Entry::Dropped { seat: A }, returned]
+    );
+    assert_eq!(sequencer.attach(A, holder(1, 1)), Err(Replaced));
+}
+
+#[test]
+fn a_leave_comes_after_the_seats_commands() {
+    let mut sequencer = started(2, 2);
+    sequencer.submit(A, aimed(2, false)).unwrap();
+    sequencer.leave(A);
+    assert_eq!(close(&mut sequencer), b"");
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [command(A, b"aimed"), Entry::Left { seat: A }]
+    );
+    assert_eq!(sequencer.checkpoint().voters(), seats(&[1]));
+}
+
+#[test]
+fn a_pause_closes_no_frames_and_loses_nothing() {
+    let mut sequencer = started(2, 2);
+    sequencer.pause(B);
+    assert_eq!(read(&close(&mut sequencer)), [Entry::Paused { seat: B }]);
+    sequencer.submit(A, plain(b"held over")).unwrap();
+    sequencer.detach(B);
+    assert_eq!(sequencer.close(&mut Vec::new()), None);
+    sequencer.unpause();
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [
+            Entry::Resumed,
+            command(A, b"held over"),
+            Entry::Dropped { seat: B }
+        ]
+    );
+}
+
+#[test]
+fn nothing_follows_the_end() {
+    let mut sequencer = started(1, 1);
+    sequencer.end(EndReason::Stopped, true);
+    close(&mut sequencer);
+    sequencer.submit(A, plain(b"late")).unwrap();
+    assert_eq!(sequencer.close(&mut Vec::new()), None);
+}
+
+#[test]
+fn a_dropped_seat_votes_and_a_removed_one_until_that_is_settled() {
+    let mut sequencer = started(3, 3);
+    sequencer.detach(B);
+    sequencer.remove(A, RemovalReason::Kicked);
+    close(&mut sequencer);
+    assert_eq!(sequencer.checkpoint().voters(), seats(&[0, 1, 2]));
+    sequencer.settle(A);
+    close(&mut sequencer);
+    assert!(!sequencer.checkpoint().is_quorum(seats(&[0, 2])));
+    assert!(sequencer.checkpoint().is_quorum(seats(&[1, 2])));
+}
+
+#[test]
+fn late_joiners_make_no_quorum_until_they_are_settled() {
+    let mut sequencer = started(3, 5);
+    join(&mut sequencer, Seat(3));
+    join(&mut sequencer, Seat(4));
+    close(&mut sequencer);
+    assert!(!sequencer.checkpoint().is_quorum(seats(&[2, 3, 4])));
+    assert!(!sequencer.checkpoint().is_quorum(seats(&[0, 1])));
+    sequencer.settle(Seat(3));
+    sequencer.settle(Seat(4));
+    close(&mut sequencer);
+    assert!(sequencer.checkpoint().is_quorum(seats(&[2, 3, 4])));
+}
