@@ -1,6 +1,6 @@
 //! The ways in which a setting's value is written. No error repeats a value that may be secret.
 
-use std::net::{Ipv6Addr, SocketAddr};
+use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -66,9 +66,11 @@ pub(super) fn address(text: &str) -> Parsed<SocketAddr> {
     if let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) {
         return Ok((Ipv6Addr::UNSPECIFIED, port).into());
     }
-    let addresses = fsp::resolve(text).map_err(|error| error.to_string())?;
+    let addresses = text.to_socket_addrs().map_err(|error| {
+        format!("{text:?} is not an address such as :7777, 192.0.2.1:7777 or [::]:7777: {error}")
+    })?;
     // Most who listen on `localhost` go on to dial 127.0.0.1.
-    let preferred = addresses.into_iter().min_by_key(SocketAddr::is_ipv6);
+    let preferred = addresses.min_by_key(SocketAddr::is_ipv6);
     preferred.ok_or_else(|| format!("{text:?} has no address"))
 }
 
