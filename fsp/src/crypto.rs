@@ -1,18 +1,18 @@
 //! Noise `NNpsk0` and the ciphers that it leaves behind, all from `snow`.
 
 use snow::params::{CipherChoice, DHChoice, HashChoice};
-use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::resolvers::CryptoResolver;
 use snow::types::{Cipher, Dh, Hash, Random};
 use snow::{Builder, HandshakeState};
 
 use crate::wire::handshake::Settings;
-use crate::wire::packet::TAG_LEN;
+use crate::wire::packet::{Header, TAG_LEN};
 use crate::{Key, MAX_DATAGRAM};
 
 #[cfg(feature = "ring")]
 const PRIMITIVES: snow::resolvers::RingResolver = snow::resolvers::RingResolver;
 #[cfg(not(feature = "ring"))]
-const PRIMITIVES: DefaultResolver = DefaultResolver;
+const PRIMITIVES: snow::resolvers::DefaultResolver = snow::resolvers::DefaultResolver;
 
 const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
 const BUILT_IN: &str = "the pattern's primitives are compiled in";
@@ -98,7 +98,10 @@ impl CryptoResolver for Resolver {
     }
 
     fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
-        DefaultResolver.resolve_dh(choice)
+        #[cfg(fuzzing)]
+        return Some(Box::new(crate::fuzzing::TrivialDh::new(choice)));
+        #[cfg(not(fuzzing))]
+        snow::resolvers::DefaultResolver.resolve_dh(choice)
     }
 
     fn resolve_hash(&self, choice: &HashChoice) -> Option<Box<dyn Hash>> {
@@ -161,41 +164,66 @@ impl Handshake {
         } else {
             (server, client)
         };
-        Session {
-            sealer: cipher(&ours),
-            opener: cipher(&theirs),
-        }
+        Session { ours, theirs }
     }
 }
 
-/// A connection's two keys. The nonce is the packet number, and the header is authenticated.
+/// A connection's two keys.
 pub(crate) struct Session {
-    sealer: Box<dyn Cipher>,
-    opener: Box<dyn Cipher>,
+    ours: [u8; 32],
+    theirs: [u8; 32],
 }
 
-impl Session {
-    /// Appends the sealed payload to the header in `packet`, and returns the packet's length.
+/// Seals and opens the packets of all an endpoint's connections. ChaCha20 has no key schedule, so
+/// setting the key for each packet is cheaper than fetching a cipher of the connection's own from
+/// memory. The nonce is the packet number, and the header is authenticated.
+pub(crate) struct PacketCipher(Box<dyn Cipher>);
+
+impl PacketCipher {
+    /// Writes the whole packet, and returns its length.
     pub(crate) fn seal(
-        &self,
-        number: u64,
+        &mut self,
+        session: &Session,
+        header: Header,
         payload: &[u8],
         packet: &mut [u8],
-        header: usize,
     ) -> usize {
-        let (head, body) = packet.split_at_mut(header);
-        header + self.sealer.encrypt(number, head, payload, body)
+        let (head, body) = packet.split_at_mut(header.len());
+        header.write(head);
+        self.0.set(&session.ours);
+        head.len() + self.0.encrypt(header.number, head, payload, body)
+    }
+}
+
+/// What an endpoint lends a connection for the handling of one packet.
+pub(crate) struct Workspace {
+    pub(crate) entropy: Entropy,
+    pub(crate) cipher: PacketCipher,
+    pub(crate) plaintext: [u8; MAX_DATAGRAM],
+}
+
+impl Workspace {
+    pub(crate) fn new(seed: &[u8; 32]) -> Self {
+        Self {
+            entropy: Entropy::new(seed),
+            cipher: PacketCipher(cipher(&[0; 32])),
+            plaintext: [0; MAX_DATAGRAM],
+        }
     }
 
-    pub(crate) fn open<'a>(
-        &self,
-        number: u64,
+    /// Leaves the payload at the start of `plaintext`, and returns its length. The header's number
+    /// has been expanded.
+    pub(crate) fn open(
+        &mut self,
+        session: &Session,
+        header: Header,
         packet: &[u8],
-        header: usize,
-        payload: &'a mut [u8; MAX_DATAGRAM],
-    ) -> Option<&'a [u8]> {
-        let (head, body) = packet.split_at(header);
-        let len = self.opener.decrypt(number, head, body, payload).ok()?;
-        Some(&payload[..len])
+    ) -> Option<usize> {
+        let (head, body) = packet.split_at(header.len());
+        self.cipher.0.set(&session.theirs);
+        self.cipher
+            .0
+            .decrypt(header.number, head, body, &mut self.plaintext)
+            .ok()
     }
 }

@@ -94,6 +94,9 @@ mod disconnect;
 mod endpoint;
 mod error;
 mod event;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod lane;
 mod link;
 mod node;
@@ -119,8 +122,6 @@ pub use shell::{
 };
 pub use stats::Stats;
 pub use wire::packet::{PROTOCOL_VERSION, ROUTE_OFFSET, route};
-#[cfg(fuzzing)]
-pub use wire::parse_plaintext;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

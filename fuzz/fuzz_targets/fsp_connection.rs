@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use arbitrary::{Result, Unstructured};
-use frame_sync_fuzz::{Pair, address, format_logs};
+use frame_sync_fuzz::{End, Pair, address, format_logs};
 use fsp::{Cause, Channel, Config, Endpoint, MAX_DATAGRAM};
 
 /// The reliable ones first.
@@ -80,7 +80,7 @@ impl Run {
     fn send(&mut self, side: usize, input: &mut Unstructured<'_>) -> Result<()> {
         let channel = input.choose_index(CHANNELS.len())?;
         let len = if input.ratio(1, 4)? {
-            input.int_in_range(0..=41_000)?
+            input.int_in_range(0..=40_000)?
         } else {
             input.int_in_range(0..=1_300)?
         };
@@ -189,13 +189,9 @@ impl Run {
                 is_done(self) || has_ended(&self.pair),
                 "the connection is stuck"
             );
-            assert!(
-                !self
-                    .pair
-                    .ends
-                    .iter()
-                    .any(|end| matches!(end.cause, Some(Cause::Protocol { .. })))
-            );
+            for End { cause, .. } in &self.pair.ends {
+                assert!(!matches!(cause, Some(Cause::Protocol { .. })), "{cause:?}");
+            }
         }
     }
 }

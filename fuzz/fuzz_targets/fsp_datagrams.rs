@@ -11,7 +11,7 @@ use fsp::Config;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     format_logs(true);
-    fsp::parse_plaintext(bytes);
+    fsp::fuzzing::parse_plaintext(bytes);
     let _ = run(&mut Unstructured::new(bytes));
 });
 

@@ -3,14 +3,14 @@
 use log::trace;
 
 use super::{Connection, Phase, Signal};
-use crate::crypto::{Entropy, Side};
+use crate::Path;
+use crate::crypto::{Side, Workspace};
 use crate::lane::Answer;
 use crate::link::BULK_ACK_DELAY;
 use crate::time::{AT_ONCE, NEVER, Nanos};
 use crate::wire::frame::{Frame, Frames};
 use crate::wire::packet::Header;
 use crate::wire::{Violation, expand};
-use crate::{MAX_DATAGRAM, Path};
 
 impl Connection {
     /// Returns whether the packet was authentic and new.
@@ -20,8 +20,7 @@ impl Connection {
         path: Path,
         header: Header,
         packet: &[u8],
-        scratch: &mut [u8; MAX_DATAGRAM],
-        entropy: &mut Entropy,
+        workspace: &mut Workspace,
     ) -> bool {
         let highest = self.link.received.highest();
         let number = expand(header.number, header.bits(), highest + 1);
@@ -31,10 +30,10 @@ impl Connection {
         if matches!(self.phase, Phase::Ended { .. }) || self.link.received.has_seen(number) {
             return false;
         }
-        let Some(payload) = session.open(number, packet, header.len(), scratch) else {
+        let Some(len) = workspace.open(session, Header { number, ..header }, packet) else {
             return false;
         };
-        let frames = Frames::new(payload);
+        let frames = Frames::new(&workspace.plaintext[..len]);
         trace!(
             "{} < {} #{number} {} B: {frames}",
             self.id,
@@ -48,7 +47,7 @@ impl Connection {
         if number > highest {
             self.peer_numbers_long = header.long;
             if self.side == Side::Server {
-                self.paths.follow(now, path, entropy);
+                self.paths.follow(now, path, &mut workspace.entropy);
             }
         }
         self.paths.on_received(path, packet.len());
@@ -131,8 +130,8 @@ impl Connection {
             Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.link)?,
             Frame::Data(data) => {
                 let (answer, has_message) = self.lanes.on_data(data, lateness)?;
-                if has_message {
-                    self.signal_if_readable();
+                if has_message && self.accepted {
+                    self.signals.raise(Signal::Readable);
                 }
                 return Ok(answer);
             }

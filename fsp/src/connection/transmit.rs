@@ -3,7 +3,7 @@
 use log::trace;
 
 use super::{Connection, Phase};
-use crate::crypto::{Entropy, Side};
+use crate::crypto::{PacketCipher, Side, Workspace};
 use crate::lane::{Departure, REPEAT};
 use crate::time::{AT_ONCE, MS, NEVER, Nanos};
 use crate::wire::frame::{Frames, Number};
@@ -58,10 +58,14 @@ impl Connection {
         &mut self,
         now: Nanos,
         buffer: &mut [u8; MAX_DATAGRAM],
-        scratch: &mut [u8; MAX_DATAGRAM],
-        entropy: &mut Entropy,
+        workspace: &mut Workspace,
         sheds_echoes: bool,
     ) -> Option<Transmit> {
+        let Workspace {
+            entropy,
+            cipher,
+            plaintext,
+        } = workspace;
         self.run_timers(now);
         if let Some(dialer) = &mut self.dialer {
             let hello = dialer.write_hello(now, self.identity.as_deref(), entropy, buffer)?;
@@ -80,9 +84,9 @@ impl Connection {
         self.link.sheds_echoes = sheds_echoes;
         let header = self.next_header();
         let mut payload =
-            Payload::new(&mut scratch[..self.paths.budget() - header.len() - TAG_LEN]);
+            Payload::new(&mut plaintext[..self.paths.budget() - header.len() - TAG_LEN]);
         self.write_frames(now, header.number, &mut payload);
-        let transmit = self.seal(header, payload.written(), buffer)?;
+        let transmit = self.seal(cipher, header, payload.written(), buffer)?;
         self.link.on_sent(now, payload.asks);
         self.paths.on_sent(now, transmit.len);
         self.count_sent(now, transmit.len, !payload.has_message);
@@ -101,16 +105,13 @@ impl Connection {
 
     fn seal(
         &self,
+        cipher: &mut PacketCipher,
         header: Header,
         payload: &[u8],
         buffer: &mut [u8; MAX_DATAGRAM],
     ) -> Option<Transmit> {
         let (path, number) = (self.paths.current(), header.number);
-        header.write(buffer);
-        let len = self
-            .session
-            .as_ref()?
-            .seal(number, payload, buffer, header.len());
+        let len = cipher.seal(self.session.as_ref()?, header, payload, buffer);
         trace!(
             "{} > {} #{number} {len} B: {}",
             self.id,
@@ -125,12 +126,13 @@ impl Connection {
     pub(crate) fn forge(
         &mut self,
         now: Nanos,
+        cipher: &mut PacketCipher,
         payload: &[u8],
         buffer: &mut [u8; MAX_DATAGRAM],
     ) -> Option<Transmit> {
         let header = self.next_header();
         let len = payload.len().min(MAX_DATAGRAM - header.len() - TAG_LEN);
-        let transmit = self.seal(header, &payload[..len], buffer)?;
+        let transmit = self.seal(cipher, header, &payload[..len], buffer)?;
         self.link.on_sent(now, false);
         Some(transmit)
     }

@@ -15,19 +15,17 @@ impl Endpoint {
     /// Returns whether a connection took the packet.
     fn on_sealed(&mut self, now: Nanos, path: Path, header: Header, packet: &[u8]) -> bool {
         let Self {
-            slots,
-            scratch,
-            entropy,
-            ..
+            slots, workspace, ..
         } = self;
         let index = usize::from(header.to);
         if slots.at(index).is_none() {
             let listener = self.listener.as_mut();
-            let Some((id, arrival)) = listener.and_then(|l| l.on_sealed(header, packet, scratch))
+            let Some((id, arrival)) = listener.and_then(|l| l.on_sealed(header, packet, workspace))
             else {
                 return false;
             };
-            let mut connection = Connection::server(now, id, &self.config, arrival, path, entropy);
+            let mut connection =
+                Connection::server(now, id, &self.config, arrival, path, &mut workspace.entropy);
             let has_room = slots.owned() < self.config.max_connections;
             if !has_room {
                 connection.turn_away_as_full(now);
@@ -38,7 +36,7 @@ impl Endpoint {
         let Some(connection) = slots.at(index) else {
             return false;
         };
-        let is_taken = connection.receive(now, path, header, packet, scratch, entropy);
+        let is_taken = connection.receive(now, path, header, packet, workspace);
         slots.settle(now, index);
         is_taken
     }
@@ -82,7 +80,7 @@ impl Node for Endpoint {
                     hello,
                     &self.config,
                     &mut self.slots,
-                    &mut self.entropy,
+                    &mut self.workspace.entropy,
                 );
             }
             (Some(Packet::ForeignHello(greeting)), Some(listener)) => {
@@ -97,8 +95,7 @@ impl Node for Endpoint {
         let now = self.clock.advance(now);
         let Self {
             slots,
-            scratch,
-            entropy,
+            workspace,
             sheds_echoes,
             reminder_at,
             ..
@@ -110,7 +107,7 @@ impl Node for Endpoint {
             let Some(connection) = slots.at(index) else {
                 continue;
             };
-            let transmit = connection.poll_transmit(now, buffer, scratch, entropy, *sheds_echoes);
+            let transmit = connection.poll_transmit(now, buffer, workspace, *sheds_echoes);
             let signalled = slots.signalled();
             slots.settle(now, index);
             if slots.signalled() > signalled {

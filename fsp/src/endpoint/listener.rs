@@ -10,7 +10,7 @@ use log::trace;
 
 use super::slots::Slots;
 use crate::connection::Arrival;
-use crate::crypto::{Entropy, Handshake, Mac, Side};
+use crate::crypto::{Entropy, Handshake, Mac, Side, Workspace};
 use crate::time::{Bucket, Nanos, SECOND, nanos};
 use crate::wire::cursor::Writer;
 use crate::wire::handshake::{Cookie, Greeting, Hello, Hint, Settings, prologue};
@@ -230,11 +230,11 @@ impl Listener {
         &mut self,
         header: Header,
         packet: &[u8],
-        scratch: &mut [u8; MAX_DATAGRAM],
+        workspace: &mut Workspace,
     ) -> Option<(ConnectionId, Arrival)> {
         let slot = usize::from(header.to);
         let session = &self.pending.get(&slot)?.arrival.session;
-        session.open(header.number, packet, header.len(), scratch)?;
+        workspace.open(session, header, packet)?;
         self.remove(slot)
             .map(|pending| (pending.id, pending.arrival))
     }

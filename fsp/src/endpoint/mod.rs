@@ -17,11 +17,11 @@ pub use self::peer::Peer;
 use self::slots::Slots;
 use crate::connection::{Connection, Signal};
 use crate::credentials::MAX_IDENTITY;
-use crate::crypto::Entropy;
+use crate::crypto::Workspace;
 use crate::time::{Clock, NEVER, Nanos};
 use crate::{
-    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys,
-    MAX_DATAGRAM, SendError, Stats,
+    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys, SendError,
+    Stats,
 };
 
 /// The protocol itself, for any number of connections, with no socket, thread or clock.
@@ -33,7 +33,6 @@ use crate::{
 pub struct Endpoint {
     config: Config,
     clock: Clock,
-    entropy: Entropy,
     slots: Slots,
     listener: Option<Listener>,
     /// The connection whose `Closed` was the last event. It can be read until the next.
@@ -41,8 +40,7 @@ pub struct Endpoint {
     /// When to wake an owner who may be about to sleep on an event that a timer raised.
     reminder_at: Nanos,
     sheds_echoes: bool,
-    /// Holds the plaintext of one packet at a time.
-    scratch: Box<[u8; MAX_DATAGRAM]>,
+    workspace: Box<Workspace>,
 }
 
 impl Endpoint {
@@ -55,13 +53,12 @@ impl Endpoint {
         Ok(Self {
             config,
             clock: Clock::default(),
-            entropy: Entropy::new(&seed),
             slots: Slots::default(),
             listener: None,
             last_closed: None,
             reminder_at: NEVER,
             sheds_echoes: false,
-            scratch: Box::new([0; MAX_DATAGRAM]),
+            workspace: Box::new(Workspace::new(&seed)),
         })
     }
 
@@ -72,7 +69,7 @@ impl Endpoint {
         server.listener = Some(Listener::new(
             &server.config,
             Box::new(keys),
-            &mut server.entropy,
+            &mut server.workspace.entropy,
         ));
         Ok(server)
     }
@@ -108,7 +105,7 @@ impl Endpoint {
             &self.config,
             addresses,
             credentials,
-            &mut self.entropy,
+            &mut self.workspace.entropy,
         );
         self.slots.fill(id, connection, true);
         self.slots.wake(id.index());
@@ -269,11 +266,14 @@ impl Endpoint {
         &mut self,
         id: ConnectionId,
         payload: &[u8],
-        buffer: &mut [u8; MAX_DATAGRAM],
+        buffer: &mut [u8; crate::MAX_DATAGRAM],
     ) -> Option<crate::Transmit> {
-        self.slots
-            .get_mut(id)?
-            .forge(self.clock.now(), payload, buffer)
+        self.slots.get_mut(id)?.forge(
+            self.clock.now(),
+            &mut self.workspace.cipher,
+            payload,
+            buffer,
+        )
     }
 }
 

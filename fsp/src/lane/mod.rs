@@ -3,6 +3,7 @@
 //! A reliable channel is a stream of bytes in which each message follows its length. Both reliable
 //! lanes acknowledge and repair it alike; they differ in when data may leave, and in copies.
 
+mod channel_set;
 mod datagrams;
 mod receive_queue;
 mod ring;
@@ -12,6 +13,7 @@ pub use datagrams::MAX_DATAGRAM_MESSAGE;
 pub(crate) use receive_queue::Answer;
 pub(crate) use send_queue::{Departure, REPEAT};
 
+use self::channel_set::ChannelSet;
 use self::datagrams::Datagrams;
 use self::receive_queue::ReceiveQueue;
 use self::send_queue::SendQueue;
@@ -38,9 +40,13 @@ pub(crate) struct Lanes {
     /// The urgent channels, and then the bulk ones.
     channels: Vec<Reliable>,
     urgent_count: usize,
+    /// The channels that have unacknowledged data, an ack to send, and a writer waiting for room.
+    sending: ChannelSet,
+    acking: ChannelSet,
+    blocked: ChannelSet,
+    /// The channel of each reliable lane that last went first. They take turns.
+    served: [u8; 2],
     datagrams: Datagrams,
-    /// Picks the channel of each lane that goes first, so that none starves another.
-    turn: usize,
     send_buffer: usize,
     receive_buffer: usize,
     max_incoming: usize,
@@ -60,7 +66,10 @@ impl Lanes {
             channels: channels.map(open).collect(),
             urgent_count: ours.urgent_channels.into(),
             datagrams: Datagrams::default(),
-            turn: 0,
+            sending: ChannelSet::default(),
+            acking: ChannelSet::default(),
+            blocked: ChannelSet::default(),
+            served: [0; 2],
             send_buffer,
             receive_buffer: ours.window,
             max_incoming: ours.max_message,
@@ -80,10 +89,7 @@ impl Lanes {
                     theirs.urgent_channels
                 }
         };
-        if let Some(stranded) = self
-            .senders()
-            .find(|s| s.len() > 0 && !is_shared(s.channel()))
-        {
+        if let Some(stranded) = self.senders().find(|s| !is_shared(s.channel())) {
             return Err(SendError::NoSuchChannel {
                 channel: stranded.channel(),
             });
@@ -99,14 +105,18 @@ impl Lanes {
         self.channels.shrink_to_fit();
         self.urgent_count = self.urgent_count.min(theirs.urgent_channels.into());
         self.max_outgoing = theirs.max_message;
-        for channel in &mut self.channels {
-            channel.sender.set_first_credit(theirs.window);
+        (self.sending, self.blocked) = Default::default();
+        for (position, Reliable { sender, .. }) in self.channels.iter_mut().enumerate() {
+            sender.set_first_credit(theirs.window);
+            self.sending.set(position, sender.len() > 0);
+            self.blocked.set(position, sender.is_blocked());
         }
         Ok(())
     }
 
+    /// Those that have data.
     fn senders(&self) -> impl Iterator<Item = &SendQueue> {
-        self.channels.iter().map(|channel| &channel.sender)
+        self.sending.map(|position| &self.channels[position].sender)
     }
 
     fn position(&self, channel: Channel) -> Option<usize> {
@@ -121,11 +131,6 @@ impl Lanes {
 
     pub(crate) fn has(&self, channel: Channel) -> bool {
         channel == Channel::DATAGRAM || self.position(channel).is_some()
-    }
-
-    fn reliable(&mut self, channel: Channel) -> Option<&mut Reliable> {
-        self.position(channel)
-            .map(|position| &mut self.channels[position])
     }
 
     pub(crate) fn push(
@@ -148,10 +153,14 @@ impl Lanes {
         if is_datagram {
             self.datagrams.push(message, capacity)?;
         } else {
-            let reliable = self
-                .reliable(channel)
+            let position = self
+                .position(channel)
                 .ok_or(SendError::NoSuchChannel { channel })?;
-            reliable.sender.push(now, message, asks, capacity)?;
+            let pushed = self.channels[position]
+                .sender
+                .push(now, message, asks, capacity);
+            pushed.inspect_err(|_| self.blocked.set(position, true))?;
+            self.sending.set(position, true);
         }
         self.largest_sent = self.largest_sent.max(len);
         Ok(())
@@ -162,8 +171,11 @@ impl Lanes {
         if channel == Channel::DATAGRAM {
             return self.datagrams.pop(message).then_some(false);
         }
-        let receiver = &mut self.reliable(channel)?.receiver;
-        receiver.pop(message).then(|| receiver.offer_credit())
+        let position = self.position(channel)?;
+        let receiver = &mut self.channels[position].receiver;
+        let has_credit = receiver.pop(message).then(|| receiver.offer_credit())?;
+        self.acking.set(position, receiver.has_ack());
+        Some(has_credit)
     }
 
     pub(crate) fn queued(&self, channel: Channel) -> usize {
@@ -180,7 +192,7 @@ impl Lanes {
 
     /// Whether every reliable message has been acknowledged.
     pub(crate) fn is_delivered(&self) -> bool {
-        self.senders().all(|sender| sender.len() == 0)
+        self.sending.is_empty()
     }
 
     /// Whether everything that may leave has left once.
@@ -189,15 +201,22 @@ impl Lanes {
     }
 
     pub(crate) fn acked_bytes(&self) -> u64 {
-        self.senders().map(SendQueue::acked).sum()
+        self.channels
+            .iter()
+            .map(|channel| channel.sender.acked())
+            .sum()
     }
 
     pub(crate) fn take_writable(&mut self) -> bool {
-        let senders = self.channels.iter_mut().map(|channel| &mut channel.sender);
-        let writable = self.datagrams.take_writable();
-        senders.fold(writable, |any, sender| {
-            sender.take_writable(self.send_buffer) | any
-        })
+        let mut is_writable = self.datagrams.take_writable();
+        for position in self.blocked {
+            let has_room = self.channels[position]
+                .sender
+                .take_writable(self.send_buffer);
+            self.blocked.set(position, !has_room);
+            is_writable |= has_room;
+        }
+        is_writable
     }
 
     /// Returns how soon to answer, and whether a message has become whole.
@@ -206,10 +225,11 @@ impl Lanes {
         data: Data<'_>,
         lateness: u64,
     ) -> Result<(Answer, bool), Violation> {
-        let max_message = self.max_incoming;
-        let receiver = &mut self.reliable(data.channel).ok_or(NO_SUCH_CHANNEL)?.receiver;
+        let position = self.position(data.channel).ok_or(NO_SUCH_CHANNEL)?;
+        self.acking.set(position, true);
+        let receiver = &mut self.channels[position].receiver;
         let answer = receiver.receive(data, lateness)?;
-        let has_message = receiver.scan(max_message)?;
+        let has_message = receiver.scan(self.max_incoming)?;
         Ok((
             if receiver.offer_credit() {
                 Answer::AtOnce
@@ -236,10 +256,11 @@ impl Lanes {
         ack: Ack<'_>,
         link: &mut Link,
     ) -> Result<(), Violation> {
-        self.reliable(ack.channel)
-            .ok_or(NO_SUCH_CHANNEL)?
-            .sender
-            .on_ack(now, ack, link)
+        let position = self.position(ack.channel).ok_or(NO_SUCH_CHANNEL)?;
+        let sender = &mut self.channels[position].sender;
+        sender.on_ack(now, ack, link)?;
+        self.sending.set(position, sender.len() > 0);
+        Ok(())
     }
 
     /// After an outage, resends urgent data that is older than a round trip without waiting to be
@@ -277,30 +298,36 @@ impl Lanes {
 
     /// Returns false if some must wait for the next packet.
     pub(crate) fn write_acks(&mut self, payload: &mut Payload<'_>) -> bool {
-        let receivers = self
-            .channels
-            .iter_mut()
-            .map(|channel| &mut channel.receiver);
-        receivers.fold(true, |all, receiver| receiver.write_ack(payload) & all)
+        let mut has_written_all = true;
+        for position in self.acking {
+            let receiver = &mut self.channels[position].receiver;
+            has_written_all &= receiver.write_ack(payload);
+            self.acking.set(position, receiver.has_ack());
+        }
+        has_written_all
     }
 
     /// Fills the packet from the urgent lane, then from datagrams, then from the bulk lane.
     pub(crate) fn write_data(&mut self, out: &mut Departure<'_, '_>) {
-        let (urgent, bulk) = self.channels.split_at_mut(self.urgent_count);
+        let (urgent, bulk) = self.sending.split_at(self.urgent_count);
         let has_datagrams =
             self.datagrams.outgoing.len() > 0 && out.link.pacer.ready_at() <= out.now;
-        write_in_turn(urgent, self.turn, out);
+        self.write_in_turn(0, urgent, out);
         if has_datagrams {
             let len = self.datagrams.write(out.payload);
             out.link.pace(out.now, len);
         }
-        write_in_turn(bulk, self.turn, out);
-        // A plain count could fall in step with the packets that carry nothing.
-        self.turn = self
-            .turn
-            .wrapping_mul(0x0019_660d)
-            .wrapping_add(0x3c6e_f35f)
-            & 0xffff_ffff;
+        self.write_in_turn(1, bulk, out);
+    }
+
+    fn write_in_turn(&mut self, lane: usize, channels: ChannelSet, out: &mut Departure<'_, '_>) {
+        let mut first_served = None;
+        for position in channels.after(self.served[lane].into()) {
+            if self.channels[position].sender.write(out) {
+                first_served.get_or_insert(position as u8);
+            }
+        }
+        self.served[lane] = first_served.unwrap_or(self.served[lane]);
     }
 
     /// Gives back memory that has been idle since the last call.
@@ -312,13 +339,4 @@ impl Lanes {
             channel.receiver.trim();
         }
     }
-}
-
-fn write_in_turn(channels: &mut [Reliable], turn: usize, out: &mut Departure<'_, '_>) {
-    let first = ((turn >> 16) * channels.len()) >> 16;
-    let (later, sooner) = channels.split_at_mut(first);
-    sooner
-        .iter_mut()
-        .chain(later)
-        .for_each(|channel| channel.sender.write(out));
 }

@@ -180,9 +180,13 @@ impl ReceiveQueue {
         }
     }
 
+    pub(super) fn has_ack(&self) -> bool {
+        self.acks_left > 0
+    }
+
     /// Returns false if an ack that has not yet been sent once did not fit.
     pub(super) fn write_ack(&mut self, payload: &mut Payload<'_>) -> bool {
-        if self.acks_left == 0 {
+        if !self.has_ack() {
             return true;
         }
         let written = if self.whole_acks || !self.ranges.is_empty() {

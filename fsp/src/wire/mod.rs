@@ -19,13 +19,3 @@ pub(crate) fn expand(truncated: u64, bits: u32, expected: u64) -> u64 {
 pub(crate) fn expand_from(truncated: u64, bits: u32, floor: u64) -> u64 {
     floor + (truncated.wrapping_sub(floor) & ((1 << bits) - 1))
 }
-
-/// Runs the parsers of what is normally encrypted over any bytes.
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub fn parse_plaintext(bytes: &[u8]) {
-    std::hint::black_box(frame::Frames::new(bytes).to_string());
-    if let Some(settings) = handshake::Settings::parse(bytes) {
-        assert!(handshake::Settings::parse(&settings.to_bytes()).is_some());
-    }
-}

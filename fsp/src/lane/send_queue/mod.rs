@@ -147,6 +147,10 @@ impl SendQueue {
         Ok(())
     }
 
+    pub(super) fn is_blocked(&self) -> bool {
+        self.turned_away.is_some()
+    }
+
     /// Whether to wake a writer that was turned away. It waits for a quarter of the queue to be
     /// free, so that it is not woken for every packet.
     pub(super) fn take_writable(&mut self, capacity: usize) -> bool {

@@ -70,10 +70,8 @@ impl SendQueue {
         }
     }
 
-    pub(crate) fn write(&mut self, out: &mut Departure<'_, '_>) {
-        if self.len() == 0 {
-            return;
-        }
+    /// Says whether the channel had its turn: it had a backlog, and leave to send some of it.
+    pub(crate) fn write(&mut self, out: &mut Departure<'_, '_>) -> bool {
         let gate = self.open_gate(out.now, out.link);
         let mut has_new = false;
         if let Some(gate) = gate {
@@ -90,6 +88,7 @@ impl SendQueue {
         if self.probe_at <= out.now {
             self.write_probe(out);
         }
+        gate.is_some()
     }
 
     fn offset(&self, offset: u64) -> Number {
