@@ -50,7 +50,12 @@ impl Chaos {
         let scenario = World::with_players(founders)
             .seed(seed)
             .seats(seats)
-            .params(|params| params.with_max_pause(secs(3)).with_spectator_delay(delay))
+            .params(|params| {
+                params
+                    .with_load_timeout(secs(6))
+                    .with_max_pause(secs(3))
+                    .with_spectator_delay(delay)
+            })
             .relays(relays)
             .link(link.reorder(0.01).duplicate(0.01))
             .game(game)

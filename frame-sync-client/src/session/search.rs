@@ -207,7 +207,12 @@ impl Session {
                 && (at + OFFER_INTERVAL <= self.now || willing != was_willing)
         });
         if due {
-            let head = self.history.vote().and_then(|replica| replica.head());
+            // A spectator that came in late has no checkpoint for the seals to match.
+            let head = self
+                .history
+                .vote()
+                .filter(|_| self.seat().is_some())
+                .and_then(|replica| replica.head());
             let planned = need == Need::Move;
             let offer = Offer {
                 rank,
@@ -234,7 +239,7 @@ impl Session {
                     .seats_where(|record| record.standing == Standing::Present);
                 replica.checkpoint.is_quorum(present)
             });
-        matches!(self.role(), Some(Role::Player(_)))
+        self.seat().is_some()
             && !served
             && self.search.awaited.is_none_or(|(awaited, _)| awaited == id)
     }
@@ -291,7 +296,7 @@ impl Session {
         if self.history.has_started() || self.final_refusal().is_some() {
             return None;
         }
-        let may_create = matches!(self.role(), Some(Role::Player(_)));
+        let may_create = self.seat().is_some();
         let lobbies = statuses.filter_map(|(index, status)| match status {
             Status::Lobby { waiting } => Some((usize::from(*waiting), Reverse(index))),
             Status::Unknown if may_create => Some((0, Reverse(index))),
@@ -320,7 +325,6 @@ impl Session {
             instance,
             epoch,
             joined,
-            present,
         } = status
         else {
             return None;
@@ -344,7 +348,8 @@ impl Session {
                     .is_empty();
             (newer || need == Need::Stalled) && knows_voters
         } else {
-            present.len() * 2 > mine.setup.params().seats()
+            // Two runs of one match id: the one that more seats have joined wins, as on the relay.
+            joined.len() >= mine.checkpoint.joined().len()
         };
         (follows && epoch >= self.floor(instance)).then_some(epoch)
     }

@@ -103,7 +103,7 @@ impl Session {
         }
     }
 
-    fn seat(&self) -> Option<Seat> {
+    pub(super) fn seat(&self) -> Option<Seat> {
         self.role().and_then(Role::seat)
     }
 

@@ -18,12 +18,11 @@ pub enum Status {
     Unknown,
     /// It has yet to start, and this many seats are waiting.
     Lobby { waiting: u8 },
-    /// The relay carries it. `joined` and `present` let a client judge whether rightfully.
+    /// The relay carries it. `joined` lets a client judge whether rightfully.
     Running {
         instance: Instance,
         epoch: Epoch,
         joined: SeatSet,
-        present: SeatSet,
     },
     /// Other clients are offering its log.
     Recovering,
@@ -40,7 +39,7 @@ pub enum Status {
 wire_enum!(Status {
     0 => Unknown,
     1 => Lobby { waiting },
-    2 => Running { instance, epoch, joined, present },
+    2 => Running { instance, epoch, joined },
     3 => Recovering,
     4 => Declined(refusal),
     5 => Ended { epoch, majority, refusal },

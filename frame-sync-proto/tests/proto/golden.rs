@@ -181,7 +181,6 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
             instance: ballot.instance,
             epoch,
             joined: seats,
-            present: SeatSet::EMPTY,
         }),
         Notice::Status(Status::Recovering),
         Notice::Status(Status::Declined(refusal.clone())),

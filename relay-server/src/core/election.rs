@@ -282,7 +282,7 @@ impl Field<'_> {
                 .offers
                 .iter()
                 .any(|(_, offer)| floor(offer, instance) > game.epoch()),
-            Some(game) if game.has_started() => seats(&self.electors).len() > game.present().len(),
+            Some(game) if game.has_started() => checkpoint.joined().len() > game.joined().len(),
             Some(_) => true,
             None => {
                 let tombstone = cx

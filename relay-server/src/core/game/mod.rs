@@ -197,8 +197,12 @@ impl Game {
         self.replica.checkpoint.ended
     }
 
+    pub(super) fn joined(&self) -> SeatSet {
+        self.replica.checkpoint.joined()
+    }
+
     /// The seats that the log shows as present.
-    pub(super) fn present(&self) -> SeatSet {
+    fn present(&self) -> SeatSet {
         self.replica
             .checkpoint
             .seats_where(|record| record.standing == Standing::Present)

@@ -83,8 +83,7 @@ impl Game {
             Ok(()) => Status::Running {
                 instance: self.instance(),
                 epoch: self.epoch,
-                joined: self.replica.checkpoint.joined(),
-                present: self.present(),
+                joined: self.joined(),
             },
         }
     }
