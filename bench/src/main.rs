@@ -11,6 +11,7 @@ mod outage;
 mod peers;
 mod report;
 mod runs;
+mod smoothness;
 mod tcp;
 mod wire;
 mod workload;
@@ -55,6 +56,8 @@ enum Benchmark {
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Relay { kind: String },
+    /// Wait and stalls of the client's buffer on each link, in virtual time
+    Smoothness(smoothness::Options),
     /// One end of the comparison with the kernel's TCP, which bench/tcp.sh runs
     Tcp(tcp::Options),
 }
@@ -72,6 +75,7 @@ fn main() -> ExitCode {
         Benchmark::Soak(options) => capacity::soak::run(&options, &mut report),
         #[cfg(target_os = "linux")]
         Benchmark::Relay { kind } => capacity::serve(&kind),
+        Benchmark::Smoothness(options) => smoothness::run(&options, &mut report),
         Benchmark::Tcp(options) => tcp::run(&options, &mut report),
     };
     match outcome.and_then(|()| report.finish(cli.check)) {

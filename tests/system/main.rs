@@ -2,7 +2,10 @@
 
 mod chaos;
 mod failover;
+mod feel;
+mod files;
 mod play;
+mod threaded;
 
 use frame_sync_client::{Error, Refusal};
 use test_kit::{Who, World};

@@ -6,30 +6,35 @@
 
 use std::collections::VecDeque;
 
-/// How long a late frame is remembered, in seconds.
-const MEMORY: f64 = 6.0;
-/// The fewest offsets kept, for matches with a long tick.
-const LEAST_KEPT: usize = 24;
-/// One offset in this many may lie past [`Offsets::late`].
+/// The seconds of offsets that stand for the link as it is now.
+const PRESENT: f64 = 6.0;
+/// The fewest offsets that do, for matches with a long tick.
+const LEAST_PRESENT: usize = 24;
+/// This many times as many are kept, since a few seconds say little of rare delays.
+const KEPT: usize = 5;
+/// One kept offset in this many may lie past [`Offsets::late`].
 const TOLERATED: usize = 50;
-/// The link's present delay is the least of this many offsets.
-const RECENT: usize = 8;
-/// A frame later than this, in seconds, met an outage, which no playable buffer would hide.
+/// The same for the present ones, which is how a link that worsens is followed at once.
+const TOLERATED_AT_PRESENT: usize = 16;
+/// The link's least delay is taken from this many offsets.
+const LATEST: usize = 8;
+/// A frame later than that by this many seconds met an outage, which no playable buffer would hide.
 const OUTAGE: f64 = 0.3;
 
-/// What the recent offsets come to, in seconds on the caller's clock.
+/// What the offsets come to, in seconds on the caller's clock.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Offsets {
     /// The median.
     pub(crate) typical: f64,
-    /// The offset by which nearly all frames have come.
+    /// The offset by which nearly all frames come.
     pub(crate) late: f64,
 }
 
 #[derive(Debug)]
 pub(crate) struct Arrivals {
     tick: f64,
-    kept: usize,
+    present: usize,
+    /// Newest first.
     offsets: VecDeque<f64>,
     scratch: Vec<f64>,
     previous: Option<f64>,
@@ -38,12 +43,12 @@ pub(crate) struct Arrivals {
 
 impl Arrivals {
     pub(crate) fn new(tick: f64) -> Self {
-        let kept = ((MEMORY / tick) as usize).max(LEAST_KEPT);
+        let present = ((PRESENT / tick) as usize).max(LEAST_PRESENT);
         Self {
             tick,
-            kept,
-            offsets: VecDeque::with_capacity(kept),
-            scratch: Vec::with_capacity(kept),
+            present,
+            offsets: VecDeque::with_capacity(present * KEPT),
+            scratch: Vec::with_capacity(present * KEPT),
             previous: None,
             summary: None,
         }
@@ -51,24 +56,19 @@ impl Arrivals {
 
     pub(crate) fn note(&mut self, frame: u32, at: f64) {
         let offset = at - f64::from(frame) * self.tick;
-        let bunched = self
+        let gained = self
             .previous
-            .is_some_and(|previous| at - previous < self.tick / 2.0);
-        self.previous = Some(at);
-        if bunched {
-            // Frames that queued behind a late one are one hiccup, not many. Only the end of the
-            // bunch is news, and only if it shows the link to be faster than was known.
-            match self.offsets.len() {
-                0 => {}
-                1 => self.offsets.clear(),
-                _ if self.summary.is_some_and(|known| offset >= known.typical) => return,
-                _ => {}
-            }
+            .replace(offset)
+            .map_or(0.0, |previous| previous - offset);
+        // Frames that queued behind a late one are one hiccup, not many. If they are the first,
+        // only the last of them says anything of the link.
+        match self.summary {
+            Some(_) if self.offsets.len() == 1 && gained > self.tick / 2.0 => self.offsets.clear(),
+            Some(known) if offset > known.late && gained > self.tick / 8.0 => return,
+            _ => {}
         }
-        if self.offsets.len() == self.kept {
-            self.offsets.pop_front();
-        }
-        self.offsets.push_back(offset);
+        self.offsets.truncate(self.present * KEPT - 1);
+        self.offsets.push_front(offset);
         self.summarise();
     }
 
@@ -84,16 +84,33 @@ impl Arrivals {
     }
 
     fn summarise(&mut self) {
-        let recent = self.offsets.iter().rev().take(RECENT);
-        let limit = recent.copied().fold(f64::INFINITY, f64::min) + OUTAGE;
+        self.gather(self.present);
+        let typical = self.passed_by_one_in(2);
+        let (least, most) = (
+            self.passed_by_one_in(TOLERATED_AT_PRESENT),
+            self.passed_by_one_in(usize::MAX),
+        );
+        self.gather(usize::MAX);
+        let late = self.passed_by_one_in(TOLERATED).clamp(least, most);
+        self.summary = Some(Offsets { typical, late });
+    }
+
+    /// Takes the newest `count` offsets, less those of outages. At least one is left.
+    fn gather(&mut self, count: usize) {
+        let latest = self.offsets.iter().take(LATEST);
+        let limit = latest.copied().fold(f64::INFINITY, f64::min) + OUTAGE;
         self.scratch.clear();
-        self.scratch
-            .extend(self.offsets.iter().filter(|&&offset| offset <= limit));
-        let count = self.scratch.len();
-        let mut nth = |index| *self.scratch.select_nth_unstable_by(index, f64::total_cmp).1;
-        self.summary = Some(Offsets {
-            typical: nth(count / 2),
-            late: nth(count - 1 - count / TOLERATED),
-        });
+        self.scratch.extend(
+            self.offsets
+                .iter()
+                .take(count)
+                .filter(|&&offset| offset <= limit),
+        );
+    }
+
+    /// The gathered offset that one in `many` lies past.
+    fn passed_by_one_in(&mut self, many: usize) -> f64 {
+        let index = self.scratch.len() - 1 - self.scratch.len() / many;
+        *self.scratch.select_nth_unstable_by(index, f64::total_cmp).1
     }
 }

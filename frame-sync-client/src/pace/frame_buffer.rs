@@ -11,6 +11,10 @@ use super::arrivals::{Arrivals, Offsets};
 const BEND: f64 = 0.08;
 /// The time constant of bending, in seconds.
 const BEND_TIME: f64 = 0.4;
+/// Speeding up begins this many seconds behind, where bending would take over a second.
+const LARGE: f64 = 0.1;
+/// It ends this many seconds behind, where it is as gentle as bending.
+const CAUGHT_UP: f64 = BEND * SPEED_UP_TIME;
 /// The time constant of speeding up, in seconds.
 const SPEED_UP_TIME: f64 = 0.2;
 /// Nobody wants to watch a backlog longer than this many seconds: the excess is run at once.
@@ -44,6 +48,7 @@ pub(crate) struct FrameBuffer {
     /// How far the clock is from the last step to the next, from 0 to 1.
     phase: f64,
     pace: f64,
+    hurrying: bool,
 }
 
 impl FrameBuffer {
@@ -57,6 +62,7 @@ impl FrameBuffer {
             arrivals: Arrivals::new(tick),
             phase: 1.0,
             pace: 0.0,
+            hurrying: false,
         }
     }
 
@@ -112,12 +118,14 @@ impl FrameBuffer {
     }
 
     /// How many of the `behind` seconds to make up while `elapsed` seconds pass.
-    fn gain(&self, behind: f64, elapsed: f64) -> f64 {
+    fn gain(&mut self, behind: f64, elapsed: f64) -> f64 {
         let skipped = (behind - LONGEST_SHOWN.max(2.0 * self.tick)).max(0.0);
-        let excess = (behind - skipped - self.tick).max(0.0);
-        let hurried = excess * (1.0 - (-elapsed / SPEED_UP_TIME).exp());
-        let bent = (bent_pace(behind) - 1.0) * elapsed.min(BEND_TIME);
-        skipped + hurried + bent
+        self.hurrying = behind > if self.hurrying { CAUGHT_UP } else { LARGE };
+        if self.hurrying {
+            skipped + (behind - skipped) * (1.0 - (-elapsed / SPEED_UP_TIME).exp())
+        } else {
+            (bent_pace(behind) - 1.0) * elapsed.min(BEND_TIME)
+        }
     }
 
     fn turn(&mut self, phase: f64, ready: u64) -> u64 {
