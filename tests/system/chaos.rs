@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::panic::catch_unwind;
 use std::time::Duration;
 
+use frame_sync_client::{Error, Event, RefusalKind, State};
 use frame_sync_proto::OutcomeKind;
 use test_kit::{ClientId, Clock, Direction, Game, Link, Rng, Role, Script, Seat, World, ms, secs};
 
@@ -210,6 +211,29 @@ impl Chaos {
         }
     }
 
+    /// A first entry gives up on relays that are silent or draining. Its user then tries again.
+    fn let_the_faults_end(&mut self) {
+        self.world
+            .run(self.calm_at.saturating_sub(self.world.elapsed()) + ms(1));
+        for id in self.world.ids() {
+            if self.world.bot(id).client.state() == State::Connecting || self.was_never_let_in(id) {
+                self.world.restart(id);
+            }
+        }
+    }
+
+    fn was_never_let_in(&self, id: ClientId) -> bool {
+        let bot = self.world.bot(id);
+        let passing = match bot.failure() {
+            Some(Error::Refused(refusal)) => refusal.kind() == RefusalKind::Draining,
+            failure => matches!(failure, Some(Error::Unreachable { .. })),
+        };
+        passing
+            && bot
+                .time_of(|event| matches!(event, Event::Connected { .. }))
+                .is_none()
+    }
+
     /// Lets only a majority reach only one relay, whatever the storm left each of them with.
     fn require_progress_of_a_majority(&mut self) {
         let (relay, players) = (self.pick(self.relays), self.players());
@@ -227,14 +251,7 @@ impl Chaos {
         }
         // Those on a working relay wait out the others' 15 s before they vote to leave it.
         let patience = secs(40);
-        for _ in 0..=self
-            .calm_at
-            .saturating_sub(self.world.elapsed())
-            .as_millis()
-            / 100
-        {
-            self.world.run(ms(100));
-        }
+
         for (id, reaches) in players.iter().zip(&reachable) {
             for other in (0..self.relays).filter(|other| !reaches || *other != relay) {
                 self.world.partition(*id, other, patience);
@@ -307,12 +324,13 @@ fn the_promise_holds_through_any_faults() {
     let play = |seed| {
         let mut chaos = Chaos::new(seed);
         chaos.storm();
+        chaos.let_the_faults_end();
         chaos.require_progress_of_a_majority();
         chaos.require_a_whole_end();
     };
     let failed: Vec<u64> = seeds()
         .filter(|seed| catch_unwind(|| play(*seed)).is_err())
-        .take(5)
+        .take(12)
         .collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

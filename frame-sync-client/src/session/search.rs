@@ -103,7 +103,9 @@ impl Session {
         } else {
             self.search.stalled_since = None;
         }
-        let interrupted = stalled && self.welcomed.is_some();
+        // A planned move leaves the client without a primary for one round trip, which is no news.
+        let moving = self.search.awaited.is_some() && !self.search.interrupted;
+        let interrupted = stalled && self.welcomed.is_some() && !moving;
         if interrupted != std::mem::replace(&mut self.search.interrupted, interrupted) {
             self.events.push(if interrupted {
                 Event::Interrupted
@@ -453,14 +455,23 @@ impl Session {
         let mut refusals = self.candidates.iter().filter_map(|c| c.refusal.as_ref());
         let in_match = self.welcomed.is_some();
         if !in_match && !hopeful {
-            // An expired ticket still lets its seat back into a match that others are recovering.
-            let firm = refusals
+            let unanimous = refusals.clone().count() == self.candidates.len();
+            let stands = |refusal: &&Refusal| match refusal.kind() {
+                // That is about one relay, and the match may be on one that has yet to answer.
+                RefusalKind::Draining | RefusalKind::Full => {
+                    unanimous || waited >= self.options.connect_timeout
+                }
+                // An expired ticket still lets its seat back into a match that others are recovering.
+                RefusalKind::Expired => waited >= REFUSAL_WAIT,
+                _ => unanimous || waited >= REFUSAL_WAIT,
+            };
+            let expired = refusals
                 .clone()
-                .filter(|r| r.kind() != RefusalKind::Expired)
-                .count();
-            if let Some(refusal) = refusals.next()
-                && (firm == self.candidates.len() || waited >= REFUSAL_WAIT)
-            {
+                .find(|refusal| refusal.kind() == RefusalKind::Expired);
+            if let Some(refusal) = expired.map_or_else(
+                || refusals.find(stands),
+                |expired| Some(expired).filter(stands),
+            ) {
                 return Some(Error::Refused(refusal.clone()));
             }
         }
