@@ -22,6 +22,8 @@
 //! ```
 
 mod core;
+#[cfg(feature = "lan")]
+pub mod lan;
 mod server;
 
 pub use frame_sync_proto::{
