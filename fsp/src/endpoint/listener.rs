@@ -70,6 +70,7 @@ pub(super) struct Listener {
     by_age: BTreeMap<u64, usize>,
     serial: u64,
     replies: Replies,
+    pub(super) wrong_keys: u64,
 }
 
 impl Listener {
@@ -86,6 +87,7 @@ impl Listener {
             by_age: BTreeMap::new(),
             serial: 0,
             replies: Replies::default(),
+            wrong_keys: 0,
         }
     }
 
@@ -133,6 +135,7 @@ impl Listener {
             return;
         }
         let Some((mut handshake, theirs)) = self.authenticate(&hello, entropy) else {
+            self.wrong_keys += 1;
             return self.hint(path, hello.greeting, Hint::WrongKey);
         };
         let Some(id) = slots.reserve() else { return };

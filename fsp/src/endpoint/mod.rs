@@ -253,6 +253,14 @@ impl Endpoint {
         self.slots.get(id)?.stats(&self.clock)
     }
 
+    /// How many first packets a server has turned down for their key. They raise no event, since
+    /// anyone can send them, and a client sends several before it gives up.
+    pub fn wrong_keys(&self) -> u64 {
+        self.listener
+            .as_ref()
+            .map_or(0, |listener| listener.wrong_keys)
+    }
+
     /// Stops or resumes sending echoes on every connection. An overloaded server saves packets so,
     /// at the price of delay on lossy links.
     pub fn shed_echoes(&mut self, shed: bool) {

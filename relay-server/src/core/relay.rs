@@ -236,6 +236,7 @@ impl Relay {
             matches,
             connections,
             memory_bytes,
+            wrong_keys: self.cx.endpoint.wrong_keys(),
             ..self.cx.stats.clone()
         };
         for link in self

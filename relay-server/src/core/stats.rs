@@ -44,6 +44,8 @@ pub struct Stats {
     pub desyncs: u64,
     /// Clients turned away, by cause.
     pub refusals: BTreeMap<RefusalKind, u64>,
+    /// First packets that no secret fits. Anyone can send them, and one client sends several.
+    pub wrong_keys: u64,
     /// Datagrams sent on connections.
     pub packets_sent: u64,
     /// Authentic datagrams received.
@@ -105,7 +107,7 @@ impl Stats {
             sum: matches, players, spectators, connections, memory_bytes, started, failovers, desyncs,
                 packets_sent, packets_received, bare_acks_received, bytes_sent, bytes_received,
                 tick_lateness_sum, kernel_drops, send_errors, handed_on, hand_on_drops,
-                events_dropped, record_failures;
+                events_dropped, record_failures, wrong_keys;
             rest: overloaded, draining, utilisation, refusals, tick_lateness
         }
         self.overloaded |= other.overloaded;

@@ -99,6 +99,11 @@ impl Page {
             "Events that the log had no time for.",
             stats.events_dropped,
         );
+        self.counter(
+            "wrong_keys",
+            "First packets that no secret fits.",
+            stats.wrong_keys,
+        );
         self.family(
             "refusals_total",
             "counter",

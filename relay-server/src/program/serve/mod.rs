@@ -14,7 +14,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use admin::Admin;
 use agones::Agones;
@@ -27,6 +27,7 @@ use crate::failure::{Failure, Result};
 use crate::settings::{Flags, Settings};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const WRONG_KEY_INTERVAL: Duration = Duration::from_secs(5);
 /// How long the last results may take to reach the webhook.
 const WEBHOOK_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -108,7 +109,11 @@ fn report_events(service: &Service, stopped: &AtomicBool) {
 /// Returns when it is time to stop.
 fn watch(service: &Service, signals: &Signals, flags: &Flags) {
     let mut interrupted = false;
+    let (mut wrong_keys, mut counted_at) = (0, Instant::now());
     while service.server.is_running() {
+        if counted_at.elapsed() >= WRONG_KEY_INTERVAL {
+            (wrong_keys, counted_at) = (report::wrong_keys(service, wrong_keys), Instant::now());
+        }
         if signals.terminate.take() {
             service.drain(None, "SIGTERM");
         }

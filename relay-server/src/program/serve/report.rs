@@ -51,6 +51,15 @@ pub(super) fn report(service: &Service, event: Event) {
     }
 }
 
+/// Tells of the wrong keys beyond the `known` ones, which raise no event, and gives their total.
+pub(super) fn wrong_keys(service: &Service, known: u64) -> u64 {
+    let total = service.server.stats().wrong_keys;
+    if total > known {
+        warn!(packets = total - known; "some tickets fit no secret; does the backend have the same one?");
+    }
+    total
+}
+
 fn publish(service: &Service, result: &MatchResult) {
     let (id, kind) = (result.id(), result.outcome.kind);
     let line = one_line(&serde_json::to_string(result).expect("a result is plain data"));

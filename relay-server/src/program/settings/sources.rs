@@ -244,9 +244,14 @@ fn scalar(value: toml::Value) -> Option<String> {
 fn syntax_error(path: &Path, text: &str, error: &toml::de::Error) -> String {
     let before = error.span().and_then(|span| text.get(..span.start));
     let line = before.unwrap_or_default().matches('\n').count();
-    let key = text.lines().nth(line).and_then(|line| line.split_once('='));
+    let faulty = text.lines().nth(line).unwrap_or_default();
+    let pasted = faulty.chars().find(|c| !c.is_ascii());
+    let pasted = pasted.map_or(String::new(), |c| {
+        format!("; the line has {}, which is not ASCII", c.escape_unicode())
+    });
+    let key = faulty.split_once('=');
     let key = key.map(|(key, _)| key.trim()).filter(|key| key.len() < 32);
     let key = key.map_or(String::new(), |key| format!("`{}` in ", key.escape_debug()));
     let (file, line) = (path.display(), line + 1);
-    format!("{key}{file}, line {line}: {}", error.message())
+    format!("{key}{file}, line {line}: {}{pasted}", error.message())
 }
