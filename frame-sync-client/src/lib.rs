@@ -97,3 +97,7 @@ pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determi
 pub use source::ClientNode;
 pub use stats::{Progress, Stats};
 pub use step::{Start, Step, StepEvent, SyncCmd};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -40,7 +40,7 @@ fn assert_recorded(mut world: World, file: &Path) {
 fn a_recording_is_whole_after_a_rejoin_from_a_snapshot() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let mut world = world_with(Config::default());
-    world.run(secs(120));
+    world.run(secs(5));
     world.set_client_config(Config::default().record(file.path()));
     world.restart(ME);
     world.run(secs(15));

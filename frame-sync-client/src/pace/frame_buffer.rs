@@ -11,8 +11,8 @@ use super::arrivals::{Arrivals, Offsets};
 const BEND: f64 = 0.08;
 /// The time constant of bending, in seconds.
 const BEND_TIME: f64 = 0.4;
-/// Speeding up begins this many seconds behind, where bending would take over a second.
-const LARGE: f64 = 0.1;
+/// Speeding up begins this many seconds behind, where bending would take over half a second.
+const LARGE: f64 = 0.04;
 /// It ends this many seconds behind, where it is as gentle as bending.
 const CAUGHT_UP: f64 = BEND * SPEED_UP_TIME;
 /// The time constant of speeding up, in seconds.
@@ -89,11 +89,11 @@ impl FrameBuffer {
         let phase = self.phase + elapsed / self.step;
         let stock = (ready as f64 + 1.0 - phase) * self.step;
         let behind = match self.due_offset() {
-            Some(due) => (self.seconds(now) - due - (next as f64 - 1.0 + phase) * self.step)
-                .min(stock.max(0.0)),
+            Some(due) => self.seconds(now) - due - (next as f64 - 1.0 + phase) * self.step,
             None => (stock - self.tick).max(0.0),
         };
-        let gain = self.gain(behind, elapsed);
+        self.hurrying = behind > if self.hurrying { CAUGHT_UP } else { LARGE };
+        let gain = self.gain(behind.min(stock.max(0.0)), elapsed);
         let steps = self.turn(phase + gain / self.step, ready);
         if steps == 0 && self.phase >= 1.0 {
             self.pace = 0.0;
@@ -118,9 +118,8 @@ impl FrameBuffer {
     }
 
     /// How many of the `behind` seconds to make up while `elapsed` seconds pass.
-    fn gain(&mut self, behind: f64, elapsed: f64) -> f64 {
+    fn gain(&self, behind: f64, elapsed: f64) -> f64 {
         let skipped = (behind - LONGEST_SHOWN.max(2.0 * self.tick)).max(0.0);
-        self.hurrying = behind > if self.hurrying { CAUGHT_UP } else { LARGE };
         if self.hurrying {
             skipped + (behind - skipped) * (1.0 - (-elapsed / SPEED_UP_TIME).exp())
         } else {
