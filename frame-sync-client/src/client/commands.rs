@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Order, OrderKind, Rates};
-use frame_sync_proto::{Frame, SeatSet};
+use frame_sync_proto::{Frame, Role, SeatSet};
 
 use super::Client;
 use crate::source::{Online, Wish};
@@ -93,6 +93,7 @@ impl Client {
     ///
     /// A frame keeps only its last change, so [`send`](Self::send) a press that must not be missed.
     pub fn hold(&mut self, input: &[u8]) -> Result<(), SendError> {
+        self.admit_player()?;
         SendError::check_size(input.len(), Rates::default().command_bytes as usize)?;
         if self.held.wanted.as_deref() != Some(input) {
             input.clone_into(self.held.wanted.get_or_insert_default());
@@ -102,6 +103,15 @@ impl Client {
             // It is tried again by the next update.
             Err(SendError::Full) => Ok(()),
             result => result,
+        }
+    }
+
+    /// Answers as `send` would, for a call that may not get as far as the source.
+    fn admit_player(&self) -> Result<(), SendError> {
+        match self.role() {
+            _ if self.left || self.state().is_final() => Err(SendError::Closed),
+            None | Some(Role::Player(_)) => Ok(()),
+            Some(_) => Err(SendError::NotAPlayer),
         }
     }
 
@@ -189,6 +199,7 @@ impl Client {
 
     /// Starts a match whose host starts it, if this is its lowest ready seat.
     pub fn begin(&mut self) -> Result<(), SendError> {
+        self.admit_player()?;
         self.engine.source.wish(Wish::Begin)
     }
 
@@ -220,6 +231,7 @@ impl Client {
     /// for it up to half a second.
     pub fn leave(&mut self) {
         self.held = HeldInput::default();
+        self.left = true;
         // It fails only if the match is over, and then there is no seat to give up.
         self.engine.source.wish(Wish::Leave).ok();
     }

@@ -28,6 +28,7 @@ pub struct Client {
     engine: Engine,
     events: Inbox,
     held: HeldInput,
+    left: bool,
 }
 
 impl Client {
@@ -139,6 +140,7 @@ impl Client {
             engine: Engine::new(Box::new(source), recorder, config),
             events: Inbox::default(),
             held: HeldInput::default(),
+            left: false,
         }
     }
 

@@ -147,6 +147,8 @@ fn the_match_waits_for_ready_and_ends_on_its_last_step() {
     assert_eq!((screen.game.joined, screen.game.commands), (1, 1));
     assert_eq!(screen.game.ended_at, Some(screen.game.steps - 1));
     assert_eq!(screen.client.send(b"more"), Err(SendError::Closed));
+    assert_eq!(screen.client.hold(b""), Err(SendError::Closed));
+    assert_eq!(screen.client.begin(), Err(SendError::Closed));
     let Some(Event::Ended {
         outcome: Some(outcome),
         ..

@@ -35,6 +35,7 @@ fn a_replay_plays_to_the_same_state_at_any_speed() {
     for speed in [0.5, 1.0, 16.0, f64::INFINITY] {
         let mut screen = Screen::replay(&replay);
         screen.client.set_speed(speed);
+        assert_eq!(screen.client.hold(b""), Err(SendError::NotAPlayer));
         let mut updates = 0.0;
         while screen.client.state() != State::Ended {
             screen.update();
