@@ -56,6 +56,10 @@ impl Plan {
         late_echo: false,
     };
 
+    pub(crate) fn has_echoes(self) -> bool {
+        self.echoes > 0
+    }
+
     /// The echoes of data at the head of a backlog. Behind a long one, delay is past saving.
     pub(crate) fn echoes_for(self, backlog: usize) -> u8 {
         if backlog <= 4 * MAX_DATAGRAM {

@@ -368,3 +368,26 @@ impl fmt::Display for Frame<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Frames;
+
+    #[test]
+    fn a_packet_reads_as_text_without_its_messages() {
+        let frames: [&[u8]; 6] = [
+            &[0x21, 0x02],
+            &[0x02, 0, 0, 57, 0, 5],
+            &[0x58, 10, 90, 2, 4, 9],
+            &[0x09, 1, 0, 7, 2, b'a', b'\n'],
+            &[0x91, 0, 6, 3, 2, b'g', b'o'],
+            &[0x60],
+        ];
+        assert_eq!(
+            Frames::new(&frames.concat()).to_string(),
+            "heard ~258; report loss 5.0% clustering 0.00 queue 20 ms; \
+             ack bulk 0 through 10 and 15..25 credit 100; close Refused code 7 \"a\\n\"; \
+             data urgent 1 at ~6 3 B quiet; a frame is unknown or cut short"
+        );
+    }
+}

@@ -90,11 +90,13 @@ impl SendQueue {
 
     /// Works out when copies next need a packet of their own.
     pub(super) fn schedule_copies(&mut self, now: Nanos, plan: Plan) {
-        let echoes = self
-            .segments
-            .range(self.echo_candidates())
-            .map(Segment::echo_at);
-        self.echo_at = echoes.min().unwrap_or(NEVER);
+        if plan.has_echoes() || self.echo_at != NEVER {
+            let echoes = self
+                .segments
+                .range(self.echo_candidates())
+                .map(Segment::echo_at);
+            self.echo_at = echoes.min().unwrap_or(NEVER);
+        }
 
         let recent = self.recent(if plan.repeats { MAX_URGENT_SEGMENT } else { 0 }, plan);
         // In a rapid stream, the next message will take the late echo along.
