@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::panic::catch_unwind;
 use std::time::Duration;
 
-use frame_sync_client::{Error, Event, RefusalKind, State};
+use frame_sync_client::{Error, RefusalKind, State};
 use frame_sync_proto::OutcomeKind;
 use test_kit::{ClientId, Clock, Direction, Game, Link, Rng, Role, Script, Seat, World, ms, secs};
 
@@ -211,10 +211,15 @@ impl Chaos {
         }
     }
 
-    /// A first entry gives up on relays that are silent or draining. Its user then tries again.
     fn let_the_faults_end(&mut self) {
         self.world
             .run(self.calm_at.saturating_sub(self.world.elapsed()) + ms(1));
+        self.retry_first_entries();
+    }
+
+    /// A first entry gives up on relays that are silent or draining, or on a lobby that nobody else
+    /// comes to. Its user then tries again.
+    fn retry_first_entries(&mut self) {
         for id in self.world.ids() {
             if self.world.bot(id).client.state() == State::Connecting || self.was_never_let_in(id) {
                 self.world.restart(id);
@@ -225,13 +230,12 @@ impl Chaos {
     fn was_never_let_in(&self, id: ClientId) -> bool {
         let bot = self.world.bot(id);
         let passing = match bot.failure() {
-            Some(Error::Refused(refusal)) => refusal.kind() == RefusalKind::Draining,
+            Some(Error::Refused(refusal)) => {
+                matches!(refusal.kind(), RefusalKind::Draining | RefusalKind::Ended)
+            }
             failure => matches!(failure, Some(Error::Unreachable { .. })),
         };
-        passing
-            && bot
-                .time_of(|event| matches!(event, Event::Connected { .. }))
-                .is_none()
+        passing && bot.frame().is_none()
     }
 
     /// Lets only a majority reach only one relay, whatever the storm left each of them with.
@@ -283,6 +287,7 @@ impl Chaos {
     }
 
     fn require_a_whole_end(&mut self) {
+        self.retry_first_entries();
         // A client that is alone on a fork learns of it within a few seconds.
         self.world.run(secs(5));
         self.world.finish();

@@ -288,8 +288,7 @@ impl Field<'_> {
                 let tombstone = cx
                     .tombstones
                     .get(self.best.setup.params().match_id(), cx.wall_time());
-                check_room(cx).is_ok()
-                    && tombstone.is_none_or(|t| !t.majority && checkpoint.epoch > t.epoch)
+                check_room(cx).is_ok() && tombstone.is_none_or(|t| t.yields_to(&self.best))
             }
         }
     }

@@ -4,15 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use frame_sync_proto::{EndReason, Epoch, Refusal, RefusalKind};
+use frame_sync_proto::internal::Head;
+use frame_sync_proto::{EndReason, Epoch, Instance, Refusal, RefusalKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tombstone {
     pub(super) reason: EndReason,
+    pub(super) instance: Instance,
     pub(super) epoch: Epoch,
-    /// Without a majority the match may have gone on elsewhere, and may come back in a later epoch.
     pub(super) majority: bool,
     pub(super) until: SystemTime,
+}
+
+impl Tombstone {
+    /// A match that ended here without a majority may have gone on elsewhere, in a later epoch. Or
+    /// what ended was a lobby of stragglers, while the real match was between relays.
+    pub(super) fn yields_to(&self, head: &Head) -> bool {
+        !self.majority
+            && (head.setup.instance() != self.instance || head.sealed.checkpoint.epoch > self.epoch)
+    }
 }
 
 pub(super) fn ended(reason: EndReason) -> Refusal {

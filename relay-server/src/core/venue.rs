@@ -199,6 +199,9 @@ impl Venue {
             return Ok(());
         }
         self.verify(cx, index, offer.head.as_ref(), offer.promised)?;
+        if let Some(game) = self.game.as_mut().filter(|_| offer.head.is_some()) {
+            game.hold_lobby(cx);
+        }
         if offer.head.is_some() || offer.promised.is_some() || self.is_recovering(cx) {
             self.review_at = Some(cx.now);
         }
@@ -208,12 +211,14 @@ impl Venue {
         Ok(())
     }
 
+    fn offered_heads(&self, now: Instant) -> impl Iterator<Item = &Head> {
+        self.guests
+            .iter()
+            .filter_map(move |guest| guest.live_offer(now)?.1.head.as_ref())
+    }
+
     fn is_recovering(&self, cx: &Context) -> bool {
-        self.guests.iter().any(|guest| {
-            guest
-                .live_offer(cx.now)
-                .is_some_and(|(_, offer)| offer.head.is_some())
-        })
+        self.offered_heads(cx.now).next().is_some()
     }
 
     fn send_status(&mut self, cx: &mut Context, index: usize) {
@@ -228,15 +233,18 @@ impl Venue {
     }
 
     fn status(&self, cx: &Context, guest: &Guest) -> Status {
-        let has_log = guest
-            .offer
-            .as_ref()
-            .is_some_and(|offer| offer.head.is_some());
         let status = match (
             &self.game,
             cx.tombstones.get(&self.match_id, cx.wall_time()),
         ) {
             (Some(game), _) => game.status(cx, &guest.claims),
+            (None, Some(tombstone))
+                if self
+                    .offered_heads(cx.now)
+                    .any(|head| tombstone.yields_to(head)) =>
+            {
+                Status::Recovering
+            }
             (None, Some(tombstone)) => Status::Ended {
                 epoch: tombstone.epoch,
                 majority: tombstone.majority,
@@ -253,7 +261,7 @@ impl Venue {
         let expired =
             matches!(&status, Status::Declined(refusal) if refusal.kind() == RefusalKind::Expired);
         let started = self.game.as_ref().is_some_and(Game::has_started);
-        if expired && !started && (has_log || self.is_recovering(cx)) {
+        if expired && !started && self.is_recovering(cx) {
             Status::Recovering
         } else {
             status

@@ -288,6 +288,7 @@ impl Game {
         let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
         let tombstone = Tombstone {
             reason: outcome.reason,
+            instance: self.instance(),
             epoch: self.epoch,
             majority,
             until,

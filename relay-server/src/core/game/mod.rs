@@ -67,6 +67,7 @@ pub(super) struct Game {
     ending: Ending,
     recording: Option<Recording>,
     opened_at: Instant,
+    load_deadline: Instant,
     next_tick: Instant,
     chores_at: Instant,
     pause_ends: Option<Instant>,
@@ -143,6 +144,7 @@ impl Game {
             ending: Ending::new(params),
             recording: cx.record.then(Recording::default),
             opened_at: cx.now,
+            load_deadline: cx.now + params.load_timeout(),
             next_tick: cx.first_tick(params.tick()),
             chores_at: cx.now,
             pause_ends: replica

@@ -17,6 +17,8 @@ use crate::core::guest::Guest;
 use crate::core::relay::AdminError;
 use crate::core::tombstones::ended;
 
+const LOBBY_HOLD: Duration = Duration::from_secs(5);
+
 pub(in crate::core) fn too_many_spectators(cx: &Context) -> Refusal {
     let message = format!(
         "the match is full: it has reached its limit of {} spectators",
@@ -299,6 +301,13 @@ impl Game {
         }
     }
 
+    /// A log of this match is on offer, so those in the lobby are probably its own players,
+    /// restarted. They should neither start another run of it nor be sent away, for a while.
+    pub(in crate::core) fn hold_lobby(&mut self, cx: &Context) {
+        let latest = self.opened_at + self.params().load_timeout() + cx.limits.empty_timeout;
+        self.load_deadline = self.load_deadline.max(cx.now + LOBBY_HOLD).min(latest);
+    }
+
     fn review_lobby(&mut self, cx: &mut Context) {
         let (params, ready) = (self.params(), self.sequencer.ready_seats());
         // Two lobbies on different relays must not both be able to start.
@@ -308,7 +317,7 @@ impl Game {
             1
         };
         let enough = ready.len() >= params.min_seats().max(majority);
-        let timed_out = !params.host_starts() && self.opened_at + params.load_timeout() <= cx.now;
+        let timed_out = !params.host_starts() && self.load_deadline <= cx.now;
         let start = if params.host_starts() {
             enough
                 && ready
