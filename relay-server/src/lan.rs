@@ -24,6 +24,8 @@ pub const PORT: u16 = 7777;
 const LONGEST_TEXT: usize = 200;
 /// In seconds. A host that dies without a goodbye stays listed for this long.
 const TTL: u32 = 15;
+/// A TXT key that makes each change a new record. A cache takes a return to an old one for no news.
+const REVISION: &str = "rev";
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
 
 /// What players see of a game before they join. Each text may have up to 200 bytes.
@@ -80,6 +82,7 @@ pub struct Announcement {
     id: String,
     listing: Listing,
     port: u16,
+    revision: u64,
 }
 
 impl Announcement {
@@ -95,6 +98,7 @@ impl Announcement {
             id,
             listing,
             port,
+            revision: 0,
         };
         announcement.publish(&announcement.listing)?;
         Ok(announcement)
@@ -104,6 +108,7 @@ impl Announcement {
     pub fn set_info(&mut self, info: &str) -> io::Result<()> {
         if info != self.listing.info {
             let listing = self.listing.clone().info(info);
+            self.revision += 1;
             self.publish(&listing)?;
             self.listing = listing;
         }
@@ -111,7 +116,8 @@ impl Announcement {
     }
 
     fn publish(&self, listing: &Listing) -> io::Result<()> {
-        let (host, texts) = (format!("{}.local.", self.id), listing.texts()?);
+        let (host, revision) = (format!("{}.local.", self.id), self.revision.to_string());
+        let texts = [&listing.texts()?[..], &[(REVISION, &revision)]].concat();
         let service = ServiceInfo::new(SERVICE, &self.id, &host, (), self.port, &texts[..]);
         let mut service = service.map_err(failed)?.enable_addr_auto();
         // Asking whether 64 random bits are taken would only hold the announcement up.

@@ -1,0 +1,177 @@
+//! Matches and replays without a window.
+
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use frame_sync_client::{Client, Event, SeatState, State, verify};
+
+use crate::logic::{Brain, Command, Game, Rules, SHIPS, Stick, encode};
+use crate::venue::Venue;
+use crate::{Options, Result};
+
+const UPDATE_INTERVAL: Duration = Duration::from_millis(16);
+/// How much longer than the match a run may take.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A bot with a client of its own, which plays as a person would.
+struct Player {
+    game: Game,
+    client: Client,
+    brain: Brain,
+    /// The rules, until this player has sent them or the match has begun without its saying so.
+    rules: Option<Rules>,
+    began: bool,
+    finished: bool,
+}
+
+impl Player {
+    fn new(client: Client, rules: Rules, seed: u64) -> Self {
+        let (game, brain) = (Game::default(), Brain::new(seed));
+        Self {
+            game,
+            client,
+            brain,
+            rules: Some(rules),
+            began: false,
+            finished: false,
+        }
+    }
+
+    fn update(&mut self, players: usize) -> Result<()> {
+        let steps = self.client.update(&mut self.game).steps();
+        while let Some(event) = self.client.poll_event() {
+            match event {
+                Event::Failed(error) => return Err(error.into()),
+                Event::Verdict(verdict) => return Err(format!("desync: {verdict}").into()),
+                _ => {}
+            }
+        }
+        match (self.client.state(), self.game.result) {
+            (State::Lobby, _) => self.begin(players)?,
+            (State::Playing, Some(result)) if !self.finished => {
+                self.client.finish(&result.to_be_bytes())?;
+                self.finished = true;
+            }
+            (State::Playing, None) if steps > 0 => self.steer()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, players: usize) -> Result<()> {
+        let mut ready = self.client.roster();
+        ready.retain(|link| link.state == SeatState::Ready);
+        if !self.began && ready.len() >= players && Some(ready[0].seat) == self.client.seat() {
+            self.client.begin()?;
+            self.began = true;
+        }
+        Ok(())
+    }
+
+    fn steer(&mut self) -> Result<()> {
+        if let Some(rules) = self.rules.take().filter(|_| self.began) {
+            self.client.send(&encode(&Command::Rules(rules)))?;
+        }
+        match self.client.seat().filter(|seat| seat.index() < SHIPS) {
+            Some(seat) => steer(&mut self.client, &mut self.brain, &self.game, seat.index()),
+            None => Err("the relay's match has more seats than the game has ships".into()),
+        }
+    }
+}
+
+/// Sends what `brain` would do with ship `index`.
+pub(crate) fn steer(
+    client: &mut Client,
+    brain: &mut Brain,
+    game: &Game,
+    index: usize,
+) -> Result<()> {
+    let (stick, dash) = brain.think(&game.world, index);
+    client.hold(&encode(&Stick {
+        pulse: game.world.step % 32 < 16,
+        ..stick
+    }))?;
+    if dash {
+        client.send(&encode(&Command::Dash))?;
+    }
+    Ok(())
+}
+
+/// Has bots play one match, and fails unless all end in the same state.
+pub(crate) fn play(venue: &Venue, options: &Options) -> Result<()> {
+    let (count, seconds) = (options.bots.unwrap_or(4), options.seconds.unwrap_or(10));
+    let rules = Rules {
+        seconds,
+        drill: true,
+        ..Rules::default()
+    };
+    let mut players = Vec::new();
+    for number in 1..=u64::from(count) {
+        let name = format!("Bot {number}");
+        // Half of them predict, so that a run also shows that prediction changes no outcome.
+        let mut config = venue.config(&name, number).prediction(number % 2 == 0);
+        if let Some(path) = options.record.as_ref().filter(|_| number == 1) {
+            config = config.record(path);
+        }
+        let client = venue.enter(&format!("{name} of {}", venue.identity), config)?;
+        players.push(Player::new(client, rules, number));
+    }
+    log::info!("{count} bots play through {}", venue.address);
+    let started = Instant::now();
+    while !players
+        .iter()
+        .all(|player| player.client.state().is_final())
+    {
+        players
+            .iter_mut()
+            .try_for_each(|player| player.update(count.into()))?;
+        let length = Duration::from_secs(players[0].game.world.rules.seconds.into());
+        if started.elapsed() > length * 7 / 6 + PATIENCE {
+            return Err(format!("the match has not ended after {:.0?}", started.elapsed()).into());
+        }
+        thread::sleep(UPDATE_INTERVAL);
+    }
+    let results: Vec<Option<u64>> = players.iter().map(|player| player.game.result).collect();
+    agree(&results)?;
+    crate::report(&players[0].game.world);
+    log::info!("all {count} agree");
+    Ok(())
+}
+
+fn agree(results: &[Option<u64>]) -> Result<()> {
+    if results.contains(&None) {
+        Err("the match was cut short".into())
+    } else if results.windows(2).any(|pair| pair[0] != pair[1]) {
+        Err(format!(
+            "the bots' checksums differ: {:016x?}",
+            Vec::from_iter(results.iter().flatten())
+        )
+        .into())
+    } else {
+        Ok(())
+    }
+}
+
+/// Runs a replay at full speed, and fails unless it comes to the recorded checksums.
+pub(crate) fn replay(path: &Path) -> Result<()> {
+    let (replay, mut game) = (crate::read_replay(path)?, Game::default());
+    let verified = verify(&replay, &mut game)?;
+    if replay.result().is_some() {
+        verified.check_result(&game.world.checksum().to_be_bytes())?;
+    }
+    crate::report(&game.world);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::agree;
+
+    #[test]
+    fn a_run_passes_only_if_every_bot_ends_on_one_checksum() {
+        assert!(agree(&[Some(1), Some(1), Some(1)]).is_ok());
+        assert!(agree(&[Some(1), Some(1), Some(2)]).is_err());
+        assert!(agree(&[None, None]).is_err());
+    }
+}

@@ -1,0 +1,29 @@
+//! What a step tells the screen. Cues are not state: no step reads them.
+
+use super::fixed::{Angle, Point};
+use super::pickup::Item;
+use super::weapon::Weapon;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cue {
+    pub(crate) step: u32,
+    /// The ship that it happened to, or else the one that caused it.
+    pub(crate) ship: usize,
+    pub(crate) at: Point,
+    pub(crate) kind: CueKind,
+    /// From a step that will be run again, perhaps with another outcome.
+    pub(crate) predicted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CueKind {
+    Spawned,
+    Fired(Weapon, Angle),
+    Dashed,
+    Parried,
+    Sparked,
+    Hit,
+    Blast,
+    Destroyed { by: usize, points: u16, streak: u16 },
+    PickedUp(Item),
+}

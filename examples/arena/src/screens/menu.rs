@@ -1,0 +1,56 @@
+//! The first screen.
+
+use macroquad::prelude::*;
+
+use super::widgets::{Buttons, MIDDLE};
+use super::{App, Browse, Screen};
+use crate::draw::palette::{ACCENT, DANGER, MUTED};
+use crate::draw::{Align, hud};
+use crate::venue::Venue;
+
+#[derive(Default)]
+pub(super) struct Menu {
+    buttons: Buttons,
+    /// Why the player is back here.
+    message: String,
+}
+
+impl Menu {
+    pub(super) fn with_message(message: String) -> Self {
+        Self {
+            message,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn show(mut self, app: &mut App) -> Screen {
+        let painter = &mut app.painter;
+        app.backdrop.show(painter, 0.62);
+        painter.text("Arena", vec2(MIDDLE, 250.0), 150.0, Align::Centre, ACCENT);
+        painter.text(
+            "Eight ships in lockstep",
+            vec2(MIDDLE, 380.0),
+            20.0,
+            Align::Centre,
+            MUTED,
+        );
+        painter.paragraph(&self.message, vec2(MIDDLE, 800.0), 15.0, 1300.0, DANGER);
+        hud::draw_keys(painter, &[("Up/Down", "choose"), ("Enter", "go")]);
+        let rows = [
+            ("Play against bots", ""),
+            ("Host a game", "LAN"),
+            ("Join a game", "LAN"),
+            ("Quit", ""),
+        ];
+        match self
+            .buttons
+            .show(painter, vec2(MIDDLE, 460.0), 560.0, &rows)
+        {
+            Some(0) => Screen::enter(Venue::solo(&app.options)),
+            Some(1) => Screen::enter(Venue::host(&app.options)),
+            Some(2) => Screen::Browse(Browse::new()),
+            Some(_) => Screen::Quit,
+            None => Screen::Menu(self),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The window, and the way from one screen to the next.
+
+mod browse;
+mod controls;
+mod lobby;
+mod menu;
+mod play;
+mod widgets;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use macroquad::prelude::*;
+
+use crate::draw::{CAPACITY, Painter};
+use crate::venue::Venue;
+use crate::{Mode, Options, Result};
+use browse::Browse;
+use lobby::Lobby;
+use menu::Menu;
+use play::Play;
+use widgets::Backdrop;
+
+static OPENED: AtomicBool = AtomicBool::new(false);
+
+enum Screen {
+    Menu(Menu),
+    Browse(Browse),
+    Lobby(Box<Lobby>),
+    Play(Box<Play>),
+    Quit,
+}
+
+/// What outlives the screens.
+struct App {
+    options: Options,
+    painter: Painter,
+    backdrop: Backdrop,
+}
+
+impl Screen {
+    fn first(options: &Options, replay: Option<Play>) -> Self {
+        match (&options.mode, replay) {
+            (_, Some(replay)) => Self::Play(Box::new(replay)),
+            (Some(Mode::Host), _) => Self::enter(Venue::host(options)),
+            (
+                Some(Mode::Join {
+                    address: Some(address),
+                }),
+                _,
+            ) => Self::enter(Ok(Venue::join(address, options))),
+            (Some(Mode::Join { address: None }), _) => Self::Browse(Browse::new()),
+            _ => Self::home(),
+        }
+    }
+
+    fn home() -> Self {
+        Self::Menu(Menu::default())
+    }
+
+    fn trouble(error: impl ToString) -> Self {
+        let message = error.to_string();
+        log::error!("{message}");
+        Self::Menu(Menu::with_message(message))
+    }
+
+    fn enter(venue: Result<Venue>) -> Self {
+        venue
+            .and_then(Lobby::new)
+            .map_or_else(Self::trouble, |lobby| Self::Lobby(Box::new(lobby)))
+    }
+
+    /// Runs one display frame, and gives the screen for the next.
+    fn show(self, app: &mut App) -> Self {
+        match self {
+            Self::Menu(menu) => menu.show(app),
+            Self::Browse(browse) => browse.show(app),
+            Self::Lobby(lobby) => lobby.show(app),
+            Self::Play(play) => play.show(app),
+            Self::Quit => Self::Quit,
+        }
+    }
+}
+
+async fn show_screens(options: Options, replay: Option<Play>) {
+    let painter = Painter::new().expect("the shaders need only OpenGL 2");
+    OPENED.store(true, Ordering::Relaxed);
+    // Closing the window must leave the match and withdraw the announcement.
+    prevent_quit();
+    let mut screen = Screen::first(&options, replay);
+    let mut app = App {
+        options,
+        painter,
+        backdrop: Backdrop::default(),
+    };
+    while !is_quit_requested() && !matches!(screen, Screen::Quit) {
+        app.painter.begin();
+        screen = screen.show(&mut app);
+        app.painter.flush();
+        clear_input_queue();
+        next_frame().await;
+    }
+}
+
+pub(crate) fn run(options: Options) -> Result<()> {
+    let replay = match &options.mode {
+        Some(Mode::Replay { file }) => Some(Play::replay(crate::read_replay(file)?)?),
+        _ => None,
+    };
+    let miniquad_conf = Conf {
+        window_title: "Arena".into(),
+        window_width: 1132,
+        window_height: 750,
+        high_dpi: true,
+        ..Default::default()
+    };
+    let conf = macroquad::conf::Conf {
+        miniquad_conf,
+        draw_call_vertex_capacity: CAPACITY,
+        draw_call_index_capacity: CAPACITY,
+        ..Default::default()
+    };
+    // A panic is the only way in which macroquad says that it has no window.
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| match OPENED.load(Ordering::Relaxed) {
+        true => report(info),
+        false => log::debug!("{info}"),
+    }));
+    let window = || macroquad::Window::from_config(conf, show_screens(options, replay));
+    match panic::catch_unwind(AssertUnwindSafe(window)) {
+        Err(bug) if OPENED.load(Ordering::Relaxed) => panic::resume_unwind(bug),
+        Err(_) => Err(
+            "there is no display with OpenGL to open a window on; `arena --headless` needs none"
+                .into(),
+        ),
+        Ok(()) => Ok(()),
+    }
+}

@@ -1,0 +1,290 @@
+//! A match or a replay, from the countdown to the final table.
+
+use frame_sync_client::{Client, Config, Event, Frame, Link, Progress, Replay, SendError, State};
+use macroquad::prelude::*;
+
+use super::controls::Controls;
+use super::widgets::{MIDDLE, confirmed, nudge};
+use super::{App, Screen};
+use crate::Result;
+use crate::draw::hud::{self, Hud};
+use crate::draw::overlay::Overlay;
+use crate::draw::palette::{DANGER, GOLD, GOOD, MUTED, SEATS, Tint, WHITE};
+use crate::draw::{Align, Painter, Scene, shapes};
+use crate::logic::{Game, SHIPS, encode};
+use crate::venue::Venue;
+
+/// How long the last explosion has the screen to itself.
+const AFTERGLOW_SECONDS: f64 = 0.8;
+const SEEK_FRAMES: i32 = 300;
+
+pub(super) struct Play {
+    client: Client,
+    /// A replay has none.
+    venue: Option<Venue>,
+    game: Game,
+    scene: Scene,
+    hud: Hud,
+    overlay: Overlay,
+    controls: Controls,
+    cut: bool,
+    speed: f64,
+    paused: bool,
+    ended_at: Option<f64>,
+    /// When Esc was last pressed.
+    escaped_at: f64,
+}
+
+impl Play {
+    pub(super) fn new(client: Client, game: Game, venue: Option<Venue>) -> Self {
+        Self {
+            client,
+            venue,
+            game,
+            scene: Scene::default(),
+            hud: Hud::default(),
+            overlay: Overlay::default(),
+            controls: Controls::default(),
+            cut: false,
+            speed: 1.0,
+            paused: false,
+            ended_at: None,
+            escaped_at: f64::MIN,
+        }
+    }
+
+    pub(super) fn replay(replay: Replay) -> Result<Self> {
+        Ok(Self::new(
+            Client::replay(replay, Config::default())?,
+            Game::default(),
+            None,
+        ))
+    }
+
+    pub(super) fn show(mut self: Box<Self>, app: &mut App) -> Screen {
+        self.scene.me = self
+            .client
+            .seat()
+            .map(|seat| seat.index())
+            .filter(|seat| *seat < SHIPS);
+        // A full queue or a finished match turns input down, and then it is too late for it anyway.
+        let _ = self.send_input(app.painter.pointer());
+        let progress = self.client.update(&mut self.game);
+        if let Err(error) = self.listen() {
+            return Screen::trouble(error);
+        }
+        self.note_end();
+        match self.venue {
+            Some(_) => self.work_switches(),
+            None => self.steer_replay(progress),
+        }
+        self.draw(&mut app.painter, progress);
+
+        if is_key_pressed(KeyCode::Escape) {
+            if self.ended_at.is_some() || self.venue.is_none() || self.is_leaving() {
+                self.client.set_cut(false);
+                return Screen::home();
+            }
+            self.escaped_at = get_time();
+        }
+        match self
+            .venue
+            .take_if(|_| confirmed() && self.client.state() == State::Ended)
+        {
+            Some(venue) => Screen::enter(Ok(venue)),
+            None => Screen::Play(self),
+        }
+    }
+
+    fn is_leaving(&self) -> bool {
+        get_time() - self.escaped_at < 2.0
+    }
+
+    fn send_input(&mut self, pointer: Vec2) -> std::result::Result<(), SendError> {
+        let Some(me) = self.scene.me.filter(|_| self.ended_at.is_none()) else {
+            return Ok(());
+        };
+        let stick = self.controls.stick(pointer - self.scene.ship_at(me));
+        self.scene.aim = Some(stick.aim);
+        self.client.hold(&encode(&stick))?;
+        // Presses that pile up in an outage would all come true at its end.
+        for command in self
+            .controls
+            .commands()
+            .filter(|_| self.client.state() == State::Playing)
+            .collect::<Vec<_>>()
+        {
+            self.client.send(&encode(&command))?;
+        }
+        Ok(())
+    }
+
+    fn listen(&mut self) -> Result<()> {
+        while let Some(event) = self.client.poll_event() {
+            match event {
+                Event::Failed(error) => return Err(error.into()),
+                Event::Restored => self.hud.tell("Back in the match".into(), GOOD),
+                Event::Verdict(verdict) => {
+                    log::warn!("{verdict}");
+                    self.hud.tell(verdict.to_string(), DANGER);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn note_end(&mut self) {
+        if self.game.result.is_none() && !self.client.state().is_final() {
+            // A replay can be wound back from its end.
+            self.ended_at = self.ended_at.filter(|_| self.venue.is_some());
+        } else if self.ended_at.is_none() {
+            self.ended_at = Some(get_time());
+            if let Some(result) = self.game.result {
+                crate::report(&self.game.world);
+                // This fails only if the match has ended without us.
+                let _ = self.client.finish(&result.to_be_bytes());
+            }
+        }
+    }
+
+    fn work_switches(&mut self) {
+        let Some(venue) = &mut self.venue else { return };
+        if is_key_pressed(KeyCode::L) {
+            let current = venue.link.as_ref().map(Link::to_string);
+            let place = Link::NAMES
+                .iter()
+                .position(|name| Some(*name) == current.as_deref());
+            let next = Link::NAMES.get(place.map_or(0, |place| place + 1));
+            venue.link = next.and_then(|name| name.parse().ok());
+            self.client
+                .set_link(venue.link.clone().unwrap_or_else(Link::perfect));
+        }
+        if is_key_pressed(KeyCode::C) {
+            self.cut = !self.cut;
+            self.client.set_cut(self.cut);
+        }
+        if is_key_pressed(KeyCode::P) {
+            venue.prediction = !venue.prediction;
+            self.client.set_prediction(venue.prediction);
+        }
+    }
+
+    fn steer_replay(&mut self, progress: Progress) {
+        let (faster, jump) = (
+            nudge(KeyCode::Down, KeyCode::Up),
+            nudge(KeyCode::Left, KeyCode::Right),
+        );
+        if faster != 0 || is_key_pressed(KeyCode::Space) {
+            self.paused ^= is_key_pressed(KeyCode::Space);
+            self.speed = (self.speed * 2f64.powi(faster)).clamp(0.125, 16.0);
+            self.client
+                .set_speed(if self.paused { 0.0 } else { self.speed });
+        }
+        if let Some(frame) = progress.frame().filter(|_| jump != 0) {
+            self.client
+                .seek(Frame(frame.0.saturating_add_signed(jump * SEEK_FRAMES)));
+            (self.scene, self.hud) = Default::default();
+        }
+    }
+
+    fn draw(&mut self, painter: &mut Painter, progress: Progress) {
+        let (cues, me) = (std::mem::take(&mut self.game.cues), self.scene.me);
+        let world = &self.game.world;
+        self.scene.advance(world, &cues, progress.alpha());
+        self.hud.read(world, &cues);
+        self.scene.draw(painter, world);
+        self.hud.draw(painter, world, me);
+        self.draw_instruments(painter);
+        if let Some(ended_at) = self.ended_at {
+            return self.draw_end(painter, get_time() - ended_at - AFTERGLOW_SECONDS);
+        }
+        if let Some(me) = me.filter(|_| self.controls.by_mouse) {
+            painter.neon(
+                &shapes::polygon(painter.pointer(), 13.0, 4, 0.0),
+                2.0,
+                SEATS[me],
+            );
+        }
+        let notice = match progress.catch_up() {
+            _ if self.is_leaving() => "Esc again to leave".into(),
+            _ if self.cut => "Link cut: a bot flies for you. C mends it".into(),
+            _ if self.client.state() == State::Reconnecting => "Reconnecting...".into(),
+            Some(share) => format!("Catching up {:.0}%", share * 100.0),
+            None => return,
+        };
+        painter.panel(Rect::new(MIDDLE - 460.0, 200.0, 920.0, 64.0));
+        painter.text(&notice, vec2(MIDDLE, 232.0), 22.0, Align::Centre, GOLD);
+    }
+
+    fn draw_instruments(&mut self, painter: &mut Painter) {
+        self.overlay.record(&self.client.stats());
+        let Some(venue) = &self.venue else {
+            let speed = format!("speed {}x", self.speed);
+            let pause = if self.paused { "play" } else { "pause" };
+            let keys = [
+                ("Space", pause),
+                ("Left/Right", "10 s"),
+                ("Up/Down", &speed),
+                ("Esc", "menu"),
+            ];
+            return hud::draw_keys(painter, &keys);
+        };
+        let state = |on: bool, yes: &str, no: &str, colour| {
+            if on {
+                (yes.into(), colour)
+            } else {
+                (no.into(), MUTED)
+            }
+        };
+        let link = venue
+            .link
+            .as_ref()
+            .map(|link| format!("Link: {link:.8}"))
+            .unwrap_or_default();
+        let switches = [
+            ("L", state(venue.link.is_some(), &link, "Link: real", GOLD)),
+            (
+                "C",
+                state(self.cut, "Mend the link", "Cut the link", DANGER),
+            ),
+            (
+                "P",
+                state(venue.prediction, "Prediction on", "Prediction off", GOOD),
+            ),
+        ];
+        self.overlay.draw(painter, &switches);
+        let keys = [
+            ("WASD", "fly"),
+            ("Mouse or arrows", "fire"),
+            ("Space", "dash"),
+            ("Esc", "leave"),
+        ];
+        hud::draw_keys(painter, &keys);
+    }
+
+    fn draw_end(&self, painter: &mut Painter, seconds: f64) {
+        painter.veil((seconds as f32 * 4.0).min(0.88));
+        if seconds < 0.2 {
+            return;
+        }
+        let y = hud::draw_results(painter, &self.game.world, self.scene.me) + 30.0;
+        let prompt = match (&self.venue, self.client.state()) {
+            (None, _) => "Left: wind back     Esc: menu",
+            (_, State::Ended) => "Enter: rematch     Esc: menu",
+            _ => "Waiting for the others...",
+        };
+        let note = match self.game.result {
+            Some(checksum) => format!("Checksum {checksum:016x}"),
+            None => "The match was cut short".into(),
+        };
+        painter.text(prompt, vec2(MIDDLE, y), 22.0, Align::Centre, WHITE);
+        painter.text(
+            &note,
+            vec2(MIDDLE, y + 50.0),
+            13.0,
+            Align::Centre,
+            MUTED.faded(0.8),
+        );
+    }
+}

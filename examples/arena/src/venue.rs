@@ -1,0 +1,190 @@
+//! Where matches are played, and what the player brings to each.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use frame_sync_client::{Client, Config, Link};
+use relay_server::Server;
+use relay_server::lan::{self, Host, Listing};
+
+use crate::logic::{self, Rules, clean_name};
+use crate::{Options, Result};
+
+/// What announcements are filed under.
+pub(crate) const GAME: &str = "arena";
+
+enum Relay {
+    /// On loopback. A game against bots could be offline, but then it had no link to play with.
+    Private {
+        _server: Server,
+    },
+    Announced(Host),
+    Remote,
+}
+
+pub(crate) struct Venue {
+    pub(crate) address: String,
+    pub(crate) name: String,
+    pub(crate) rules: Rules,
+    pub(crate) link: Option<Link>,
+    pub(crate) prediction: bool,
+    /// What the relay knows the player by.
+    pub(crate) identity: String,
+    record: Option<PathBuf>,
+    matches: u32,
+    relay: Relay,
+}
+
+impl Venue {
+    pub(crate) fn solo(options: &Options) -> Result<Self> {
+        let server = Server::bind(
+            (Ipv4Addr::LOCALHOST, 0).into(),
+            relay_server::Config::open(),
+        )?;
+        Ok(Self::new(
+            server.local_addr().to_string(),
+            Relay::Private { _server: server },
+            options,
+        ))
+    }
+
+    pub(crate) fn host(options: &Options) -> Result<Self> {
+        let host = Host::start(Listing::new(
+            GAME,
+            format!("{}'s game", player_name(options)),
+        ))?;
+        log::info!("hosting on port {}", host.local_address().port());
+        Ok(Self::new(
+            host.local_address().to_string(),
+            Relay::Announced(host),
+            options,
+        ))
+    }
+
+    pub(crate) fn join(address: &str, options: &Options) -> Self {
+        Self::new(with_port(address), Relay::Remote, options)
+    }
+
+    fn new(address: String, relay: Relay, options: &Options) -> Self {
+        let (name, usual) = (player_name(options), Rules::default());
+        // Two windows of one login must not take each other's seat.
+        let unique = || {
+            format!(
+                "{name} {:x}",
+                getrandom::u64().unwrap_or(std::process::id().into())
+            )
+        };
+        Self {
+            identity: options.name.clone().unwrap_or_else(unique),
+            rules: Rules {
+                bots: options.bots.unwrap_or(3),
+                seconds: options.seconds.unwrap_or(usual.seconds),
+                ..usual
+            },
+            link: options.link.clone(),
+            prediction: true,
+            record: options.record.clone(),
+            matches: 0,
+            address,
+            name,
+            relay,
+        }
+    }
+
+    /// Enters the lobby, or the match if one is running.
+    pub(crate) fn connect(&mut self) -> Result<Client> {
+        self.matches += 1;
+        log::info!("entering the game at {}", self.address);
+        let mut config = self
+            .config(&self.name, self.matches.into())
+            .prediction(self.prediction);
+        if let Some(path) = self.recording() {
+            config = config.record(path);
+        }
+        self.enter(&self.identity, config)
+    }
+
+    pub(crate) fn config(&self, name: &str, seed: u64) -> Config {
+        Config::default()
+            .start_data(name)
+            .link(self.link.clone().unwrap_or_else(Link::perfect), seed)
+    }
+
+    pub(crate) fn enter(&self, identity: &str, config: Config) -> Result<Client> {
+        Ok(Client::join_open(
+            &self.address,
+            logic::params().with_host_starts(true),
+            identity,
+            config,
+        )?)
+    }
+
+    fn recording(&self) -> Option<PathBuf> {
+        let path = self.record.as_ref()?;
+        if self.matches == 1 {
+            return Some(path.clone());
+        }
+        let mut name = path.file_stem()?.to_owned();
+        name.push(format!("-{}.replay", self.matches));
+        Some(path.with_file_name(name))
+    }
+
+    /// Changes the note beside the game in other players' lists.
+    pub(crate) fn announce(&mut self, info: &str) {
+        if let Relay::Announced(host) = &mut self.relay
+            && let Err(error) = host.set_info(info)
+        {
+            log::warn!("{error}");
+        }
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        match &self.relay {
+            Relay::Private { .. } => "Just you and the bots".into(),
+            Relay::Announced(host) => format!(
+                "Open to your network, on port {}",
+                host.local_address().port()
+            ),
+            Relay::Remote => format!("At {}", self.address),
+        }
+    }
+}
+
+fn player_name(options: &Options) -> String {
+    let login = || {
+        std::env::var("USER")
+            .or_else(|_| std::env::var("USERNAME"))
+            .ok()
+    };
+    clean_name(
+        options
+            .name
+            .clone()
+            .or_else(login)
+            .unwrap_or_default()
+            .as_bytes(),
+    )
+}
+
+fn with_port(address: &str) -> String {
+    match address.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(ip) => SocketAddr::new(ip, lan::PORT).to_string(),
+        Err(_) if address.contains(':') => address.into(),
+        Err(_) => format!("{address}:{}", lan::PORT),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_port;
+
+    #[test]
+    fn an_address_needs_no_port() {
+        assert_eq!(with_port("192.0.2.1"), "192.0.2.1:7777");
+        assert_eq!(with_port("2001:db8::1"), "[2001:db8::1]:7777");
+        assert_eq!(with_port("[2001:db8::1]"), "[2001:db8::1]:7777");
+        assert_eq!(with_port("[2001:db8::1]:9"), "[2001:db8::1]:9");
+        assert_eq!(with_port("den.local"), "den.local:7777");
+        assert_eq!(with_port("den.local:9"), "den.local:9");
+    }
+}

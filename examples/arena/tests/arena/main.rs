@@ -1,0 +1,87 @@
+//! The program, without a display. Nothing here announces or looks for a game.
+
+use std::process::{Command, Output};
+
+const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden.replay");
+
+fn arena(arguments: &[&str]) -> (Option<i32>, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = command
+        .args(arguments)
+        .env_remove("DISPLAY")
+        .output()
+        .unwrap();
+    (
+        status.code(),
+        String::from_utf8(stdout).unwrap(),
+        String::from_utf8(stderr).unwrap(),
+    )
+}
+
+#[test]
+fn bots_agree_on_a_lossy_link_and_so_does_their_recording() {
+    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/bots.replay");
+    let (code, played, log) = arena(&[
+        "--headless",
+        "--bots",
+        "4",
+        "--seconds",
+        "2",
+        "--link",
+        "lte",
+        "--record",
+        path,
+    ]);
+    assert_eq!(code, Some(0), "{log}");
+    assert!(
+        log.contains("through 127.0.0.1:") && log.contains("all 4 agree"),
+        "{log}"
+    );
+    let (code, replayed, log) = arena(&["replay", path, "--headless"]);
+    assert_eq!((code, replayed), (Some(0), played), "{log}");
+}
+
+#[test]
+fn the_golden_replay_comes_to_its_checksum() {
+    let (code, printed, log) = arena(&["replay", GOLDEN, "--headless"]);
+    assert_eq!(code, Some(0), "{log}");
+    assert_eq!(printed.trim_end(), include_str!("../golden.txt").trim_end());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_display_it_names_headless() {
+    let (code, _, log) = arena(&[]);
+    assert_eq!(code, Some(1));
+    assert!(
+        log.contains("no display") && log.contains("--headless") && !log.contains("panic"),
+        "{log}"
+    );
+}
+
+#[test]
+fn a_file_that_is_no_replay_is_named() {
+    for file in ["missing.replay", "Cargo.toml"] {
+        let (code, _, log) = arena(&["replay", file]);
+        assert_eq!(code, Some(1));
+        assert!(log.contains(file), "{log}");
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for options in [
+        "--bots 9",
+        "--bots 0",
+        "--seconds 0",
+        "--link modem",
+        "join",
+    ] {
+        let arguments: Vec<&str> = options.split(' ').chain(["--headless"]).collect();
+        assert_eq!(arena(&arguments).0, Some(2), "{options}");
+    }
+}
