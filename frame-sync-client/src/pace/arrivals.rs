@@ -20,6 +20,8 @@ const TOLERATED_AT_PRESENT: usize = 16;
 const LATEST: usize = 8;
 /// A frame later than that by this many seconds met an outage, which no playable buffer would hide.
 const OUTAGE: f64 = 0.3;
+/// For this many seconds after an outage, frames are late because its backlog is draining.
+const DRAINING: f64 = 0.5;
 
 /// What the offsets come to, in seconds on the caller's clock.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +40,7 @@ pub(crate) struct Arrivals {
     offsets: VecDeque<f64>,
     scratch: Vec<f64>,
     previous: Option<f64>,
+    draining_until: f64,
     summary: Option<Offsets>,
 }
 
@@ -50,6 +53,7 @@ impl Arrivals {
             offsets: VecDeque::with_capacity(present * KEPT),
             scratch: Vec::with_capacity(present * KEPT),
             previous: None,
+            draining_until: f64::NEG_INFINITY,
             summary: None,
         }
     }
@@ -60,12 +64,17 @@ impl Arrivals {
             .previous
             .replace(offset)
             .map_or(0.0, |previous| previous - offset);
+        let lateness = self.summary.map_or(0.0, |known| offset - known.late);
+        if lateness > OUTAGE {
+            self.draining_until = at + DRAINING;
+        }
         // Frames that queued behind a late one are one hiccup, not many. If they are the first,
         // only the last of them says anything of the link.
-        match self.summary {
-            Some(_) if self.offsets.len() == 1 && gained > self.tick / 2.0 => self.offsets.clear(),
-            Some(known) if offset > known.late && gained > self.tick / 8.0 => return,
-            _ => {}
+        let queued = gained > self.tick / 8.0 || (at < self.draining_until && lateness <= OUTAGE);
+        if self.offsets.len() == 1 && gained > self.tick / 2.0 {
+            self.offsets.clear();
+        } else if queued && lateness > 0.0 {
+            return;
         }
         self.offsets.truncate(self.present * KEPT - 1);
         self.offsets.push_front(offset);
