@@ -1,0 +1,223 @@
+//! Memory that crosses the boundary: what the caller passes in, and what the library lends out.
+
+use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+
+use frame_sync_client::{Seat, SeatSet};
+
+use crate::status::{FscStatus, Result, required};
+
+/// Bytes that the library lends. `data` is never null.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FscBytes {
+    /// The first byte. It has no particular alignment.
+    pub data: *const u8,
+    /// How many there are.
+    pub len: usize,
+}
+
+/// UTF-8 text that the library lends. `data` is never null, and ends with a NUL.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FscText {
+    /// The first byte.
+    pub data: *const c_char,
+    /// How many bytes there are, without the final NUL.
+    pub len: usize,
+}
+
+/// A set of seats. See `fsc_seats_contain` and `fsc_seats_add`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FscSeats {
+    /// Bit n stands for seat n.
+    pub low: u64,
+    /// Bit n stands for seat 64 + n.
+    pub high: u64,
+}
+
+impl Default for FscBytes {
+    fn default() -> Self {
+        let data = c"".as_ptr().cast();
+        Self { data, len: 0 }
+    }
+}
+
+impl Default for FscText {
+    fn default() -> Self {
+        let data = c"".as_ptr();
+        Self { data, len: 0 }
+    }
+}
+
+impl From<SeatSet> for FscSeats {
+    fn from(seats: SeatSet) -> Self {
+        let bits = seats.iter().fold(0u128, |bits, seat| bits | 1 << seat.0);
+        Self {
+            low: bits as u64,
+            high: (bits >> 64) as u64,
+        }
+    }
+}
+
+impl From<FscSeats> for SeatSet {
+    fn from(seats: FscSeats) -> Self {
+        let bits = u128::from(seats.high) << 64 | u128::from(seats.low);
+        let members = (0..Seat::LIMIT as u8).filter(|seat| bits >> seat & 1 == 1);
+        members.map(Seat).collect()
+    }
+}
+
+/// Copies whose addresses the caller may keep until `recall`. Lending copies means that no other
+/// call on a handle can move what the caller is reading.
+#[derive(Debug, Default)]
+pub(crate) struct Loans {
+    buffers: Vec<Vec<u8>>,
+    lent: usize,
+}
+
+impl Loans {
+    pub(crate) fn recall(&mut self) -> &mut Self {
+        self.lent = 0;
+        self
+    }
+
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) -> FscBytes {
+        if bytes.is_empty() {
+            return FscBytes::default();
+        }
+        if self.lent == self.buffers.len() {
+            self.buffers.push(Vec::new());
+        }
+        let buffer = &mut self.buffers[self.lent];
+        self.lent += 1;
+        buffer.clear();
+        buffer.reserve(bytes.len() + 1);
+        buffer.extend_from_slice(bytes);
+        buffer.push(0);
+        FscBytes {
+            data: buffer.as_ptr(),
+            len: bytes.len(),
+        }
+    }
+
+    pub(crate) fn text(&mut self, text: &str) -> FscText {
+        let FscBytes { data, len } = self.bytes(text.as_bytes());
+        let data = data.cast();
+        FscText { data, len }
+    }
+}
+
+/// The caller's bytes; a null `data` will do for none.
+///
+/// # Safety
+///
+/// `data` is null or readable for `len` bytes, for the length of the call.
+pub(crate) unsafe fn bytes<'a>(data: *const u8, len: usize, name: &str) -> Result<&'a [u8]> {
+    if len == 0 {
+        return Ok(&[]);
+    }
+    let data = required(NonNull::new(data.cast_mut()), name)?;
+    if len > isize::MAX as usize {
+        let message = format_args!("the length of `{name}` is {len}; was it negative?");
+        return Err(FscStatus::InvalidArgument.because(message));
+    }
+    // SAFETY: it is not null, its length is possible, and the caller vouches for the rest.
+    Ok(unsafe { std::slice::from_raw_parts(data.as_ptr(), len) })
+}
+
+/// The caller's text.
+///
+/// # Safety
+///
+/// `text` is null or ends with a NUL, and lasts for the length of the call.
+pub(crate) unsafe fn text<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
+    let text = required(NonNull::new(text.cast_mut()), name)?;
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    let text = unsafe { CStr::from_ptr(text.as_ptr()) }.to_str();
+    text.map_err(|error| {
+        FscStatus::InvalidArgument.because(format_args!("`{name}` is not UTF-8: {error}"))
+    })
+}
+
+/// Puts a new handle into `out`, which is left null if that fails.
+pub(crate) fn create<T>(
+    out: Option<&mut MaybeUninit<*mut T>>,
+    make: impl FnOnce() -> Result<T>,
+) -> Result {
+    let out = required(out, "out")?.write(ptr::null_mut());
+    *out = Box::into_raw(Box::new(make()?));
+    Ok(())
+}
+
+/// Copies `bytes` into the caller's buffer. `len` gets their length even if they do not fit.
+///
+/// # Safety
+///
+/// `buffer` is null or writable for `capacity` bytes.
+pub(crate) unsafe fn copy_out(
+    bytes: &[u8],
+    buffer: *mut u8,
+    capacity: usize,
+    len: &mut MaybeUninit<usize>,
+) -> Result {
+    let needed = *len.write(bytes.len());
+    if capacity < needed {
+        let message = format_args!("the buffer has {capacity} bytes, and {needed} are needed");
+        return Err(FscStatus::ShortBuffer.because(message));
+    }
+    let buffer = required(NonNull::new(buffer), "buffer")?;
+    // SAFETY: it is not null and has room, and `bytes` are the library's own, so they lie apart.
+    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), buffer.as_ptr(), needed) };
+    Ok(())
+}
+
+/// A struct that the library fills in, and that may gain fields at its end.
+pub(crate) trait Record: Copy {
+    /// Its size in the first ABI that had it. Whoever appends a field sets this to the field's
+    /// offset, and keeps the field out of the old struct's padding.
+    const FIRST_SIZE: usize = size_of::<Self>();
+}
+
+/// The caller's struct, as large as it was in the header that the caller was compiled with.
+pub(crate) struct Out<T> {
+    start: NonNull<u8>,
+    size: usize,
+    record: PhantomData<T>,
+}
+
+impl<T: Record> Out<T> {
+    /// Call this before taking anything from a queue, so that a bad argument loses nothing.
+    ///
+    /// # Safety
+    ///
+    /// `out` is null or writable for `size` bytes, for the length of the call.
+    pub(crate) unsafe fn new(out: *mut T, size: usize) -> Result<Self> {
+        let start = required(NonNull::new(out), "out")?.cast();
+        if size < T::FIRST_SIZE {
+            return Err(FscStatus::ShortBuffer.because(format_args!(
+                "`size` is {size}, and the struct has {} bytes; pass its sizeof",
+                T::FIRST_SIZE
+            )));
+        }
+        Ok(Self {
+            start,
+            size,
+            record: PhantomData,
+        })
+    }
+
+    /// Writes the fields that both sides know, and zeroes those that only the caller does.
+    pub(crate) fn put(self, record: T) -> Result {
+        let shared = self.size.min(size_of::<T>());
+        // SAFETY: `new` was promised `size` writable bytes, and `record` has at least `shared`.
+        unsafe {
+            ptr::copy_nonoverlapping((&raw const record).cast(), self.start.as_ptr(), shared);
+            self.start.add(shared).write_bytes(0, self.size - shared);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,421 @@
+//! An update, as a series of tasks that the game polls for.
+
+use std::mem::MaybeUninit;
+
+use frame_sync_client::{Seat, Start, Step, StepEvent, Task};
+
+use crate::client::{FscClient, with};
+use crate::kinds::{FscEndReason, FscRemovalReason};
+use crate::memory::{FscBytes, FscSeats, Loans, Out, Record, bytes};
+use crate::params::FscMatch;
+use crate::status::{EMPTY, Failure, FscStatus, Result, required};
+
+/// What a task asks of the game. Skip one whose kind you do not know.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FscTaskKind {
+    /// Nothing.
+    #[default]
+    Other = 0,
+    /// Build the initial state, leaving nothing of an earlier one. See `fsc_task_player` and
+    /// `fsc_task_match`.
+    Start = 1,
+    /// Run one step. See `fsc_task_event`, `fsc_task_command` and `fsc_task_held`.
+    Step = 2,
+    /// Hash the state, if the game can. Answer with `fsc_task_set_checksum`.
+    Checksum = 3,
+    /// Write out the state. Answer with `fsc_task_save`.
+    Save = 4,
+    /// Replace the state. Answer with `fsc_task_set_loaded`.
+    Load = 5,
+}
+
+/// One thing for the game to do. Fields that are not for its kind are zero or empty.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FscTask {
+    /// Start: the match's random seed.
+    pub seed: u64,
+    /// Step: its number, from 0.
+    pub step: u64,
+    /// Start: the seats that start. Step: those that have joined, and have not dropped or gone.
+    pub present: FscSeats,
+    /// Load: what a game saved. It may come from another player, so check it.
+    pub state: FscBytes,
+    /// Start: how many players there are.
+    pub player_count: usize,
+    /// Step: how many events there are.
+    pub event_count: usize,
+    /// Step: how many commands there are.
+    pub command_count: usize,
+    /// What to do.
+    pub kind: FscTaskKind,
+    /// Step: the server frame that it belongs to.
+    pub frame: u32,
+    /// Step: whether it is a guess that will be undone. It must change the state as a confirmed
+    /// step would; sounds and results should wait for the confirmed one.
+    pub predicted: bool,
+}
+
+/// A player who is there at the start.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FscPlayer {
+    /// Its start data.
+    pub data: FscBytes,
+    /// Its seat.
+    pub seat: u32,
+}
+
+/// A player's command, as every client executes it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FscCommand {
+    /// What was sent. Nobody has checked it: ignore one that is malformed or breaks the rules.
+    pub payload: FscBytes,
+    /// Who sent it. The relay vouches for this.
+    pub seat: u32,
+}
+
+/// What happens in a step besides commands. Skip a kind that you do not know.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FscStepEventKind {
+    /// Nothing that this version can name.
+    #[default]
+    Other = 0,
+    /// A player took a free seat after the start.
+    Joined = 1,
+    /// A player lost its connection, and may return.
+    Dropped = 2,
+    /// A dropped player is back.
+    Returned = 3,
+    /// A player left for good.
+    Left = 4,
+    /// The relay took a player out for good.
+    Removed = 5,
+    /// This is the last step before a pause, which the seat asked for.
+    Paused = 6,
+    /// This is the first step after a pause.
+    Resumed = 7,
+    /// This is the last step of the match.
+    Ended = 8,
+}
+
+/// Something other than a command that every client sees at the same step.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FscStepEvent {
+    /// Joined: the player's start data.
+    pub data: FscBytes,
+    /// What happens.
+    pub kind: FscStepEventKind,
+    /// Whom it is about, for every kind but Resumed and Ended.
+    pub seat: u32,
+    /// Removed: why.
+    pub removal_reason: FscRemovalReason,
+    /// Ended: why.
+    pub end_reason: FscEndReason,
+}
+
+impl Record for FscTask {}
+impl Record for FscPlayer {}
+impl Record for FscCommand {}
+impl Record for FscStepEvent {}
+
+/// The task that the game is doing, in the form in which it is lent.
+#[derive(Debug, Default)]
+pub(crate) struct CurrentTask {
+    task: FscTask,
+    params: FscMatch,
+    players: Vec<FscPlayer>,
+    events: Vec<FscStepEvent>,
+    commands: Vec<FscCommand>,
+    /// By seat. It has the size of the match that was started last.
+    held: Vec<FscBytes>,
+    loans: Loans,
+}
+
+impl CurrentTask {
+    fn replace(&mut self, task: Option<&Task<'_>>) {
+        self.task = FscTask::default();
+        self.loans.recall();
+        self.task.kind = match task {
+            Some(Task::Start(start)) => self.describe_start(start),
+            Some(Task::Step(step)) => self.describe_step(step),
+            Some(Task::Checksum(_)) => FscTaskKind::Checksum,
+            Some(Task::Save(_)) => FscTaskKind::Save,
+            Some(Task::Load { bytes, .. }) => {
+                self.task.state = self.loans.bytes(bytes);
+                FscTaskKind::Load
+            }
+            _ => FscTaskKind::Other,
+        };
+    }
+
+    fn describe_start(&mut self, start: &Start) -> FscTaskKind {
+        self.params = FscMatch::of(start.params(), &mut self.loans);
+        self.held = vec![FscBytes::default(); start.params().seats()];
+        let players = start.players().map(|(seat, data)| FscPlayer {
+            data: self.loans.bytes(data),
+            seat: seat.0.into(),
+        });
+        self.players = players.collect();
+        let seats = start.players().map(|(seat, _)| seat);
+        self.task.present = seats.collect::<frame_sync_client::SeatSet>().into();
+        self.task.seed = start.seed();
+        self.task.player_count = self.players.len();
+        FscTaskKind::Start
+    }
+
+    fn describe_step(&mut self, step: &Step<'_>) -> FscTaskKind {
+        let loans = &mut self.loans;
+        self.events.clear();
+        self.events
+            .extend(step.events().map(|event| describe_event(event, loans)));
+        self.commands.clear();
+        self.commands
+            .extend(step.commands().map(|command| FscCommand {
+                payload: loans.bytes(command.payload()),
+                seat: command.seat().0.into(),
+            }));
+        for (held, seat) in self.held.iter_mut().zip(0..) {
+            *held = loans.bytes(step.held(Seat(seat)));
+        }
+        self.task = FscTask {
+            step: step.number(),
+            frame: step.frame().0,
+            present: step.present().into(),
+            predicted: step.is_predicted(),
+            event_count: self.events.len(),
+            command_count: self.commands.len(),
+            ..self.task
+        };
+        FscTaskKind::Step
+    }
+
+    fn of_kind(&self, kind: FscTaskKind) -> Result<&Self> {
+        (self.task.kind == kind)
+            .then_some(self)
+            .ok_or_else(|| not_current(kind))
+    }
+}
+
+fn not_current(kind: FscTaskKind) -> Failure {
+    FscStatus::WrongState.because(format_args!(
+        "this call is for a {kind:?} task, and fsc_client_next_task last gave something else"
+    ))
+}
+
+fn describe_event(event: StepEvent<'_>, loans: &mut Loans) -> FscStepEvent {
+    use FscStepEventKind as Kind;
+    let about = |kind, seat: Seat| FscStepEvent {
+        kind,
+        seat: seat.0.into(),
+        ..FscStepEvent::default()
+    };
+    match event {
+        StepEvent::Joined { seat, data } => FscStepEvent {
+            data: loans.bytes(data),
+            ..about(Kind::Joined, seat)
+        },
+        StepEvent::Dropped { seat } => about(Kind::Dropped, seat),
+        StepEvent::Returned { seat } => about(Kind::Returned, seat),
+        StepEvent::Left { seat } => about(Kind::Left, seat),
+        StepEvent::Removed { seat, reason } => FscStepEvent {
+            removal_reason: reason.into(),
+            ..about(Kind::Removed, seat)
+        },
+        StepEvent::Paused { seat } => about(Kind::Paused, seat),
+        StepEvent::Resumed => about(Kind::Resumed, Seat(0)),
+        StepEvent::Ended { reason } => FscStepEvent {
+            end_reason: reason.into(),
+            ..about(Kind::Ended, Seat(0))
+        },
+        _ => FscStepEvent::default(),
+    }
+}
+
+/// Gives the part that `pick` chooses of the current task, which must be of `kind`.
+///
+/// # Safety
+///
+/// `out` is null or writable for `size` bytes.
+unsafe fn part<T: Record>(
+    client: Option<&mut FscClient>,
+    kind: FscTaskKind,
+    (out, size): (*mut T, usize),
+    pick: impl FnOnce(&CurrentTask) -> Option<&T>,
+) -> FscStatus {
+    with(client, |client| {
+        // SAFETY: the caller vouches for it.
+        let out = unsafe { Out::new(out, size) }?;
+        out.put(*pick(client.task.of_kind(kind)?).ok_or(EMPTY)?)
+    })
+}
+
+/// Begins an update; call it once for each frame of the display. `snapshots` says whether the game
+/// can save and load its state. If the last update still has tasks, that one goes on instead.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_client_begin_update(
+    client: Option<&mut FscClient>,
+    snapshots: bool,
+) -> FscStatus {
+    with(client, |client| {
+        client.inner.begin_update(snapshots);
+        Ok(())
+    })
+}
+
+/// Takes the last task as done, and gives the next; `FSC_STATUS_EMPTY` ends the update. All that a
+/// task lends, here and through the `fsc_task_` functions, lasts until the next call of this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_client_next_task(
+    client: Option<&mut FscClient>,
+    out: *mut FscTask,
+    size: usize,
+) -> FscStatus {
+    with(client, |client| {
+        // SAFETY: the header's rules.
+        let out = unsafe { Out::new(out, size) }?;
+        let task = client.inner.next_task();
+        client.task.replace(task.as_ref());
+        task.ok_or(EMPTY)?;
+        out.put(client.task.task)
+    })
+}
+
+/// Start: gives the parameters of the match.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_match(
+    client: Option<&mut FscClient>,
+    out: *mut FscMatch,
+    size: usize,
+) -> FscStatus {
+    // SAFETY: the header's rules.
+    unsafe {
+        part(client, FscTaskKind::Start, (out, size), |task| {
+            Some(&task.params)
+        })
+    }
+}
+
+/// Start: gives one of the players, lowest seat first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_player(
+    client: Option<&mut FscClient>,
+    index: usize,
+    out: *mut FscPlayer,
+    size: usize,
+) -> FscStatus {
+    // SAFETY: the header's rules.
+    unsafe {
+        part(client, FscTaskKind::Start, (out, size), |task| {
+            task.players.get(index)
+        })
+    }
+}
+
+/// Step: gives one of its events. Handle them before the commands.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_event(
+    client: Option<&mut FscClient>,
+    index: usize,
+    out: *mut FscStepEvent,
+    size: usize,
+) -> FscStatus {
+    // SAFETY: the header's rules.
+    unsafe {
+        part(client, FscTaskKind::Step, (out, size), |task| {
+            task.events.get(index)
+        })
+    }
+}
+
+/// Step: gives one of its commands, which have the same order on every machine.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_command(
+    client: Option<&mut FscClient>,
+    index: usize,
+    out: *mut FscCommand,
+    size: usize,
+) -> FscStatus {
+    // SAFETY: the header's rules.
+    unsafe {
+        part(client, FscTaskKind::Step, (out, size), |task| {
+            task.commands.get(index)
+        })
+    }
+}
+
+/// Step: gives the input that `seat` is holding. It has no bytes, which a game should read as
+/// neutral, until the seat sets one and after it drops.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_task_held(
+    client: Option<&mut FscClient>,
+    seat: u32,
+    out: Option<&mut MaybeUninit<FscBytes>>,
+) -> FscStatus {
+    with(client, |client| {
+        let out = required(out, "out")?;
+        let held = &client.task.of_kind(FscTaskKind::Step)?.held;
+        out.write(held.get(seat as usize).copied().unwrap_or_default());
+        Ok(())
+    })
+}
+
+/// Checksum: gives the hash of the state. Only what it covers is protected from desyncs.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_task_set_checksum(
+    client: Option<&mut FscClient>,
+    checksum: u64,
+) -> FscStatus {
+    with(client, |client| {
+        let Some(Task::Checksum(answer)) = client.inner.current_task() else {
+            return Err(not_current(FscTaskKind::Checksum));
+        };
+        *answer = Some(checksum);
+        Ok(())
+    })
+}
+
+/// Save: appends to the saved state. Call it as often as it takes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_save(
+    client: Option<&mut FscClient>,
+    data: *const u8,
+    len: usize,
+) -> FscStatus {
+    with(client, |client| {
+        let Some(Task::Save(saved)) = client.inner.current_task() else {
+            return Err(not_current(FscTaskKind::Save));
+        };
+        // SAFETY: the header's rules.
+        saved.extend_from_slice(unsafe { bytes(data, len, "data") }?);
+        Ok(())
+    })
+}
+
+/// Load: says whether the state was well-formed and is now loaded. No answer counts as false; the
+/// game's state may then be in any condition, since later tasks restore it.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_task_set_loaded(client: Option<&mut FscClient>, loaded: bool) -> FscStatus {
+    with(client, |client| {
+        let Some(Task::Load { loaded: answer, .. }) = client.inner.current_task() else {
+            return Err(not_current(FscTaskKind::Load));
+        };
+        *answer = loaded;
+        Ok(())
+    })
+}
+
+/// Turns prediction on or off, for a player whose game has snapshots. With it, an update leaves the
+/// game ahead by the link's delay, with the player's unconfirmed commands applied. Later updates
+/// load the confirmed state, advance it, and predict anew.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_client_set_prediction(client: Option<&mut FscClient>, on: bool) -> FscStatus {
+    with(client, |client| {
+        client.inner.set_prediction(on);
+        Ok(())
+    })
+}

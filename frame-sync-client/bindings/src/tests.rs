@@ -1,0 +1,158 @@
+//! The boundary's own rules. `check` plays whole matches through it, from C and C#.
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use frame_sync_client::{Client, Config, Params, Seat, SeatSet};
+
+use crate::client::{FscClient, fsc_client_free, fsc_client_switch_seat, open, with};
+use crate::event::FscEvent;
+use crate::memory::{FscSeats, Out, Record, bytes};
+use crate::send::{fsc_client_hold, fsc_client_pause, fsc_client_ready, fsc_client_send};
+use crate::status::{EMPTY, FscStatus, fsc_last_error, guard};
+use crate::task::*;
+use crate::{client, lan, logs, params, replay, send, stats};
+
+fn offline() -> Box<FscClient> {
+    let mut made = MaybeUninit::uninit();
+    let make = || {
+        Ok(Client::offline(
+            Params::new("test", 128),
+            Config::default(),
+        )?)
+    };
+    assert_eq!(open(Some(&mut made), make), FscStatus::Ok);
+    // SAFETY: `open` has put a boxed client there.
+    unsafe { Box::from_raw(made.assume_init()) }
+}
+
+fn last_error() -> String {
+    // SAFETY: it is never null, and is copied before the next error.
+    let message = unsafe { CStr::from_ptr(fsc_last_error()) };
+    message.to_str().unwrap().into()
+}
+
+fn next_task(client: &mut FscClient) -> Option<FscTask> {
+    let mut task = FscTask::default();
+    // SAFETY: the struct has that size.
+    let status = unsafe { fsc_client_next_task(Some(client), &mut task, size_of::<FscTask>()) };
+    (status == FscStatus::Ok).then_some(task)
+}
+
+/// Runs the match in virtual time, up to the first step that is `wanted`.
+fn step_where(client: &mut FscClient, wanted: impl Fn(&FscTask) -> bool) -> FscTask {
+    let start = std::time::Instant::now();
+    for update in 0..100 {
+        let now = start + std::time::Duration::from_millis(16 * update);
+        client.inner.begin_update_at(now, false);
+        while let Some(task) = next_task(client) {
+            if task.kind == FscTaskKind::Step && wanted(&task) {
+                return task;
+            }
+        }
+    }
+    panic!("no such step came");
+}
+
+#[test]
+fn a_panic_becomes_an_error_and_retires_its_client() {
+    let mut client = offline();
+    let status = with(Some(&mut client), |_| panic!("out of {}", "range"));
+    assert_eq!(status, FscStatus::Panic);
+    assert!(last_error().ends_with("out of range"));
+    assert_eq!(fsc_client_pause(Some(&mut client)), FscStatus::Panic);
+    assert!(last_error().contains("free it"));
+    fsc_client_free(Some(client));
+}
+
+#[test]
+fn a_message_outlasts_calls_that_do_not_fail_and_may_hold_a_nul() {
+    guard(|| Err(FscStatus::Other.because("a\0b")));
+    assert_eq!(guard(|| Err(EMPTY)), FscStatus::Empty);
+    assert_eq!(guard(|| Ok(())), FscStatus::Ok);
+    assert_eq!(last_error(), r"a\0b");
+}
+
+#[test]
+fn a_struct_that_is_too_small_loses_no_task() {
+    let mut client = offline();
+    fsc_client_begin_update(Some(&mut client), false);
+    // SAFETY: the struct is larger than that.
+    let status = unsafe { fsc_client_next_task(Some(&mut client), &mut FscTask::default(), 8) };
+    assert_eq!(status, FscStatus::ShortBuffer);
+    assert_eq!(next_task(&mut client).unwrap().kind, FscTaskKind::Start);
+}
+
+#[test]
+fn a_struct_can_grow_on_either_side() {
+    impl Record for [u8; 3] {
+        const FIRST_SIZE: usize = 2;
+    }
+    for (size, expected) in [(2, [1, 2, 9, 9, 9]), (4, [1, 2, 3, 0, 9])] {
+        let mut caller = [9u8; 5];
+        // SAFETY: the array is larger than either size.
+        let out = unsafe { Out::new(caller.as_mut_ptr().cast(), size) };
+        out.unwrap().put([1u8, 2, 3]).unwrap();
+        assert_eq!(caller, expected);
+    }
+}
+
+#[test]
+fn what_a_step_lends_outlasts_other_calls() {
+    let mut client = offline();
+    let (mut command, mut held) = (FscCommand::default(), MaybeUninit::uninit());
+    // SAFETY: every length is that of its bytes or struct, and the task is still the current one.
+    unsafe {
+        fsc_client_switch_seat(Some(&mut client), 127);
+        fsc_client_ready(Some(&mut client), ptr::null(), 0);
+        fsc_client_hold(Some(&mut client), b"left".as_ptr(), 4);
+        fsc_client_send(Some(&mut client), b"fire".as_ptr(), 4, None);
+        let step = step_where(&mut client, |step| step.command_count == 1);
+        assert_eq!((step.present.low, step.present.high), (1, 1 << 63));
+        fsc_task_command(Some(&mut client), 0, &mut command, size_of::<FscCommand>());
+        assert_eq!(
+            fsc_task_held(Some(&mut client), 127, Some(&mut held)),
+            FscStatus::Ok
+        );
+        for _ in 0..20 {
+            fsc_client_send(Some(&mut client), [0; 500].as_ptr(), 500, None);
+            fsc_client_begin_update(Some(&mut client), true);
+        }
+        let (payload, held) = (command.payload, held.assume_init());
+        assert_eq!(bytes(payload.data, payload.len, "").unwrap(), b"fire");
+        assert_eq!(bytes(held.data, held.len, "").unwrap(), b"left");
+        assert_eq!(command.seat, 127);
+    }
+}
+
+#[test]
+fn seats_keep_their_bits() {
+    let seats: SeatSet = [0, 63, 64, 127].map(Seat).into_iter().collect();
+    let (low, high) = (1 | 1 << 63, 1 | 1 << 63);
+    assert_eq!(FscSeats::from(seats), FscSeats { low, high });
+    assert_eq!(SeatSet::from(FscSeats { low, high }), seats);
+}
+
+/// Programs that are already compiled pass these sizes, so none of them may ever change.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn first_sizes_are_kept() {
+    let sizes = [
+        (FscTask::FIRST_SIZE, 88),
+        (FscPlayer::FIRST_SIZE, 24),
+        (FscCommand::FIRST_SIZE, 24),
+        (FscStepEvent::FIRST_SIZE, 32),
+        (FscEvent::FIRST_SIZE, 112),
+        (client::FscStanding::FIRST_SIZE, 24),
+        (params::FscMatch::FIRST_SIZE, 88),
+        (send::FscUnconfirmed::FIRST_SIZE, 24),
+        (stats::FscProgress::FIRST_SIZE, 24),
+        (stats::FscStats::FIRST_SIZE, 112),
+        (stats::FscSeatLink::FIRST_SIZE, 20),
+        (replay::FscReplayInfo::FIRST_SIZE, 48),
+        (lan::FscLanGame::FIRST_SIZE, 64),
+        (logs::FscLogLine::FIRST_SIZE, 24),
+    ];
+    assert_eq!(sizes.map(|(found, _)| found), sizes.map(|(_, kept)| kept));
+}

@@ -1,0 +1,308 @@
+// Generated from the library's source by bindings/generate; do not edit.
+
+namespace FrameSync
+{
+    /// <summary>What a call came to. Errors are negative.</summary>
+    public enum Status
+    {
+        /// <summary>It was done.</summary>
+        Ok = 0,
+        /// <summary>There is nothing to give: no more tasks or events, or no item at that index.</summary>
+        Empty = 1,
+        /// <summary>An error that has no code of its own.</summary>
+        Other = -1,
+        /// <summary>A required pointer is null.</summary>
+        NullPointer = -2,
+        /// <summary>An argument or a setting is out of range, or text is not UTF-8.</summary>
+        InvalidArgument = -3,
+        /// <summary>A buffer or a struct is too small.</summary>
+        ShortBuffer = -4,
+        /// <summary>The call does not fit this client or its current task.</summary>
+        WrongState = -5,
+        /// <summary>The ticket cannot be used.</summary>
+        BadTicket = -6,
+        /// <summary>The bytes are not a replay that this version can read.</summary>
+        BadReplay = -7,
+        /// <summary>Too much is waiting to be sent. Nothing was sent; try again later.</summary>
+        Full = -8,
+        /// <summary>The command or message is larger than the limit.</summary>
+        TooLarge = -9,
+        /// <summary>Only a player may send this.</summary>
+        NotAPlayer = -10,
+        /// <summary>The client is no longer in the match.</summary>
+        Closed = -11,
+        /// <summary>The relay turned the client away.</summary>
+        Refused = -12,
+        /// <summary>No relay would carry the match in time.</summary>
+        Unreachable = -13,
+        /// <summary>The start of the match is no longer kept, and the game has no snapshots.</summary>
+        HistoryLost = -14,
+        /// <summary>The operating system refused a socket, a thread or a file.</summary>
+        System = -15,
+        /// <summary>The library was built without the feature that this needs.</summary>
+        Unsupported = -16,
+        /// <summary>A bug in the library. A client that returned this can only be freed.</summary>
+        Panic = -17,
+        /// <summary>The command aims at a frame further ahead than the relay allows.</summary>
+        TooFar = -18,
+    }
+
+    /// <summary>Where a client stands with its match.</summary>
+    public enum State
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>Looking for the match.</summary>
+        Connecting = 1,
+        /// <summary>Waiting for the start.</summary>
+        Lobby = 2,
+        /// <summary>In the match.</summary>
+        Playing = 3,
+        /// <summary>Out of touch with the relay, and trying again by itself.</summary>
+        Reconnecting = 4,
+        /// <summary>Waiting for the history or a snapshot to build its state from.</summary>
+        Restoring = 5,
+        /// <summary>The match is over, and all of its steps have run.</summary>
+        Ended = 6,
+        /// <summary>It has given up its seat.</summary>
+        Left = 7,
+        /// <summary>It has given up; an event says why.</summary>
+        Failed = 8,
+    }
+
+    /// <summary>What a client may do.</summary>
+    public enum Role
+    {
+        /// <summary>Not known until an open relay has let the client in.</summary>
+        Other = 0,
+        /// <summary>It plays in a seat.</summary>
+        Player = 1,
+        /// <summary>It watches a match or a replay.</summary>
+        Spectator = 2,
+        /// <summary>It runs the game without playing, and is believed over the players.</summary>
+        Referee = 3,
+    }
+
+    /// <summary>What an event is about. Skip one whose kind you do not know.</summary>
+    public enum EventKind
+    {
+        /// <summary>Nothing that this version can name.</summary>
+        Other = 0,
+        /// <summary>A relay has let the client in, for the first time.</summary>
+        Connected = 1,
+        /// <summary>The connection has been silent for about a second.</summary>
+        Interrupted = 2,
+        /// <summary>The interruption is over.</summary>
+        Restored = 3,
+        /// <summary>The match goes on with another relay, or with the same one restarted.</summary>
+        Moved = 4,
+        /// <summary>The match went on without some frames that this client had, so its state is built anew.</summary>
+        Rewound = 5,
+        /// <summary>A command's outcome. Each command gets one, in the order of sending.</summary>
+        Command = 6,
+        /// <summary>The players' checksums differ. A client that is named as diverged repairs itself.</summary>
+        Verdict = 7,
+        /// <summary>This client's diverged state has been replaced.</summary>
+        Repaired = 8,
+        /// <summary>A snapshot failed the agreed checksum, and another donor is asked.</summary>
+        SnapshotRejected = 9,
+        /// <summary>A message outside the frames.</summary>
+        Side = 10,
+        /// <summary>The match allows no pause, or this seat has used up its own.</summary>
+        PauseDenied = 11,
+        /// <summary>A state of a desync has been written: first this client's own, then the agreed one.</summary>
+        Dumped = 12,
+        /// <summary>The recording has stopped, or a dump was not written. The match goes on.</summary>
+        WriteFailed = 13,
+        /// <summary>The state differs from the one that the replay recorded. Playback goes on.</summary>
+        ReplayDiverged = 14,
+        /// <summary>The match is over, and all of its steps have run.</summary>
+        Ended = 15,
+        /// <summary>The client has given up.</summary>
+        Failed = 16,
+    }
+
+    /// <summary>What became of a command.</summary>
+    public enum CommandOutcome
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>Every client executes it.</summary>
+        Executed = 1,
+        /// <summary>It missed the frame that it aimed at, or the end of the match. Nobody executes it.</summary>
+        Discarded = 2,
+        /// <summary>The client lost the match before it could find out.</summary>
+        Unknown = 3,
+    }
+
+    /// <summary>What the relay made of checksums that differ.</summary>
+    public enum VerdictKind
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>The seats named are wrong, and repair themselves.</summary>
+        Diverged = 1,
+        /// <summary>No checksum has a majority. The match plays on.</summary>
+        Disputed = 2,
+        /// <summary>Too few checksums came in time to tell who is right.</summary>
+        Inconclusive = 3,
+    }
+
+    /// <summary>Why a match ended.</summary>
+    public enum EndReason
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>The players reported their results.</summary>
+        Finished = 1,
+        /// <summary>No player was left.</summary>
+        Abandoned = 2,
+        /// <summary>Too few seats were ready in time.</summary>
+        LoadTimeout = 3,
+        /// <summary>It reached the relay's longest duration.</summary>
+        TooLong = 4,
+        /// <summary>An operator ended it, or the relay shut down.</summary>
+        Stopped = 5,
+    }
+
+    /// <summary>How far the players agree about the result.</summary>
+    public enum OutcomeKind
+    {
+        /// <summary>None, as when the relay was lost before it said.</summary>
+        Other = 0,
+        /// <summary>The referee, or a majority, reported one result.</summary>
+        Agreed = 1,
+        /// <summary>No result has a majority.</summary>
+        Disputed = 2,
+        /// <summary>Too few players reported one.</summary>
+        Abandoned = 3,
+    }
+
+    /// <summary>Why a relay turned a client away.</summary>
+    public enum RefusalKind
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>The ticket's claims are missing or out of range.</summary>
+        BadTicket = 1,
+        /// <summary>The ticket was signed with another secret.</summary>
+        WrongKey = 2,
+        /// <summary>The ticket has expired.</summary>
+        Expired = 3,
+        /// <summary>The ticket is not valid yet.</summary>
+        NotYetValid = 4,
+        /// <summary>The ticket disagrees with the others of its match.</summary>
+        Mismatch = 5,
+        /// <summary>Client and relay share no protocol version.</summary>
+        Version = 6,
+        /// <summary>The relay or the match has no room.</summary>
+        Full = 7,
+        /// <summary>The relay is shutting down.</summary>
+        Draining = 8,
+        /// <summary>The match has ended.</summary>
+        Ended = 9,
+        /// <summary>Another client took the seat with the same ticket.</summary>
+        Replaced = 10,
+        /// <summary>The seat was removed.</summary>
+        Removed = 11,
+        /// <summary>The seat has left.</summary>
+        Left = 12,
+        /// <summary>A limit of the relay was passed.</summary>
+        Limit = 13,
+        /// <summary>The client broke the protocol.</summary>
+        Protocol = 14,
+        /// <summary>The client's log does not carry this relay's seal.</summary>
+        Forged = 15,
+    }
+
+    /// <summary>How much is logged. Each level includes those before it.</summary>
+    public enum LogLevel
+    {
+        /// <summary>Nothing.</summary>
+        Off = 0,
+        /// <summary>Faults.</summary>
+        Error = 1,
+        /// <summary>What may need attention.</summary>
+        Warn = 2,
+        /// <summary>Milestones, such as a connection.</summary>
+        Info = 3,
+        /// <summary>Details.</summary>
+        Debug = 4,
+        /// <summary>Every packet.</summary>
+        Trace = 5,
+    }
+
+    /// <summary>What a seat is doing, as the relay sees it.</summary>
+    public enum SeatState
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>Nobody has taken it.</summary>
+        Free = 1,
+        /// <summary>Connected, and not ready.</summary>
+        Loading = 2,
+        /// <summary>Waiting for the start.</summary>
+        Ready = 3,
+        /// <summary>In the match.</summary>
+        Playing = 4,
+        /// <summary>In the match, but unheard for over two seconds.</summary>
+        Silent = 5,
+        /// <summary>Being repaired after a desync.</summary>
+        Repairing = 6,
+        /// <summary>Without a connection, and free to return.</summary>
+        Dropped = 7,
+        /// <summary>It left, or was removed.</summary>
+        Gone = 8,
+    }
+
+    /// <summary>What a task asks of the game. Skip one whose kind you do not know.</summary>
+    internal enum TaskKind
+    {
+        /// <summary>Nothing.</summary>
+        Other = 0,
+        /// <summary>Build the initial state, leaving nothing of an earlier one.</summary>
+        Start = 1,
+        /// <summary>Run one step.</summary>
+        Step = 2,
+        /// <summary>Hash the state, if the game can.</summary>
+        Checksum = 3,
+        /// <summary>Write out the state.</summary>
+        Save = 4,
+        /// <summary>Replace the state.</summary>
+        Load = 5,
+    }
+
+    /// <summary>What happens in a step besides commands. Skip a kind that you do not know.</summary>
+    public enum StepEventKind
+    {
+        /// <summary>Nothing that this version can name.</summary>
+        Other = 0,
+        /// <summary>A player took a free seat after the start.</summary>
+        Joined = 1,
+        /// <summary>A player lost its connection, and may return.</summary>
+        Dropped = 2,
+        /// <summary>A dropped player is back.</summary>
+        Returned = 3,
+        /// <summary>A player left for good.</summary>
+        Left = 4,
+        /// <summary>The relay took a player out for good.</summary>
+        Removed = 5,
+        /// <summary>This is the last step before a pause, which the seat asked for.</summary>
+        Paused = 6,
+        /// <summary>This is the first step after a pause.</summary>
+        Resumed = 7,
+        /// <summary>This is the last step of the match.</summary>
+        Ended = 8,
+    }
+
+    /// <summary>Why the relay took a player out.</summary>
+    public enum RemovalReason
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>Its state diverged again after every repair.</summary>
+        KeptDiverging = 1,
+        /// <summary>An operator kicked it.</summary>
+        Kicked = 2,
+    }
+}

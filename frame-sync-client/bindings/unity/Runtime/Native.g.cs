@@ -1,0 +1,475 @@
+// Generated from the library's source by bindings/generate; do not edit.
+
+#pragma warning disable 649 // The library assigns the fields.
+
+using System;
+using System.Runtime.InteropServices;
+
+namespace FrameSync
+{
+    internal struct FscBrowser { }
+
+    internal struct FscClient { }
+
+    internal struct FscConfig { }
+
+    internal struct FscHost { }
+
+    internal struct FscParams { }
+
+    internal struct FscReplay { }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscStanding
+    {
+        internal State @state;
+        internal Role @role;
+        internal uint @seat;
+        internal uint @relay_frame;
+        internal uint @landing_frame;
+        internal byte @has_frames;
+        internal byte @over;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscText
+    {
+        internal byte* @data;
+        internal UIntPtr @len;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscMatch
+    {
+        internal FscText @id;
+        internal FscText @build;
+        internal FscText @data;
+        internal uint @seats;
+        internal uint @tick_ms;
+        internal uint @multiple;
+        internal uint @checksum_frames;
+        internal uint @spectator_delay_ms;
+        internal uint @max_pause_ms;
+        internal uint @pauses;
+        internal uint @load_timeout_ms;
+        internal uint @min_seats;
+        internal byte @host_starts;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscSeats
+    {
+        internal ulong @low;
+        internal ulong @high;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscBytes
+    {
+        internal byte* @data;
+        internal UIntPtr @len;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscEvent
+    {
+        internal ulong @command;
+        internal FscSeats @seats;
+        internal FscBytes @data;
+        internal FscText @text;
+        internal FscText @path;
+        internal EventKind @kind;
+        internal uint @frame;
+        internal uint @seat;
+        internal CommandOutcome @command_outcome;
+        internal VerdictKind @verdict;
+        internal EndReason @end_reason;
+        internal OutcomeKind @outcome;
+        internal Status @error;
+        internal RefusalKind @refusal;
+        internal byte @has_frame;
+        internal byte @has_seat;
+        internal byte @flagged;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscLanGame
+    {
+        internal FscText @id;
+        internal FscText @name;
+        internal FscText @info;
+        internal FscText @address;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscLogLine
+    {
+        internal FscText @text;
+        internal LogLevel @level;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscReplayInfo
+    {
+        internal FscBytes @result;
+        internal FscText @flaw;
+        internal uint @frame_count;
+        internal EndReason @end_reason;
+        internal byte @ended;
+        internal byte @has_result;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscUnconfirmed
+    {
+        internal ulong @id;
+        internal FscBytes @payload;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscProgress
+    {
+        internal uint @steps;
+        internal uint @predicted_steps;
+        internal uint @frame;
+        internal float @alpha;
+        internal float @catch_up;
+        internal byte @has_frame;
+        internal byte @catching_up;
+        internal byte @stalled;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscStats
+    {
+        internal ulong @steps;
+        internal ulong @updates;
+        internal ulong @stalled_updates;
+        internal ulong @stalls;
+        internal ulong @bytes_sent;
+        internal ulong @bytes_received;
+        internal ulong @packets_sent;
+        internal ulong @packets_received;
+        internal float @rtt_ms;
+        internal float @jitter_ms;
+        internal float @loss_in;
+        internal float @loss_out;
+        internal float @silence_ms;
+        internal float @wait_ms;
+        internal float @mean_wait_ms;
+        internal float @depth_ms;
+        internal float @lead_ms;
+        internal float @speed_up;
+        internal uint @queued_frames;
+        internal byte @has_link;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscSeatLink
+    {
+        internal uint @seat;
+        internal SeatState @state;
+        internal uint @ping_ms;
+        internal uint @loss_percent;
+        internal uint @lag_frames;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscTask
+    {
+        internal ulong @seed;
+        internal ulong @step;
+        internal FscSeats @present;
+        internal FscBytes @state;
+        internal UIntPtr @player_count;
+        internal UIntPtr @event_count;
+        internal UIntPtr @command_count;
+        internal TaskKind @kind;
+        internal uint @frame;
+        internal byte @predicted;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscPlayer
+    {
+        internal FscBytes @data;
+        internal uint @seat;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscStepEvent
+    {
+        internal FscBytes @data;
+        internal StepEventKind @kind;
+        internal uint @seat;
+        internal RemovalReason @removal_reason;
+        internal EndReason @end_reason;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscCommand
+    {
+        internal FscBytes @payload;
+        internal uint @seat;
+    }
+
+    internal static unsafe partial class Native
+    {
+#if (UNITY_IOS || UNITY_TVOS || UNITY_VISIONOS) && !UNITY_EDITOR
+        private const string Library = "__Internal";
+#else
+        private const string Library = "frame_sync";
+#endif
+
+        internal const uint FSC_ABI_VERSION = 1;
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern uint fsc_abi_version();
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_join(byte* @ticket, FscConfig* @config, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_join_open(byte* @relay, FscParams* @params, byte* @player, FscConfig* @config, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_offline(FscParams* @params, FscConfig* @config, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_client_free(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_standing(FscClient* @client, FscStanding* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_match(FscClient* @client, FscMatch* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_ticket(FscClient* @client, byte* @buffer, UIntPtr @capacity, UIntPtr* @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_switch_seat(FscClient* @client, uint @seat);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_new(FscConfig** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_config_free(FscConfig* @config);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_start_data(FscConfig* @config, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_manual_ready(FscConfig* @config);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_prediction(FscConfig* @config, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_fixed_buffer(FscConfig* @config, byte @frames);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_time_budget(FscConfig* @config, uint @us);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_wifi_acks(FscConfig* @config, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_connect_timeout(FscConfig* @config, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_rejoin_timeout(FscConfig* @config, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_max_history(FscConfig* @config, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_max_state(FscConfig* @config, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_record(FscConfig* @config, byte* @path);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_record_snapshots(FscConfig* @config, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_dump_dir(FscConfig* @config, byte* @path);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_offline_seed(FscConfig* @config, ulong @seed);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_link(FscConfig* @config, byte* @link, ulong @seed);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_poll_event(FscClient* @client, FscEvent* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_browser_new(byte* @game, FscBrowser** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_browser_free(FscBrowser* @browser);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_browser_game(FscBrowser* @browser, UIntPtr @index, FscLanGame* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_host_start(byte* @game, byte* @name, byte* @info, ushort @port, FscHost** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_host_free(FscHost* @host);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_host_address(FscHost* @host, FscText* @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_host_set_info(FscHost* @host, byte* @info);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_log_set_level(int @level);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_log_poll(FscLogLine* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_new(byte* @id, uint @seats, FscParams** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_params_free(FscParams* @params);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_tick(FscParams* @params, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_multiple(FscParams* @params, uint @multiple);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_build(FscParams* @params, byte* @build);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_data(FscParams* @params, byte* @data);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_checksum_interval(FscParams* @params, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_spectator_delay(FscParams* @params, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_max_pause(FscParams* @params, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_pauses(FscParams* @params, uint @pauses);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_load_timeout(FscParams* @params, uint @ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_min_seats(FscParams* @params, uint @seats);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_host_starts(FscParams* @params, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_replay_read(byte* @data, UIntPtr @len, FscReplay** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_replay_free(FscReplay* @replay);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_replay_info(FscReplay* @replay, FscReplayInfo* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_replay_match(FscReplay* @replay, FscMatch* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_replay(FscReplay* @replay, FscConfig* @config, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_speed(FscClient* @client, double @speed);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_seek(FscClient* @client, uint @frame);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_replay_bytes(FscClient* @client, byte* @buffer, UIntPtr @capacity, UIntPtr* @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_send(FscClient* @client, byte* @data, UIntPtr @len, ulong* @id);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_send_at(FscClient* @client, uint @frame, byte @discard_late, byte* @data, UIntPtr @len, ulong* @id);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_hold(FscClient* @client, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_ready(FscClient* @client, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_send_side(FscClient* @client, FscSeats* @to, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_finish(FscClient* @client, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_begin(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_pause(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_resume(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_leave(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_unconfirmed(FscClient* @client, UIntPtr @index, FscUnconfirmed* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_progress(FscClient* @client, FscProgress* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_stats(FscClient* @client, FscStats* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_roster(FscClient* @client, UIntPtr @index, FscSeatLink* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern byte* fsc_last_error();
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_begin_update(FscClient* @client, byte @snapshots);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_next_task(FscClient* @client, FscTask* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_match(FscClient* @client, FscMatch* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_player(FscClient* @client, UIntPtr @index, FscPlayer* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_event(FscClient* @client, UIntPtr @index, FscStepEvent* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_command(FscClient* @client, UIntPtr @index, FscCommand* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_held(FscClient* @client, uint @seat, FscBytes* @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_set_checksum(FscClient* @client, ulong @checksum);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_save(FscClient* @client, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_set_loaded(FscClient* @client, byte @loaded);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_prediction(FscClient* @client, byte @on);
+    }
+}
