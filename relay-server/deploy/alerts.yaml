@@ -44,6 +44,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Tickets are refused as {{ $labels.reason }}; check the backend and the clocks"
+      - alert: RelayHasAnotherSecret
+        expr: rate(relay_wrong_keys_total[10m]) > 0 and rate(relay_matches_started_total[10m]) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tickets fit no secret and no match starts; compare secrets with the backend"
       - alert: RelayDesyncs
         expr: increase(relay_desyncs_total[1h]) > 5 + 0.05 * increase(relay_matches_started_total[1h])
         labels: {severity: warning}

@@ -123,6 +123,11 @@ fn a_wrong_setting_is_named_as_it_was_written() {
 fn a_wrong_file_is_named_with_its_key_and_no_secret_is_shown() {
     for (config, code, message) in [
         (
+            "workers\u{a0}= 2",
+            2,
+            "the line has \\u{a0}, which is not ASCII",
+        ),
+        (
             "wokers = 2",
             2,
             "`wokers` in relay.toml: there is no such key",
@@ -216,6 +221,7 @@ fn sighup_adds_a_secret_under_a_running_match_and_a_bad_file_changes_nothing() {
         |secret: &Secret, id| Players::holding([ticket(secret, &[relay.address], id, 0, 1)]);
     let next = Secret::from_text(next).unwrap().with_id("v2");
     assert_eq!(joins(&next, "early").refusal(0), RefusalKind::WrongKey);
+    assert!(relay.metric("relay_wrong_keys_total") > 0.0);
 
     for (files, outcome) in [
         ("'secret', 'v2=next'", "secrets reloaded"),
