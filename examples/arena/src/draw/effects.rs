@@ -43,9 +43,19 @@ pub(crate) struct Effects {
 impl Effects {
     /// Shows a cue, unless it was shown before: prediction runs a step many times.
     pub(super) fn play_once(&mut self, cue: Cue, me: Option<usize>) {
+        // A spark that was guessed wrongly goes unnoticed; an explosion does not.
+        let must_be_sure = match cue.kind {
+            CueKind::Fired(..) | CueKind::Dashed | CueKind::Sparked | CueKind::Hit => false,
+            CueKind::Destroyed { .. } | CueKind::Spawned => true,
+            _ => me != Some(cue.ship),
+        };
+        if cue.predicted && must_be_sure {
+            return;
+        }
         let slack = match cue.kind {
             CueKind::Sparked | CueKind::Hit => 2,
-            CueKind::Fired(..) | CueKind::Parried | CueKind::Blast => 3,
+            CueKind::Fired(..) => 3,
+            CueKind::Parried | CueKind::Blast => 8,
             _ => 30,
         };
         let repeats = |old: &Cue| {
@@ -63,7 +73,8 @@ impl Effects {
 
     fn play(&mut self, cue: Cue, me: Option<usize>) {
         let (at, colour) = (place(cue.at), SEATS[cue.ship]);
-        let felt = f32::from(me == Some(cue.ship));
+        let mine = me == Some(cue.ship);
+        let felt = f32::from(mine);
         match cue.kind {
             CueKind::Spawned => self.add(
                 Look::Ring {
@@ -88,7 +99,9 @@ impl Effects {
             CueKind::Dashed => self.add(Look::Ring { radius: 50.0 }, at, colour, 0.3),
             CueKind::Parried => {
                 self.sparks(at, 12, 520.0, WHITE);
-                self.word("Parry", at, colour);
+                if mine {
+                    self.word("Parry", at, colour);
+                }
             }
             CueKind::Sparked => self.sparks(at, 5, 260.0, colour),
             CueKind::Hit => {
@@ -98,26 +111,28 @@ impl Effects {
             }
             CueKind::Blast => self.explosion(at, (BLAST_RADIUS / PIXEL) as f32, FIRE, 0.35),
             CueKind::Destroyed { by, points, .. } => {
-                let mine = felt.max(f32::from(me == Some(by)));
-                self.explosion(at, 150.0, colour, 0.2 + 0.4 * mine);
+                let involved = felt.max(f32::from(me == Some(by)));
+                self.explosion(at, 150.0, colour, 0.2 + 0.4 * involved);
                 match points {
                     0 => {}
                     1 => self.word("+1", at, SEATS[by]),
                     _ => self.word("+2 Bounty", at, GOLD),
                 }
             }
-            CueKind::PickedUp(item) => self.pickup(item, at),
+            CueKind::PickedUp(item) => self.pickup(item, at, mine),
         }
     }
 
-    fn pickup(&mut self, item: Item, at: Vec2) {
+    fn pickup(&mut self, item: Item, at: Vec2, mine: bool) {
         let name = match item {
             Item::Weapon(weapon) => weapon_name(weapon),
             Item::Repair => "Repair",
             Item::Overdrive => "Overdrive",
         };
         self.add(Look::Ring { radius: 70.0 }, at, palette::of_item(item), 0.4);
-        self.word(name, at, palette::of_item(item));
+        if mine || item == Item::Overdrive {
+            self.word(name, at, palette::of_item(item));
+        }
     }
 
     fn explosion(&mut self, at: Vec2, radius: f32, colour: Color, trauma: f32) {

@@ -63,7 +63,7 @@ pub(crate) struct Scene {
 
 impl Scene {
     pub(crate) fn advance(&mut self, world: &World, cues: &[Cue], alpha: f32) {
-        let seconds = get_frame_time().min(0.1);
+        let seconds = get_frame_time();
         self.alpha = alpha;
         self.effects.advance(seconds);
         for cue in cues
