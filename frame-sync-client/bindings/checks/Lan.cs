@@ -9,7 +9,7 @@ internal static class Lan
     public static void Host()
     {
         int threads = Threads().Length;
-        NativeLog.SetLevel(LogLevel.Info);
+        NativeLog.SetLevel(LogLevel.Debug);
         var host = new LanHost("tally", "Zo\u00eb's game", "starting");
         var browser = new LanBrowser("tally");
         Until(() => browser.GetGames().Exists(found => found.Name == "Zo\u00eb's game" && found.Info == "starting"));
@@ -24,7 +24,7 @@ internal static class Lan
             client.GetRoster(roster);
             return started && roster.Exists(link => link.State == SeatState.Gone);
         });
-        Require(NativeLog.TryPoll(out LogLevel level, out string line) && level <= LogLevel.Info && line != "");
+        Require(NativeLog.TryPoll(out LogLevel level, out string line) && level <= LogLevel.Debug && line != "");
 
         // Nothing has been disposed, as when a script forgets to and the editor leaves play mode.
         int running = Threads().Length;

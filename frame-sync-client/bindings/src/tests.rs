@@ -84,11 +84,13 @@ fn a_struct_that_is_too_small_loses_no_task() {
     assert_eq!(next_task(&mut client).unwrap().kind, FscTaskKind::Start);
 }
 
+/// Stands for a struct that has gained a field.
+impl Record for [u8; 3] {
+    const FIRST_SIZE: usize = 2;
+}
+
 #[test]
 fn a_struct_can_grow_on_either_side() {
-    impl Record for [u8; 3] {
-        const FIRST_SIZE: usize = 2;
-    }
     for (size, expected) in [(2, [1, 2, 9, 9, 9]), (4, [1, 2, 3, 0, 9])] {
         let mut caller = [9u8; 5];
         // SAFETY: the array is larger than either size.
