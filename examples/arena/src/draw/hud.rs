@@ -168,6 +168,7 @@ pub(crate) fn draw_results(painter: &mut Painter, world: &World, me: Option<usiz
     let standings = world.standings();
     let top = 370.0 - 28.0 * standings.len() as f32;
     let (title, colour) = match world.leader() {
+        _ if !world.over => ("Game over".into(), WHITE),
         Some(winner) if me == Some(winner) => ("You win!".into(), GOLD),
         Some(winner) => (format!("{} wins", world.ships[winner].name), SEATS[winner]),
         None => ("Draw".into(), WHITE),

@@ -87,10 +87,9 @@ impl Play {
             }
             self.escaped_at = get_time();
         }
-        match self
-            .venue
-            .take_if(|_| confirmed() && self.client.state() == State::Ended)
-        {
+        let rematch =
+            confirmed() && self.client.state() == State::Ended && self.game.result.is_some();
+        match self.venue.take_if(|_| rematch) {
             Some(venue) => Screen::enter(Ok(venue)),
             None => Screen::Play(self),
         }
@@ -271,6 +270,7 @@ impl Play {
         let y = hud::draw_results(painter, &self.game.world, self.scene.me) + 30.0;
         let prompt = match (&self.venue, self.client.state()) {
             (None, _) => "Left: wind back     Esc: menu",
+            _ if self.game.result.is_none() => "Esc: menu",
             (_, State::Ended) => "Enter: rematch     Esc: menu",
             _ => "Waiting for the others...",
         };
