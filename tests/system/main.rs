@@ -6,6 +6,13 @@ mod feel;
 mod files;
 mod play;
 mod threaded;
+mod desync;
+mod pause;
+mod play;
+mod rejoin;
+mod results;
+mod side;
+mod spectators;
 
 use frame_sync_client::{Error, Refusal};
 use test_kit::{Who, World};
