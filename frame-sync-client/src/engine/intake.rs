@@ -97,8 +97,11 @@ impl Intake {
                 _ => {}
             }
         }
-        if let Some(at) = arrived {
-            self.buffer.arrived(frame.0, at);
+        match arrived {
+            Some(at) => self.buffer.arrived(frame.0, at),
+            // It is history. If this machine's clock stood still in its sleep, the arrivals from
+            // before would say that it is on time.
+            None => self.buffer.rebase(),
         }
         self.queue.push(body, chain, arrived);
         self.news = true;
