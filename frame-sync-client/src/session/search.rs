@@ -428,7 +428,7 @@ impl Session {
         self.net.request(self.now, id, &Request::Promise(promise));
     }
 
-    /// A relay's word that the match is over for good.
+    /// A relay's word that the match is over for good, or is not the one on the ticket.
     fn final_refusal(&self) -> Option<&Refusal> {
         let statuses = || self.candidates.iter().map(Candidate::status);
         let everywhere = statuses().all(|status| matches!(status, Some(Status::Ended { .. })));
@@ -436,6 +436,12 @@ impl Session {
             Status::Ended {
                 majority, refusal, ..
             } if *majority || everywhere => Some(refusal),
+            // Opening a second lobby on another relay would only hide the fault.
+            Status::Declined(refusal)
+                if refusal.kind() == RefusalKind::Mismatch && self.welcomed.is_none() =>
+            {
+                Some(refusal)
+            }
             _ => None,
         })
     }
