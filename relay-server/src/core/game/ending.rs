@@ -164,7 +164,8 @@ impl Game {
             return;
         }
         let absent = !self.playing().difference(self.ending.served).is_empty();
-        let linger = if absent && !cx.stats.draining {
+        let given_up = self.ended() == Some(EndReason::Abandoned);
+        let linger = if absent && !given_up && !cx.stats.draining {
             LINGER
         } else {
             Duration::ZERO
