@@ -1,5 +1,6 @@
 //! Measures FSP and the relay beside their peers. `docs/performance.md` holds the results.
 
+mod acks;
 mod bulk;
 #[cfg(target_os = "linux")]
 mod capacity;
@@ -7,6 +8,7 @@ mod chart;
 mod flow;
 mod latency;
 mod links;
+mod matches;
 mod outage;
 mod peers;
 mod report;
@@ -44,6 +46,12 @@ enum Benchmark {
     Latency(latency::Options),
     /// Recovery from a total outage, in virtual time
     Outage(outage::Options),
+    /// The share of a player's packets that are bare acks, in virtual time
+    Acks(acks::Options),
+    /// Recorded matches played whole on each link, in virtual time
+    Matches(matches::Options),
+    /// How soon a restarted app is back in a long match, in virtual time
+    Rejoin(matches::RejoinOptions),
     /// Throughput of a large transfer, and what it does to its neighbours, in virtual time
     Bulk(bulk::Options),
     /// A relay's CPU time, tick lateness and memory for each player, on real sockets
@@ -68,6 +76,9 @@ fn main() -> ExitCode {
     let outcome = match cli.benchmark {
         Benchmark::Latency(options) => latency::run(&options, &mut report),
         Benchmark::Outage(options) => outage::run(&options, &mut report),
+        Benchmark::Acks(options) => acks::run(&options, &mut report),
+        Benchmark::Matches(options) => matches::run(&options, &mut report),
+        Benchmark::Rejoin(options) => matches::run_rejoin(&options, &mut report),
         Benchmark::Bulk(options) => bulk::run(&options, &mut report),
         #[cfg(target_os = "linux")]
         Benchmark::Capacity(options) => capacity::run(&options, &mut report),

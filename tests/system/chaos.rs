@@ -3,7 +3,6 @@
 //! `SEEDS=0..10000` runs other seeds than the default 200, and `SEEDS=17` one. A failure prints its
 //! seed and what happened.
 
-use std::ops::Range;
 use std::panic::catch_unwind;
 use std::time::Duration;
 
@@ -313,17 +312,6 @@ impl Chaos {
     }
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("SEEDS") else {
-        return 0..200;
-    };
-    let number = |text: &str| text.parse::<u64>().expect("SEEDS is N or FROM..TO");
-    match text.split_once("..") {
-        Some((from, to)) => number(from)..number(to),
-        None => number(&text)..number(&text) + 1,
-    }
-}
-
 #[test]
 fn the_promise_holds_through_any_faults() {
     let play = |seed| {
@@ -333,7 +321,7 @@ fn the_promise_holds_through_any_faults() {
         chaos.require_progress_of_a_majority();
         chaos.require_a_whole_end();
     };
-    let failed: Vec<u64> = seeds()
+    let failed: Vec<u64> = crate::seeds(0..200)
         .filter(|seed| catch_unwind(|| play(*seed)).is_err())
         .take(12)
         .collect();

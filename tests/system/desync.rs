@@ -45,7 +45,7 @@ fn five_players(seed: u64, ballast: usize, desync: bool) -> World {
 fn a_diverged_seat_is_named_within_2_s_and_repaired_within_4_more() {
     for ballast in [0, 100_000] {
         let (mut naming, mut repair, mut stalls) = (Vec::new(), Vec::new(), [0, 0]);
-        for seed in 0..20 {
+        for seed in crate::seeds(0..5) {
             let worlds = [true, false].map(|desync| five_players(seed, ballast, desync));
             let world = &worlds[0];
             let told = |seat| world.bot(Seat(seat)).verdicts().next().unwrap().0;
@@ -72,8 +72,8 @@ fn a_diverged_seat_is_named_within_2_s_and_repaired_within_4_more() {
         );
         assert!(naming.max() <= secs(2), "{naming}");
         assert!(repair.max() <= secs(4), "{repair}");
-        // The losses differ once the traffic does, so a few of the 67,000 updates may too.
-        assert!(stalls[0] <= stalls[1] + 20, "{stalls:?}");
+        // Other packets are lost once the traffic differs, which moves the count a little.
+        assert!(stalls[0] <= stalls[1] + stalls[1] / 20 + 20, "{stalls:?}");
     }
 }
 

@@ -197,6 +197,7 @@ pub struct Config {
     pub(crate) secrets: Vec<Secret>,
     pub(crate) open: bool,
     pub(crate) record: bool,
+    pub(crate) ack_empty_frames: bool,
     pub(crate) limits: Limits,
 }
 
@@ -215,6 +216,7 @@ impl Config {
             secrets: Vec::new(),
             open: true,
             record: false,
+            ack_empty_frames: false,
             limits: Limits::default(),
         }
     }
@@ -228,6 +230,15 @@ impl Config {
     /// Whether the relay gives out each match's replay, as [`Event::Replay`](crate::Event::Replay).
     pub fn record(self, record: bool) -> Self {
         Self { record, ..self }
+    }
+
+    /// Has empty frames ask for acks like the rest, so that the saving can be measured.
+    #[doc(hidden)]
+    pub fn ack_empty_frames(self, ack_empty_frames: bool) -> Self {
+        Self {
+            ack_empty_frames,
+            ..self
+        }
     }
 
     /// Replaces the default limits.

@@ -30,6 +30,7 @@ pub(super) struct Context {
     pub(super) wall: (Instant, SystemTime),
     pub(super) limits: Limits,
     pub(super) record: bool,
+    pub(super) ack_empty_frames: bool,
     pub(super) secrets: Vec<Secret>,
     pub(super) seal_keys: Vec<SealKey>,
     pub(super) dice: Dice,

@@ -104,6 +104,7 @@ impl Relay {
                 wall: (now, wall),
                 limits: config.limits,
                 record: config.record,
+                ack_empty_frames: config.ack_empty_frames,
                 secrets: Vec::new(),
                 seal_keys: Vec::new(),
                 dice,

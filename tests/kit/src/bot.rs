@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_client::{Client, CommandId, CommandOutcome, Error, Event, SendError, State};
+use frame_sync_client::{
+    Client, CommandId, CommandOutcome, Error, Event, SendError, State, StepEvent,
+};
 use frame_sync_proto::{Frame, Outcome, Seat, Verdict};
 
 use crate::{Cue, Game, Samples};
@@ -35,6 +37,9 @@ pub struct Bot {
     /// When the game first got as far as a frame.
     reached: Vec<(Frame, Duration)>,
     refused: Vec<SendError>,
+    over: bool,
+    /// The commands that its seat had given before it came.
+    pub(crate) inherited: usize,
 }
 
 impl Bot {
@@ -50,6 +55,8 @@ impl Bot {
             events: Vec::new(),
             reached: Vec::new(),
             refused: Vec::new(),
+            over: false,
+            inherited: 0,
         }
     }
 
@@ -68,6 +75,8 @@ impl Bot {
     pub fn update(&mut self, now: Instant, at: Duration) {
         self.follow_script(now, at);
         self.client.update_at(now, &mut self.game);
+        // Read first, so that the last events are in by the time that it is seen.
+        self.over = self.client.state().is_final();
         while let Some(event) = self.client.poll_event() {
             match event {
                 Event::Command { id, outcome, .. } => {
@@ -106,9 +115,16 @@ impl Bot {
         });
     }
 
-    /// Stops following the script.
-    pub fn abandon_script(&mut self) {
-        self.next_cue = self.script.len();
+    /// How often its game has seen its own seat drop.
+    pub fn drops(&self) -> usize {
+        let own = self
+            .client
+            .seat()
+            .map(|seat| format!("{:?}", StepEvent::Dropped { seat }));
+        self.game
+            .events()
+            .filter(|(_, event)| Some(*event) == own.as_deref())
+            .count()
     }
 
     /// The frame of the last confirmed step.
@@ -142,7 +158,7 @@ impl Bot {
 
     /// Whether the client is done with the match, for good or ill.
     pub fn is_over(&self) -> bool {
-        self.client.state().is_final()
+        self.over
     }
 
     /// Whether the script is through, and every command has been run or has come to nothing.
@@ -213,6 +229,12 @@ impl Bot {
         pairs.map(|pair| pair[1].1 - pair[0].1).collect()
     }
 
+    /// When each gap of `least` or longer began and ended.
+    pub fn freezes(&self, least: Duration) -> impl Iterator<Item = (Duration, Duration)> {
+        let gaps = self.reached.windows(2).map(|pair| (pair[0].1, pair[1].1));
+        gaps.filter(move |(from, until)| *until - *from >= least)
+    }
+
     /// Every command that the game has executed.
     pub fn executed(&self) -> Vec<(Seat, &[u8])> {
         self.game
@@ -228,12 +250,9 @@ impl Bot {
                 .unwrap_or(now),
         );
         let own = |command: &crate::Executed| Some(command.seat) == self.client.seat();
-        self.next_cue = self
-            .game
-            .executed()
-            .filter(own)
-            .count()
-            .min(self.script.len());
+        let given = self.game.executed().filter(own).count();
+        self.inherited = given.saturating_sub(self.sent.len());
+        self.next_cue = self.inherited.min(self.script.len());
     }
 
     fn follow_script(&mut self, now: Instant, at: Duration) {

@@ -25,5 +25,5 @@ pub use fsp::sim::{Direction, Link, Rng};
 pub use game::{Executed, Game};
 pub use measure::{Samples, ms, secs};
 pub use promise::check_promise;
-pub use script::{Cue, Script, ScriptError};
-pub use world::{ClientId, Clock, SECRET, Scenario, Who, World};
+pub use script::{Cue, Script, ScriptError, decode};
+pub use world::{ClientId, Clock, SECRET, Scenario, Who, World, secret};

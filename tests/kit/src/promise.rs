@@ -2,7 +2,7 @@
 //! them exactly once and in order.
 
 use frame_sync_client::{CommandOutcome, Event};
-use frame_sync_proto::Seat;
+use frame_sync_proto::{Frame, Seat};
 
 use crate::{Bot, Executed, Sent};
 
@@ -30,18 +30,23 @@ pub fn check_promise(clients: &[(&Bot, bool)]) -> Result<(), String> {
     seats.sort_unstable();
     seats.dedup();
     for seat in seats {
-        let holders = clients
-            .iter()
-            .filter(|(bot, _)| bot.client.seat() == Some(seat));
-        let log: Vec<_> = furthest
-            .game
-            .executed()
-            .filter(|command| command.seat == seat)
-            .collect();
-        exactly_once(&holders.copied().collect::<Vec<_>>(), &log)
-            .map_err(|why| format!("seat {seat}: {why}"))?;
+        let holds = |(bot, _): &(&Bot, bool)| bot.client.seat() == Some(seat);
+        let holders: Vec<_> = clients.iter().copied().filter(holds).collect();
+        let from = first_known_frame(holders[0].0);
+        let own = |command: &Executed<'_>| command.seat == seat && command.frame >= from;
+        let log: Vec<_> = furthest.game.executed().filter(own).collect();
+        exactly_once(&holders, &log).map_err(|why| format!("seat {seat}: {why}"))?;
     }
     Ok(())
+}
+
+/// What a seat gave before its first known holder, in another process, cannot be checked.
+fn first_known_frame(holder: &Bot) -> Frame {
+    match holder.sent().first().and_then(|sent| sent.outcome) {
+        _ if holder.inherited == 0 => Frame(0),
+        Some(CommandOutcome::Executed { frame }) => frame,
+        _ => Frame(u32::MAX),
+    }
 }
 
 fn name(bot: &Bot) -> String {

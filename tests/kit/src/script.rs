@@ -119,7 +119,8 @@ impl FromIterator<Cue> for Script {
     }
 }
 
-fn decode(bytes: &[u8]) -> String {
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = units.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units)

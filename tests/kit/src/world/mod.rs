@@ -28,7 +28,8 @@ const EPOCH: Duration = secs(1_800_000_000);
 
 type Action = Box<dyn FnOnce(&mut World)>;
 
-fn secret() -> Secret {
+/// The relays' secret.
+pub fn secret() -> Secret {
     Secret::from_text(SECRET).expect("the test secret is long enough")
 }
 

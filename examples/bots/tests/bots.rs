@@ -1,0 +1,94 @@
+//! The program, as its users run it.
+
+use std::fs;
+use std::process::Command;
+
+/// The exit code, standard output and standard error.
+fn bots(arguments: &[&str]) -> (i32, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_bots"))
+        .args(arguments)
+        .output()
+        .unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (
+        output.status.code().unwrap(),
+        text(output.stdout),
+        text(output.stderr),
+    )
+}
+
+#[test]
+fn a_script_is_played_and_what_each_seat_executed_is_written() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name: &str| directory.path().join(name).to_str().unwrap().to_owned();
+    let script =
+        "\u{feff}time_ms,player,payload_hex\r\n0,1,AA\r\n\r\n 100, 1, 0b0c \r\n900,0,ff\r\n";
+    fs::write(path("script.csv"), script).unwrap();
+    let (code, out, log) = bots(&[
+        "--script",
+        &path("script.csv"),
+        "--seconds",
+        "0.9",
+        "--link",
+        "lte",
+        "--out",
+        &path("out"),
+    ]);
+    assert_eq!(code, 0, "{log}");
+    assert!(
+        out.contains("seat 1") && out.contains("each of 2 commands"),
+        "{out}"
+    );
+    let [first, second] =
+        ["out/seat-0.csv", "out/seat-1.csv"].map(|name| fs::read_to_string(path(name)).unwrap());
+    assert_eq!(first, second);
+    let rows: Vec<_> = first
+        .lines()
+        .map(|line| line.split_once(',').unwrap().1)
+        .collect();
+    assert_eq!(rows, ["player,payload_hex", "1,aa", "1,0b0c"]);
+}
+
+#[test]
+fn a_desync_is_printed_with_its_seat_and_repaired() {
+    let (code, out, log) = bots(&["--players", "3", "--desync", "2@5", "--seconds", "1"]);
+    assert_eq!(code, 0, "{log}");
+    assert!(out.contains("seat 2 diverged at frame 15"), "{out}");
+}
+
+#[test]
+fn bots_that_end_in_different_states_exit_1() {
+    let (code, out, _) = bots(&[
+        "--players",
+        "2",
+        "--desync",
+        "0@5",
+        "--seconds",
+        "1",
+        "--json",
+    ]);
+    let report: serde_json::Value = serde_json::from_str(&out).unwrap();
+    assert_eq!((code, &report["ok"]), (1, &false.into()));
+    assert_eq!(report["matches"][0]["result"], "disputed");
+}
+
+#[test]
+fn bad_input_is_named_and_wrong_usage_exits_2() {
+    for (arguments, expected, words) in [
+        ("--players 0", 2, "1..=128"),
+        ("--link dialup", 2, "lte"),
+        ("--seconds nan", 2, "above 0"),
+        ("--relay 127.0.0.1:1", 2, "--secret-file"),
+        ("--desync 9@10", 2, "seat 9"),
+        ("--desync 0@100 --seconds 1", 2, "raise --seconds"),
+        ("--players 3 --seats 2", 2, "do not fit"),
+        ("--script missing.csv", 1, "missing.csv"),
+        ("--ticket nonsense", 1, "not a JWT"),
+    ] {
+        let (code, out, log) = bots(&arguments.split(' ').collect::<Vec<_>>());
+        assert!(
+            code == expected && out.is_empty() && log.contains(words),
+            "{arguments}: {code}, {log}"
+        );
+    }
+}
