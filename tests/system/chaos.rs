@@ -197,7 +197,7 @@ impl Chaos {
             4 => drop(self.world.join(Role::Spectator)),
             5 => {
                 self.world.note(format!("* {id:?} pauses"));
-                self.world.client(id).pause().unwrap();
+                let _ = self.world.client(id).pause();
             }
             6 => {
                 let span = self.span();

@@ -203,10 +203,6 @@ impl Election {
         let own = game.map(Game::epoch);
         let highest = floors.chain(own).fold(self.highest, Epoch::max);
         self.highest = highest.successor(cx.dice.number() as u32);
-        let heads = field
-            .offers
-            .iter()
-            .filter_map(|(_, offer)| offer.head.as_ref());
         let rtts = field
             .electors
             .iter()
@@ -214,10 +210,7 @@ impl Election {
         self.round = Some(Round {
             ballot: key.ballot(instance, self.highest),
             key,
-            tail_from: heads
-                .map(|head| head.sealed.position.next)
-                .min()
-                .unwrap_or_default(),
+            tail_from: field.tail_from(),
             planned,
             deadline: cx.now
                 + ROUND_LIFE
@@ -291,6 +284,20 @@ impl Field<'_> {
                 check_room(cx).is_ok() && tombstone.is_none_or(|t| t.yields_to(&self.best))
             }
         }
+    }
+
+    /// The first frame that some client may lack. One whose head is of another epoch may be on a
+    /// fork that began anywhere, and the holder of the best head may be gone before it can be asked.
+    fn tail_from(&self) -> Frame {
+        let epoch = self.best.sealed.checkpoint.epoch;
+        let reached = self.offers.iter().map(|(_, offer)| {
+            let head = offer
+                .head
+                .as_ref()
+                .filter(|head| head.sealed.checkpoint.epoch == epoch);
+            head.map_or(Frame(0), |head| head.sealed.position.next)
+        });
+        reached.min().unwrap_or_default()
     }
 
     /// The median, so that one client cannot hurry or hold up the relay.

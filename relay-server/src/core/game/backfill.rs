@@ -95,13 +95,15 @@ impl Game {
             self.members[index].role,
             &self.replica.log,
         );
+        // After a move, a spectator may already be further than this relay would have let it.
+        let withheld = before.next > self.horizon(role) && before.next <= self.end();
         let to_come = before.next <= log.base().next && !self.has_all_history();
-        if to_come || cx.endpoint.queued(id, HISTORY) > HISTORY_PIECE / 4 {
+        if to_come || withheld || cx.endpoint.queued(id, HISTORY) > HISTORY_PIECE / 4 {
             return;
         }
         let mut bodies = Vec::new();
         let segment = log.segment(before, down_to, HISTORY_PIECE, &mut bodies);
-        let segment = segment.filter(|_| before.next <= self.horizon(role));
+
         if cx.send(id, HISTORY, &Notice::History { before, segment }) {
             self.members[index].fetch = None;
         }

@@ -149,7 +149,9 @@ impl Game {
             .judge
             .agreed_by(frame, donor)
             .zip(self.replica.log.get(frame));
-        if let Some((checksum, (_, chain))) = vouched.filter(|_| job.complete) {
+        if let Some((checksum, (_, chain))) =
+            vouched.filter(|_| job.complete && self.has_witnesses())
+        {
             let snapshot = Arc::new(Snapshot {
                 frame,
                 chain,
@@ -193,6 +195,23 @@ impl Game {
         self.replica.checkpoint.paused || self.ended().is_some() || !self.has_started()
     }
 
+    /// Whether a snapshot made now could be trusted. With most players waiting for one, a single
+    /// diverged client would be the whole majority, so they replay the match if they can.
+    fn has_witnesses(&self) -> bool {
+        let present = self.present();
+        let waiting = self
+            .members
+            .iter()
+            .filter(|member| member.need.is_some())
+            .filter_map(Member::seat);
+        present.intersection(waiting.collect()).len() * 2 <= present.len()
+            || self.stream.trimmed
+            || self
+                .members
+                .iter()
+                .any(|member| member.role == Role::Referee)
+    }
+
     fn review_need(&mut self, cx: &mut Context, index: usize) {
         let (id, role) = (self.members[index].id, self.members[index].role);
         let watched = self
@@ -216,9 +235,10 @@ impl Game {
             return;
         }
         let patience = DONOR_SEARCH + self.params().tick() * self.params().checksum_frames();
-        match self.best_donor(cx, index).filter(|_| !self.is_still()) {
+        let possible = !self.is_still() && self.has_witnesses();
+        match self.best_donor(cx, index).filter(|_| possible) {
             Some(donor) => self.order_snapshot(cx, donor),
-            None if tried_any || self.is_still() || since + patience <= cx.now => {
+            None if tried_any || !possible || since + patience <= cx.now => {
                 (self.members[index].need, self.members[index].next_need) = (None, cx.now + REST);
                 cx.notify(id, &Notice::NoSnapshot);
             }

@@ -293,10 +293,11 @@ impl Game {
             .iter()
             .filter(|member| member.received >= since);
         let knowing: SeatSet = knowing.filter_map(Member::seat).collect();
-        // With one relay there is no other log for a late joiner to be missing from.
-        if (record.is_playing() && !self.several_relays)
-            || self.replica.checkpoint.can_settle(knowing)
-        {
+        // With one relay, no other log can be growing meanwhile. So late joiners may settle among
+        // themselves, and the match does not depend for ever on those who started it.
+        let voters = self.replica.checkpoint.voters();
+        let by_all = !self.several_relays && knowing.intersection(voters).len() * 2 > voters.len();
+        if by_all || self.replica.checkpoint.can_settle(knowing) {
             self.sequencer.settle(seat);
         }
     }
