@@ -5,16 +5,17 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Instant;
 
 use fsp::sim::Rng;
-use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
+use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
 use rusty_enet::{Event, Host, HostSettings, Packet, ReadWrite};
 
-use super::process::{Lateness, Ticking};
+use super::process::{Sample, Server};
 use super::schedule::Schedule;
 use super::{Player, SEATS, swarm};
+use crate::Result;
 use crate::peers::kcp::Outbox;
 use crate::peers::{End, Lane, enet, kcp};
 use crate::workload::{COMMAND_BYTES, COMMANDS_PER_SECOND, poisson_gap};
@@ -58,7 +59,7 @@ fn add_command(frame: &mut Vec<u8>, seat: usize, command: &[u8]) {
     frame.extend(command);
 }
 
-pub(super) struct Relay<R> {
+struct Relay<R> {
     /// Each with the frame that it is filling.
     rooms: Vec<(R, Vec<u8>)>,
     schedule: Schedule,
@@ -67,7 +68,7 @@ pub(super) struct Relay<R> {
 }
 
 impl<R: Room> Relay<R> {
-    pub(super) fn new(players: usize) -> Self {
+    fn new(players: usize) -> Self {
         Self {
             rooms: (0..players / SEATS)
                 .map(|_| (R::new(), Vec::new()))
@@ -115,13 +116,32 @@ impl<R: Room> Node for Relay<R> {
     }
 }
 
-impl<R: Room> Ticking for Relay<R> {
-    fn node(&mut self) -> &mut impl Node {
-        self
+pub(super) fn serve<R: Room>(players: usize) -> Result<impl Server> {
+    Ok((
+        Driver::bind((Ipv4Addr::LOCALHOST, 0).into())?,
+        Relay::<R>::new(players),
+    ))
+}
+
+impl<R: Room> Server for (Driver, Relay<R>) {
+    fn address(&self) -> Result<SocketAddr> {
+        Ok(self.0.local_addr()?)
     }
 
-    fn take_lateness(&mut self) -> Lateness {
-        self.schedule.take_lateness()
+    fn turn(&mut self) -> Result<()> {
+        Ok(self.0.turn(&mut self.1, None)?)
+    }
+
+    fn sample(&mut self) -> Sample {
+        let stats = self.0.stats();
+        Sample {
+            datagrams_sent: stats.datagrams_sent,
+            datagrams_received: stats.datagrams_received,
+            bytes_sent: stats.bytes_sent,
+            bytes_received: stats.bytes_received,
+            lateness: self.1.schedule.take_lateness(),
+            ..Sample::default()
+        }
     }
 }
 

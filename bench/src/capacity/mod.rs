@@ -71,6 +71,9 @@ trait Player: Node {
     fn is_playing(&self) -> bool;
     /// How many frames it has got, if it reads them.
     fn frames(&self) -> Option<u64>;
+    fn fault(&self) -> Option<&str> {
+        None
+    }
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
@@ -255,6 +258,9 @@ fn await_start<P: Player>(swarm: &mut Swarm<P>) -> Result<()> {
     let start = Instant::now();
     loop {
         swarm.run_for(TICK)?;
+        if let Some(fault) = swarm.players().find_map(P::fault) {
+            return Err(format!("a player failed: {fault}").into());
+        }
         match swarm
             .players()
             .filter(|player| !player.is_playing())

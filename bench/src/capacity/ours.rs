@@ -1,7 +1,7 @@
 //! One worker of the real relay, and the real client playing a game that only keeps count.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_client::{Client, ClientNode, Event, OperationExecutor, Start, State, Step};
@@ -10,7 +10,7 @@ use fsp::sim::Rng;
 use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
 use relay_server::{Config, Limits, Stats};
 
-use super::process::{Lateness, Ticking};
+use super::process::{Lateness, Sample, Server};
 use super::{MAX_PLAYERS, Player, SEATS};
 use crate::Result;
 use crate::runs::millis;
@@ -23,37 +23,48 @@ fn secret() -> Result<Secret> {
 }
 
 pub(super) struct Relay {
-    core: relay_server::Relay,
+    server: relay_server::Server,
     ticks_before: Vec<u64>,
+}
+
+impl Server for Relay {
+    fn address(&self) -> Result<SocketAddr> {
+        Ok(self.server.local_addr())
+    }
+
+    fn turn(&mut self) -> Result<()> {
+        std::thread::sleep(Duration::from_millis(50));
+        while self.server.poll_event().is_some() {}
+        Ok(())
+    }
+
+    fn sample(&mut self) -> Sample {
+        let stats = self.server.stats();
+        Sample {
+            datagrams_sent: stats.packets_sent,
+            datagrams_received: stats.packets_received,
+            bytes_sent: stats.bytes_sent,
+            bytes_received: stats.bytes_received,
+            lateness: self.lateness_since_last(stats.tick_lateness),
+            ..Sample::default()
+        }
+    }
 }
 
 impl Relay {
     pub(super) fn new() -> Result<Self> {
         let mut limits = Limits::default();
         (limits.connections, limits.matches) = (MAX_PLAYERS, MAX_PLAYERS / SEATS);
-        let config = Config::new(secret()?).limits(limits);
-        let core = relay_server::Relay::new(
-            config,
-            Instant::now(),
-            SystemTime::now(),
-            fsp::random_seed()?,
-        )?;
+        let builder = relay_server::Server::builder(Config::new(secret()?).limits(limits));
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         Ok(Self {
-            core,
+            server: builder.workers(1).bind(address)?,
             ticks_before: vec![0; Stats::LATENESS_BOUNDS.len() + 1],
         })
     }
-}
-
-impl Ticking for Relay {
-    fn node(&mut self) -> &mut impl Node {
-        while self.core.poll_event().is_some() {}
-        &mut self.core
-    }
 
     /// The relay keeps a histogram, so these are its buckets' upper bounds.
-    fn take_lateness(&mut self) -> Lateness {
-        let totals = self.core.stats().tick_lateness;
+    fn lateness_since_last(&mut self, totals: Vec<u64>) -> Lateness {
         let since = |(total, before): (u64, &mut u64)| total - std::mem::replace(before, total);
         let ticks: Vec<u64> = totals
             .into_iter()
@@ -196,6 +207,10 @@ impl Bot {
 }
 
 impl Player for Bot {
+    fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
+    }
+
     fn is_playing(&self) -> bool {
         self.game.frame > 0
     }

@@ -3,13 +3,12 @@
 //! The process prints its address, answers each line of input with a sample, and ends with its input.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fsp::{Driver, Node};
 use nix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -124,54 +123,19 @@ pub(super) trait Server {
     fn sample(&mut self) -> Sample;
 }
 
-/// A relay that runs on FSP's driver.
-pub(super) trait Ticking {
-    fn node(&mut self) -> &mut impl Node;
-    fn take_lateness(&mut self) -> Lateness;
-}
-
-struct Driven<N>(Driver, N);
-
-impl<N: Ticking> Server for Driven<N> {
-    fn address(&self) -> Result<SocketAddr> {
-        Ok(self.0.local_addr()?)
-    }
-
-    fn turn(&mut self) -> Result<()> {
-        self.0.turn(
-            self.1.node(),
-            Some(Instant::now() + Duration::from_millis(50)),
-        )?;
-        Ok(())
-    }
-
-    fn sample(&mut self) -> Sample {
-        let stats = self.0.stats();
-        Sample {
-            datagrams_sent: stats.datagrams_sent,
-            datagrams_received: stats.datagrams_received,
-            bytes_sent: stats.bytes_sent,
-            bytes_received: stats.bytes_received,
-            lateness: self.1.take_lateness(),
-            ..Sample::default()
-        }
-    }
-}
-
 /// The relay's side of a [`RelayProcess`].
 pub(crate) fn serve(kind: &str) -> Result<()> {
-    let driver = || Driver::bind((Ipv4Addr::LOCALHOST, 0).into());
     match serde_json::from_str(kind)? {
-        Kind::Fsp => run(Driven(driver()?, ours::Relay::new()?)),
+        Kind::Fsp => run(ours::Relay::new()?),
         Kind::Floor {
             players,
             players_port,
             traffic,
         } => run(Floor::new(players, players_port, traffic)?),
         #[cfg(feature = "peers")]
-        Kind::Kcp { players } => run(Driven(driver()?, minimal::Relay::<KcpRoom>::new(players))),
+        Kind::Kcp { players } => run(minimal::serve::<KcpRoom>(players)?),
         #[cfg(feature = "peers")]
-        Kind::Enet { players } => run(Driven(driver()?, minimal::Relay::<EnetRoom>::new(players))),
+        Kind::Enet { players } => run(minimal::serve::<EnetRoom>(players)?),
     }
 }
 

@@ -12,7 +12,7 @@ use fsp::{MAX_DATAGRAM, Node};
 use super::ours::Bot;
 use super::process::{Kind, RelayProcess, Sample};
 use super::swarm::Swarm;
-use super::{MOMENT, SEATS, await_start, parse_players};
+use super::{MOMENT, Player, SEATS, await_start, parse_players};
 use crate::Result;
 use crate::links::NamedLink;
 use crate::report::{Report, Row};
@@ -26,7 +26,7 @@ const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_MATCH: Duration = Duration::from_secs(30);
 /// When one player of each match loses its link, and for how long: less than the relay waits, more
 /// than that, or for good.
-const OUTAGE_START: Duration = Duration::from_secs(4);
+const OUTAGE_FRAME: u64 = 45;
 const OUTAGES: [Duration; 3] = [
     Duration::from_secs(3),
     Duration::from_secs(20),
@@ -142,6 +142,7 @@ struct Table {
     start: Instant,
     unlucky_seat: usize,
     outage: Duration,
+    cut_at: Option<Instant>,
 }
 
 struct Soak {
@@ -224,17 +225,18 @@ impl Soak {
             start: Instant::now(),
             unlucky_seat,
             outage,
+ cut_at: None,
         });
         Ok(())
     }
 
     fn watch(&mut self, index: usize, table: Table) {
         let age = table.start.elapsed();
-        let is_cut = age
-            .checked_sub(OUTAGE_START)
-            .is_some_and(|time| time < table.outage);
-        self.swarm
-            .set_cut(index * SEATS + table.unlucky_seat, is_cut);
+        let unlucky = index * SEATS + table.unlucky_seat;
+        let frames = self.swarm.players().nth(unlucky).and_then(Bot::frames);
+        let cut_at = table.cut_at.or_else(|| (frames >= Some(OUTAGE_FRAME)).then(Instant::now));
+        self.tables[index] = Some(Table { cut_at, ..table });
+        self.swarm.set_cut(unlucky, cut_at.is_some_and(|at| at.elapsed() < table.outage));
         let bots = self
             .swarm
             .players()
