@@ -75,8 +75,8 @@ pub enum Event {
         /// The relay, as the ticket names it.
         relay: String,
     },
-    /// The match went on without some frames that this client had. Its state is built anew, and its
-    /// commands from those frames are sent again.
+    /// The match went on without some frames that this client had. Its commands from those frames
+    /// are sent again, and its state is built anew if it had executed any of them.
     Rewound,
     /// A command's outcome. Each command gets one, in the order of sending.
     #[non_exhaustive]

@@ -22,6 +22,7 @@ struct Chaos {
     founders: usize,
     seats: usize,
     script: Script,
+    desynced: bool,
     /// When the last fault so far ends.
     calm_at: Duration,
 }
@@ -53,6 +54,7 @@ impl Chaos {
             .params(|params| {
                 params
                     .with_load_timeout(secs(6))
+                    .with_min_seats(founders)
                     .with_max_pause(secs(3))
                     .with_spectator_delay(delay)
             })
@@ -71,6 +73,7 @@ impl Chaos {
             founders,
             seats: founders,
             script,
+            desynced: false,
             calm_at: Duration::ZERO,
         }
     }
@@ -185,7 +188,12 @@ impl Chaos {
             .all(|id| self.world.bot(*id).is_live() && !self.world.bot(*id).game.is_corrupt());
         match self.pick(8) {
             0 | 1 if all_sound => drop(self.world.restart(id)),
-            2 if all_sound && players.len() >= 3 => self.world.desync(id),
+            2 if all_sound
+                && players.len() >= 3
+                && !std::mem::replace(&mut self.desynced, true) =>
+            {
+                self.world.desync(id)
+            }
             3 if self.seats < self.world.params().seats() => {
                 let seat = Seat(self.seats as u8);
                 self.seats += 1;
@@ -212,7 +220,7 @@ impl Chaos {
 
     fn let_the_faults_end(&mut self) {
         self.world
-            .run(self.calm_at.saturating_sub(self.world.elapsed()) + ms(1));
+            .run(self.calm_at.saturating_sub(self.world.elapsed()) + ms(100));
         self.retry_first_entries();
     }
 

@@ -205,6 +205,20 @@ fn a_relay_that_dies_at_the_end_loses_no_result() {
 }
 
 #[test]
+fn a_run_that_a_restarted_player_began_alone_gives_way_to_the_real_one() {
+    let mut world = busy(players(2, 1).params(|params| params.with_load_timeout(secs(2))));
+    world.cut(Seat(0), secs(6));
+    world.restart_relay(0);
+    let restarted = world.restart(Seat(1));
+    world.bot_mut(restarted).set_script(Vec::new());
+    world.run(secs(5));
+    assert!(world.bot(restarted).is_live() && world.executed_by(restarted).is_empty());
+    world.run(secs(5));
+    finish_whole(&mut world);
+    assert_eq!((rewinds(&world), world.results().len()), (1, 1));
+}
+
+#[test]
 fn a_lobby_moves_to_the_next_relay() {
     let mut world = players(2, 2).empty();
     world.join(Role::Player(Seat(0)));

@@ -79,6 +79,8 @@ pub(super) struct Feeder {
     diverged: bool,
     /// The state is of frames that the match went on without.
     forked: bool,
+    /// The game has been told of a rewind since the last welcome.
+    announced: bool,
     snapshot: Option<Arriving>,
     /// When the wait for history began, or some last came.
     waiting_since: Option<Instant>,
@@ -256,6 +258,7 @@ impl Session {
             self.feeder.waiting_since,
         ) = (None, None, None);
         self.feeder.saves.clear();
+        self.feeder.announced = false;
         if jumped {
             self.feeder.arrivals.clear();
         }
@@ -271,9 +274,16 @@ impl Session {
         }
     }
 
+    /// Frames are gone, whether or not the game had been fed them.
+    pub(super) fn announce_rewind(&mut self) {
+        if !std::mem::replace(&mut self.feeder.announced, true) {
+            self.events.push(Event::Rewound);
+        }
+    }
+
     fn on_forked(&mut self) {
         if !std::mem::replace(&mut self.feeder.forked, true) {
-            self.events.push(Event::Rewound);
+            self.announce_rewind();
             self.seek_new_state();
         }
     }

@@ -92,6 +92,11 @@ impl Outbox {
         Ok(())
     }
 
+    /// Whether the log has lost commands that already have their outcomes.
+    pub(super) fn is_sending_again(&self) -> bool {
+        self.sent < self.reported
+    }
+
     pub(super) fn is_all_sent(&self) -> bool {
         self.sent == self.next_id()
     }

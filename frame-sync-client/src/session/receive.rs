@@ -213,6 +213,9 @@ impl Session {
         self.outbox.resume_at(next_command)?;
         (self.holder, self.rates) = (holder, rates);
         self.on_entered(resume.forked || (other_run && had_frames), jumped);
+        if resume.forked || self.outbox.is_sending_again() {
+            self.announce_rewind();
+        }
 
         let previous = self.welcomed.replace((relay, epoch));
         let moved = previous.is_some_and(|(_, before)| before != epoch) && had_frames;

@@ -27,6 +27,8 @@ const ANSWER_WAIT: Duration = Duration::from_millis(600);
 const WELCOME_WAIT: Duration = Duration::from_secs(1);
 /// How long a refusal waits for another relay to be kinder, or for the match to be recovered.
 const REFUSAL_WAIT: Duration = Duration::from_secs(2);
+/// How long a stalled client stays true to its lobby.
+const LOBBY_PATIENCE: Duration = Duration::from_millis(1500);
 /// The frames that a promise brings along, at most.
 const TAIL_BYTES: usize = 16 * 1024;
 
@@ -305,10 +307,15 @@ impl Session {
             _ => None,
         });
         let best = lobbies.max()?;
+        // A lobby is not left for an emptier one over a few lost keep-alives.
+        let brief = self
+            .search
+            .stalled_since
+            .is_none_or(|since| self.now < since + LOBBY_PATIENCE);
         let own = self
             .primary
             .as_ref()
-            .filter(|_| need == Need::Doubt)
+            .filter(|primary| brief && primary.relay != best.1.0)
             .map(|primary| {
                 let waiting = |state| matches!(state, SeatState::Loading | SeatState::Ready);
                 let count = self
@@ -393,11 +400,16 @@ impl Session {
             .history
             .vote()
             .is_some_and(|r| r.setup.instance() != ballot.instance);
-        if other_run || ballot.epoch <= self.floor(ballot.instance) {
+        // The primary may give up its run of the match for one that more seats have joined.
+        let from_primary = self
+            .primary
+            .as_ref()
+            .is_some_and(|primary| primary.id == id);
+        if (other_run && !from_primary) || ballot.epoch <= self.floor(ballot.instance) {
             return;
         }
         // The primary's frames all go into its next epoch, so they need not stop.
-        if self.primary.as_ref().is_none_or(|primary| primary.id != id) {
+        if !from_primary {
             let index = self
                 .candidates
                 .iter()
@@ -409,7 +421,7 @@ impl Session {
         }
         self.promised = Some(ballot);
         let mut bodies = Vec::new();
-        let vote = self.history.vote();
+        let vote = self.history.vote().filter(|_| !other_run);
         let tail = vote.and_then(|replica| {
             replica.log.segment(
                 replica.sealed()?.position,

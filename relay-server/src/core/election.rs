@@ -336,8 +336,9 @@ fn field<'a>(
     let best = best_head(heads)?.clone();
     let agrees = |guest: &Guest| guest.claims.params() == best.setup.params();
     offers.retain(|(guest, _)| agrees(guest));
-    // A client with a place here votes by being here, unless that is in another run of the match.
-    let hosts = game.filter(|game| game.instance() == instance || !game.has_started());
+    // A client with a place here votes by being here, unless that is in a fuller run of the match.
+    let joined = best.sealed.checkpoint.joined().len();
+    let hosts = game.filter(|game| game.instance() == instance || game.joined().len() < joined);
     let members = guests
         .iter()
         .filter(|guest| agrees(guest) && hosts.is_some_and(|g| g.has_member(guest.id)));
