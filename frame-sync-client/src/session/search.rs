@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Attach, Ballot, Offer, Promise, Request, Standing, Status, close_code,
+    Attach, Ballot, Offer, Promise, Request, Setup, Standing, Status, close_code,
 };
 use frame_sync_proto::{Epoch, Frame, Instance, Refusal, RefusalKind, Role, SeatState};
 use fsp::ConnectionId;
@@ -443,7 +443,12 @@ impl Session {
     /// A relay's word that the match is over for good, or is not the one on the ticket.
     fn final_refusal(&self) -> Option<&Refusal> {
         let statuses = || self.candidates.iter().map(Candidate::status);
-        let everywhere = statuses().all(|status| matches!(status, Some(Status::Ended { .. })));
+        // What ended without a majority may be only a lobby of stragglers, or one relay's part.
+        let own = self
+            .setup()
+            .map(Setup::instance)
+            .filter(|_| self.history.has_started());
+        let everywhere = statuses().all(|status| matches!(status, Some(Status::Ended { instance, .. }) if Some(*instance) == own));
         statuses().find_map(|status| match status? {
             Status::Ended {
                 majority, refusal, ..
@@ -472,15 +477,15 @@ impl Session {
             .any(|c| c.refusal.is_none() && c.status().is_some());
         let mut refusals = self.candidates.iter().filter_map(|c| c.refusal.as_ref());
         let in_match = self.welcomed.is_some();
-        if !in_match && !hopeful {
+        if !self.history.has_started() && !hopeful {
             let unanimous = refusals.clone().count() == self.candidates.len();
             let stands = |refusal: &&Refusal| match refusal.kind() {
                 // That is about one relay, and the match may be on one that has yet to answer.
                 RefusalKind::Draining | RefusalKind::Full => {
                     unanimous || waited >= self.options.connect_timeout
                 }
-                // An expired ticket still lets its seat back into a match that others are recovering.
-                RefusalKind::Expired => waited >= REFUSAL_WAIT,
+                // Others may be about to recover the match, and then its seats are let back in.
+                RefusalKind::Expired | RefusalKind::Ended => waited >= REFUSAL_WAIT,
                 _ => unanimous || waited >= REFUSAL_WAIT,
             };
             let expired = refusals

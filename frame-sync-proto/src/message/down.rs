@@ -28,9 +28,9 @@ pub enum Status {
     Recovering,
     /// The relay would not let this client in now.
     Declined(Refusal),
-    /// It ended here, in this epoch.
+    /// This run of it ended here.
     Ended {
-        epoch: Epoch,
+        instance: Instance,
         majority: bool,
         refusal: Refusal,
     },
@@ -42,7 +42,7 @@ wire_enum!(Status {
     2 => Running { instance, epoch, joined },
     3 => Recovering,
     4 => Declined(refusal),
-    5 => Ended { epoch, majority, refusal },
+    5 => Ended { instance, majority, refusal },
 });
 
 /// Where the frames that follow a welcome begin.

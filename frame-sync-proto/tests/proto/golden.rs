@@ -185,7 +185,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Notice::Status(Status::Recovering),
         Notice::Status(Status::Declined(refusal.clone())),
         Notice::Status(Status::Ended {
-            epoch,
+            instance: ballot.instance,
             majority: true,
             refusal,
         }),

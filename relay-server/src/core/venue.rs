@@ -246,7 +246,7 @@ impl Venue {
                 Status::Recovering
             }
             (None, Some(tombstone)) => Status::Ended {
-                epoch: tombstone.epoch,
+                instance: tombstone.instance,
                 majority: tombstone.majority,
                 refusal: ended(tombstone.reason),
             },
