@@ -6,7 +6,7 @@ use log::trace;
 
 use super::Endpoint;
 use crate::connection::Connection;
-use crate::time::{NEVER, Nanos};
+use crate::time::{AT_ONCE, NEVER, Nanos};
 use crate::wire::handshake::Hint;
 use crate::wire::packet::{Described, Header, Packet};
 use crate::{MAX_DATAGRAM, Node, Path, Transmit};
@@ -100,7 +100,9 @@ impl Node for Endpoint {
             reminder_at,
             ..
         } = self;
-        if *reminder_at <= now {
+        if *reminder_at == AT_ONCE {
+            *reminder_at = now + 1;
+        } else if *reminder_at <= now {
             *reminder_at = NEVER;
         }
         while let Some(index) = slots.next_due(now) {

@@ -18,7 +18,7 @@ use self::slots::Slots;
 use crate::connection::{Connection, Signal};
 use crate::credentials::MAX_IDENTITY;
 use crate::crypto::Workspace;
-use crate::time::{Clock, NEVER, Nanos};
+use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
 use crate::{
     Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys, SendError,
     Stats,
@@ -38,6 +38,7 @@ pub struct Endpoint {
     /// The connection whose `Closed` was the last event. It can be read until the next.
     last_closed: Option<ConnectionId>,
     /// When to wake an owner who may be about to sleep on an event that a timer raised.
+    /// `AT_ONCE` stands for one that the owner's own call raised, and so after the next transmit.
     reminder_at: Nanos,
     sheds_echoes: bool,
     workspace: Box<Workspace>,
@@ -149,7 +150,11 @@ impl Endpoint {
     fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection, Nanos)) {
         if let Some(connection) = self.slots.get_mut(id) {
             change(connection, self.clock.now());
+            let signalled = self.slots.signalled();
             self.slots.settle(self.clock.now(), id.index());
+            if self.slots.signalled() > signalled {
+                self.reminder_at = AT_ONCE;
+            }
         }
     }
 

@@ -208,3 +208,17 @@ fn a_stale_id_does_not_reach_the_connection_that_took_its_place() {
     world.run(secs(1));
     assert!(world.client().is_connected());
 }
+
+#[test]
+fn giving_up_on_a_handshake_leaves_a_deadline_to_wake_the_owner() {
+    let (now, mut buffer) = (std::time::Instant::now(), [0; MAX_DATAGRAM]);
+    let mut client = fsp::Endpoint::client(config(), [2; 32]).unwrap();
+    let id = client.connect(now, &[address(99)], &credentials()).unwrap();
+    while client.poll_transmit(now, &mut buffer).is_some() {}
+    client.close(id, 0, "");
+    assert!(client.poll_transmit(now, &mut buffer).is_none());
+    assert!(client.next_deadline().is_some_and(|at| at < now + ms(1)));
+    assert!(matches!(client.poll_event(), Some(Event::Closed(..))));
+    assert!(client.poll_event().is_none());
+    assert_eq!(client.next_deadline(), None);
+}
