@@ -16,6 +16,8 @@ const CLOSE_TRIES: u8 = 10;
 const MIN_CLOSE_INTERVAL: Nanos = 30 * MS;
 /// Nothing answers the confirmation of a close, so it is simply sent twice.
 const CONFIRMATIONS: u8 = 2;
+/// The code with which the library itself ends a connection.
+pub(crate) const LIBRARY_CODE: u16 = u16::MAX;
 
 /// What the peer is told.
 #[derive(Debug)]
@@ -199,6 +201,15 @@ impl Connection {
                 ..
             } if !is_flushed && *acked_bytes < acked_now => {
                 (*acked_bytes, *give_up_at) = (acked_now, now + self.timeout);
+            }
+            // The peer must not take what it has for all that was sent.
+            Phase::Flushing { farewell, .. } if !self.lanes.is_delivered() => {
+                let Farewell { code, reason, .. } = &**farewell;
+                let reason = format!(
+                    "messages were left undelivered, since none was taken for the whole timeout; \
+                     the close was to be code {code}: {reason}"
+                );
+                self.abort(now, LIBRARY_CODE, &reason);
             }
             Phase::Flushing { .. } => {
                 if let Phase::Flushing { farewell, .. } =

@@ -10,6 +10,7 @@ mod transmit;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+pub(crate) use self::closing::LIBRARY_CODE;
 use self::closing::Phase;
 use self::dialer::Dialer;
 use self::path::Paths;

@@ -243,7 +243,7 @@ impl Endpoint {
 
     /// Delivers what was accepted for sending, and then tells the peer `code` and the first 800
     /// bytes of `reason`. It ends in [`Event::Closed`], which says whether all was delivered: a
-    /// peer that takes nothing for the whole timeout is not waited for.
+    /// peer that takes nothing for the whole timeout is not waited for, and is told code 65535.
     pub fn close(&mut self, id: ConnectionId, code: u16, reason: &str) {
         self.change(id, |connection, now| connection.close(now, code, reason));
     }

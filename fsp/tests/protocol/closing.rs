@@ -90,7 +90,7 @@ fn when_both_close_at_once_both_have_delivered() {
 }
 
 #[test]
-fn a_close_that_cannot_deliver_says_so() {
+fn a_close_that_cannot_deliver_says_so_to_both_sides() {
     let mut world = World::configured(Link::lan(), config().receive_buffer(1_000), config());
     world.server.ignored = vec![Channel::BULK];
     (0..5).for_each(|salt| world.up(Channel::BULK, &pattern(900, salt)));
@@ -102,6 +102,11 @@ fn a_close_that_cannot_deliver_says_so() {
             && disconnect
                 .to_string()
                 .contains("may not have been delivered")
+    );
+    let told = world.server.cause();
+    assert!(
+        matches!(told, Some(Cause::Peer { code: u16::MAX, reason }) if reason.contains("undelivered")),
+        "a stream that was cut short must not end like a whole one: {told:?}"
     );
 }
 

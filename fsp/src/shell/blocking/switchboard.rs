@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Sender;
 
 use crate::channel::MAX_CHANNELS;
+use crate::connection::LIBRARY_CODE;
 use crate::{
     Channel, ConnectionId, Disconnect, Driver, Endpoint, Event, Handle, MAX_DATAGRAM, Node, Path,
     Transmit,
@@ -18,8 +19,8 @@ const LINGER: Duration = Duration::from_secs(2);
 const WATCH: Duration = Duration::from_secs(1);
 
 /// The codes and reasons that the library itself gives a peer.
-pub(super) const UNWANTED: (u16, &str) = (u16::MAX, "the server did not take the connection");
-pub(super) const ABANDONED: (u16, &str) = (u16::MAX, "the program gave up on the connection");
+pub(super) const UNWANTED: (u16, &str) = (LIBRARY_CODE, "the server did not take the connection");
+pub(super) const ABANDONED: (u16, &str) = (LIBRARY_CODE, "the program gave up on the connection");
 
 /// What is kept for a connection besides the endpoint's own state.
 #[derive(Default)]
