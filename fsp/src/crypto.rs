@@ -123,14 +123,9 @@ pub(crate) enum Side {
 pub(crate) struct Handshake(HandshakeState);
 
 impl Handshake {
-    /// Without a key, the pre-shared key is all zeros.
-    pub(crate) fn new(
-        side: Side,
-        key: Option<&Key>,
-        prologue: &[u8],
-        entropy: &mut Entropy,
-    ) -> Self {
-        let build = |seed| {
+    /// Without a key, the pre-shared key is all zeros. The ephemeral key comes from `seed`.
+    pub(crate) fn new(side: Side, key: Option<&Key>, prologue: &[u8], seed: [u8; 32]) -> Self {
+        let build = || {
             let builder = Builder::with_resolver(PATTERN.parse()?, Box::new(Resolver(seed)))
                 .psk(0, key.map_or(&[0; 32], |key| &key.0))?
                 .prologue(prologue)?;
@@ -139,7 +134,7 @@ impl Handshake {
                 Side::Server => builder.build_responder(),
             }
         };
-        Self(build(entropy.bytes()).expect(BUILT_IN))
+        Self(build().expect(BUILT_IN))
     }
 
     /// The ephemeral key, followed by the sealed settings.

@@ -34,6 +34,10 @@ pub enum Cause {
     /// No server answered the handshake.
     #[error("no answer from the server; check the address, and that UDP is not blocked")]
     NoAnswer,
+    /// The server answered the handshake and then lost track of it, as when it restarts. Messages
+    /// that were sent before [`Event::Connected`](crate::Event::Connected) may have been read.
+    #[error("the server forgot the handshake, perhaps because it restarted; connect again")]
+    Reset,
     /// The server says, unauthenticated, that it has another key for this identity, or none.
     #[error("wrong key: the server does not accept it; check that both sides use the same secret")]
     WrongKey,

@@ -125,6 +125,7 @@ impl Connection {
         if self.session.is_none() {
             self.end(now, farewell.cause(), 0);
         } else {
+            self.dialer = None;
             self.phase = Phase::Telling {
                 farewell,
                 tries_left: CLOSE_TRIES,

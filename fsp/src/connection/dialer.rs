@@ -1,4 +1,8 @@
 //! The client's half of the handshake: racing a hello to the server's addresses.
+//!
+//! A welcome is no promise, since the server may restart before the client's next packet. So if
+//! nothing follows it, the hello is repeated. A server that remembers it gives the same welcome or
+//! none, and another welcome proves that it has forgotten.
 
 use std::net::SocketAddr;
 
@@ -15,6 +19,8 @@ const MIN_RETRY: Nanos = 100 * MS;
 const RETRY_SPREAD: Nanos = 150 * MS;
 /// Anyone on the path can forge a hint, so the real server gets this long to answer after one.
 const HINT_GRACE: Nanos = 2 * SECOND;
+/// How long after a welcome the server may stay silent before the hello is repeated.
+const DOUBT: Nanos = SECOND;
 
 struct Target {
     address: SocketAddr,
@@ -30,8 +36,35 @@ pub(super) struct Answered {
     pub(super) rtt: Nanos,
 }
 
+/// All that a hello is made from. `snow` reads only one reply, so a second needs it made again.
+struct Recipe {
+    credentials: Credentials,
+    ours: Settings,
+    seed: [u8; 32],
+}
+
+impl Recipe {
+    /// The handshake, and its first message.
+    fn begin(&self) -> (Handshake, Vec<u8>) {
+        let Credentials { key, route, .. } = &self.credentials;
+        let prologue = prologue(*route, self.ours.id, self.credentials.identity());
+        let mut handshake = Handshake::new(Side::Client, key.as_ref(), &prologue, self.seed);
+        let message = handshake.write(self.ours);
+        (handshake, message)
+    }
+}
+
+/// The welcome that the connection's keys came from.
+struct Welcome {
+    from: SocketAddr,
+    noise: Vec<u8>,
+    doubted_from: Nanos,
+}
+
 pub(super) struct Dialer {
+    recipe: Recipe,
     handshake: Handshake,
+    welcome: Option<Welcome>,
     greeting: Greeting,
     sealed: Vec<u8>,
     targets: Vec<Target>,
@@ -47,10 +80,12 @@ impl Dialer {
         ours: Settings,
         entropy: &mut Entropy,
     ) -> Self {
-        let Credentials { key, route, .. } = credentials;
-        let prologue = prologue(*route, ours.id, credentials.identity());
-        let mut handshake = Handshake::new(Side::Client, key.as_ref(), &prologue, entropy);
-        let message = handshake.write(ours);
+        let recipe = Recipe {
+            credentials: credentials.clone(),
+            ours,
+            seed: entropy.bytes(),
+        };
+        let (handshake, message) = recipe.begin();
         let ephemeral = std::array::from_fn(|index| message[index]);
         let target = |(&address, rank): (&SocketAddr, Nanos)| Target {
             address,
@@ -59,9 +94,11 @@ impl Dialer {
             last_sent: None,
         };
         Self {
+            recipe,
             handshake,
+            welcome: None,
             greeting: Greeting {
-                route: *route,
+                route: credentials.route,
                 version: PROTOCOL_VERSION,
                 client: ours.id,
                 ephemeral,
@@ -85,15 +122,16 @@ impl Dialer {
     }
 
     pub(super) fn failure(&self) -> Cause {
-        self.verdict
-            .as_ref()
-            .map_or(Cause::NoAnswer, |(cause, _)| cause.clone())
+        match &self.verdict {
+            Some((cause, _)) => cause.clone(),
+            None if self.welcome.is_some() => Cause::TimedOut,
+            None => Cause::NoAnswer,
+        }
     }
 
     pub(super) fn write_hello(
         &mut self,
         now: Nanos,
-        identity: Option<&[u8]>,
         entropy: &mut Entropy,
         buffer: &mut [u8],
     ) -> Option<Transmit> {
@@ -107,7 +145,7 @@ impl Dialer {
         Hello {
             greeting: self.greeting,
             cookie: target.cookie,
-            identity,
+            identity: self.recipe.credentials.identity(),
             sealed: &self.sealed,
         }
         .write(&mut out);
@@ -143,7 +181,16 @@ impl Dialer {
                 return;
             }
         };
-        self.verdict.get_or_insert((cause, now + HINT_GRACE));
+        if self.welcome.is_none() {
+            self.verdict.get_or_insert((cause, now + HINT_GRACE));
+        }
+    }
+
+    /// Whether this is a second, authentic welcome from the server that gave the first.
+    pub(super) fn shows_reset(&self, now: Nanos, from: SocketAddr, noise: &[u8]) -> bool {
+        self.welcome.as_ref().is_some_and(|first| {
+            first.doubted_from <= now && first.from == from && first.noise != noise
+        }) && self.recipe.begin().0.read(noise).is_some()
     }
 
     /// Returns the address to go on with. A server on a wildcard address may answer from another
@@ -154,6 +201,9 @@ impl Dialer {
         from: SocketAddr,
         noise: &[u8],
     ) -> Option<(SocketAddr, Answered)> {
+        if self.welcome.is_some() {
+            return None;
+        }
         let theirs = self.handshake.read(noise)?;
         let (address, last_sent) = match self.target(from) {
             Some(target) => (target.address, target.last_sent),
@@ -163,6 +213,15 @@ impl Dialer {
             }
         };
         let rtt = now - last_sent.unwrap_or(now);
+        self.targets.retain(|target| target.address == address);
+        self.targets.truncate(1);
+        self.targets[0].hello_at = now + DOUBT;
+        self.verdict = None;
+        self.welcome = Some(Welcome {
+            from,
+            noise: noise.to_vec(),
+            doubted_from: now + DOUBT,
+        });
         Some((
             address,
             Answered {

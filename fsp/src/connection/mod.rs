@@ -50,7 +50,7 @@ pub(crate) struct Connection {
     accepted: bool,
     /// On a server, the first packet that said so, until the client has heard it.
     accept_unheard: Option<u64>,
-    /// A client has a dialer until it has a session.
+    /// A client has a dialer until the first sealed packet of the server.
     dialer: Option<Box<Dialer>>,
     session: Option<Session>,
     route: u16,
@@ -193,12 +193,12 @@ impl Connection {
     }
 
     pub(crate) fn on_welcome(&mut self, now: Nanos, from: SocketAddr, noise: &[u8]) {
-        let answer = self
-            .dialer
-            .as_mut()
-            .and_then(|dialer| dialer.on_welcome(now, from, noise));
-        if let Some((address, answered)) = answer {
-            self.dialer = None;
+        let Some(dialer) = &mut self.dialer else {
+            return;
+        };
+        if dialer.shows_reset(now, from, noise) {
+            self.end(now, Cause::Reset, 0);
+        } else if let Some((address, answered)) = dialer.on_welcome(now, from, noise) {
             self.paths = Paths::proven(address.into());
             self.establish(now, answered.session, &answered.theirs, answered.rtt);
         }
@@ -301,6 +301,7 @@ impl Connection {
     /// When there is next something to do, be it to send or to give up.
     pub(crate) fn deadline(&self) -> Nanos {
         self.send_at()
+            .min(self.dialer.as_deref().map_or(NEVER, Dialer::hello_at))
             .min(self.expires_at())
             .min(self.close_deadline())
             .min(self.paths.fall_back_at())

@@ -41,6 +41,7 @@ impl Connection {
             packet.len()
         );
 
+        self.dialer = None;
         let gap = now - std::mem::replace(&mut self.last_heard, now);
         let ends_outage = gap > 2 * self.peer_keep_alive && self.link.is_silent(now);
         self.link.on_received(number, gap);

@@ -18,12 +18,9 @@ const MIN_PACKET: usize = 8 + Payload::MIN_LEN + TAG_LEN;
 const ANXIOUS_KEEP_ALIVE: Nanos = 200 * MS;
 
 impl Connection {
-    /// When a packet next leaves. Sending one must push this on, or use up a bounded backlog.
+    /// When a sealed packet next leaves. Sending one must push this on, or use up a bounded backlog.
     pub(super) fn send_at(&self) -> Nanos {
-        if let Some(dialer) = &self.dialer {
-            return dialer.hello_at();
-        }
-        if self.paths.budget() < MIN_PACKET {
+        if self.session.is_none() || self.paths.budget() < MIN_PACKET {
             return NEVER;
         }
         if !self.is_live() {
@@ -67,8 +64,9 @@ impl Connection {
             plaintext,
         } = workspace;
         self.run_timers(now);
-        if let Some(dialer) = &mut self.dialer {
-            let hello = dialer.write_hello(now, self.identity.as_deref(), entropy, buffer)?;
+        if let Some(dialer) = &mut self.dialer
+            && let Some(hello) = dialer.write_hello(now, entropy, buffer)
+        {
             trace!(
                 "{} > {} {}",
                 self.id,

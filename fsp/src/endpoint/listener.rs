@@ -34,7 +34,6 @@ type Fingerprint = [u8; TAG_LEN];
 struct Pending {
     id: ConnectionId,
     arrival: Arrival,
-    fingerprint: Fingerprint,
     welcome: Vec<u8>,
     serial: u64,
     expires_at: Nanos,
@@ -66,7 +65,9 @@ pub(super) struct Listener {
     probes: Bucket,
     /// By slot.
     pending: BTreeMap<usize, Pending>,
-    by_fingerprint: BTreeMap<Fingerprint, usize>,
+    /// The hello that each slot was last reserved for, and the way back.
+    fingerprints: BTreeMap<usize, Fingerprint>,
+    by_fingerprint: BTreeMap<Fingerprint, ConnectionId>,
     by_age: BTreeMap<u64, usize>,
     serial: u64,
     replies: Replies,
@@ -83,6 +84,7 @@ impl Listener {
             handshake_cost,
             probes: Bucket::new(PROBE_BURST * SECOND / PROBES_PER_SECOND),
             pending: BTreeMap::new(),
+            fingerprints: BTreeMap::new(),
             by_fingerprint: BTreeMap::new(),
             by_age: BTreeMap::new(),
             serial: 0,
@@ -131,7 +133,7 @@ impl Listener {
         let Some(&fingerprint) = hello.sealed.last_chunk() else {
             return;
         };
-        if self.welcome_again(now, path, fingerprint) || !self.admit(now, path, &hello) {
+        if self.is_repeat(now, path, fingerprint, slots) || !self.admit(now, path, &hello) {
             return;
         }
         let Some((mut handshake, theirs)) = self.authenticate(&hello, entropy) else {
@@ -157,14 +159,13 @@ impl Listener {
         self.serial += 1;
         let (welcome, serial) = (out.written().to_vec(), self.serial);
         let expires_at = now + nanos(config.timeout);
-        self.by_fingerprint.insert(fingerprint, id.index());
+        self.remember(fingerprint, id);
         self.by_age.insert(serial, id.index());
         self.pending.insert(
             id.index(),
             Pending {
                 id,
                 arrival,
-                fingerprint,
                 welcome,
                 serial,
                 expires_at,
@@ -172,11 +173,30 @@ impl Listener {
         );
     }
 
-    /// A repeated hello gets the same welcome, at no cost.
-    fn welcome_again(&mut self, now: Nanos, path: Path, fingerprint: Fingerprint) -> bool {
-        let slot = self.by_fingerprint.get(&fingerprint);
-        let Some(pending) = slot.and_then(|slot| self.pending.get_mut(slot)) else {
+    fn remember(&mut self, fingerprint: Fingerprint, id: ConnectionId) {
+        if let Some(earlier) = self.by_fingerprint.remove(&fingerprint) {
+            self.fingerprints.remove(&earlier.index());
+        }
+        if let Some(earlier) = self.fingerprints.insert(id.index(), fingerprint) {
+            self.by_fingerprint.remove(&earlier);
+        }
+        self.by_fingerprint.insert(fingerprint, id);
+    }
+
+    /// A repeated hello gets the same welcome, at no cost, and none once its connection is made.
+    /// A new one would tell the client that we have forgotten it.
+    fn is_repeat(
+        &mut self,
+        now: Nanos,
+        path: Path,
+        fingerprint: Fingerprint,
+        slots: &Slots,
+    ) -> bool {
+        let Some(&id) = self.by_fingerprint.get(&fingerprint) else {
             return false;
+        };
+        let Some(pending) = self.pending.get_mut(&id.index()) else {
+            return slots.holds(id);
         };
         pending
             .arrival
@@ -223,7 +243,7 @@ impl Listener {
             ..
         } = hello.greeting;
         let prologue = prologue(route, client, hello.identity);
-        let mut handshake = Handshake::new(Side::Server, key.as_ref(), &prologue, entropy);
+        let mut handshake = Handshake::new(Side::Server, key.as_ref(), &prologue, entropy.bytes());
         let theirs = handshake.read(&[&ephemeral, hello.sealed].concat())?;
         Some((handshake, theirs))
     }
@@ -244,7 +264,6 @@ impl Listener {
 
     fn remove(&mut self, slot: usize) -> Option<Pending> {
         let pending = self.pending.remove(&slot)?;
-        self.by_fingerprint.remove(&pending.fingerprint);
         self.by_age.remove(&pending.serial);
         Some(pending)
     }

@@ -85,6 +85,12 @@ impl Slots {
             .is_some_and(|s| s.is_owned && s.generation == id.generation)
     }
 
+    /// Whether the connection is still there, even if its owner is done with it.
+    pub(super) fn holds(&self, id: ConnectionId) -> bool {
+        let slot = &self.slots[id.index()];
+        slot.generation == id.generation && slot.connection.is_some()
+    }
+
     pub(super) fn get(&self, id: ConnectionId) -> Option<&Connection> {
         self.is_current(id)
             .then(|| self.slots[id.index()].connection.as_deref())?

@@ -385,3 +385,44 @@ fn bad_arguments_are_errors_that_name_the_limit() {
     ));
     assert!(client.poll_transmit(now, &mut [0; MAX_DATAGRAM]).is_some());
 }
+
+#[test]
+fn a_server_that_restarts_after_its_welcome_is_found_out_in_about_a_second() {
+    let mut world = World::new(1, config());
+    world.join(Link::perfect().delay(ms(10)));
+    world.up(Channel::URGENT, b"early");
+    world.run(ms(15));
+    world.server.endpoint = Endpoint::server(config(), [9; 32], Key::from(KEY)).unwrap();
+    world.run_until(ms(1_100), |world| world.client().cause().is_some());
+    assert_eq!(world.client().cause(), Some(&Cause::Reset));
+    assert!(!world.client().disconnect().unwrap().delivered());
+    assert!(world.server.events.is_empty());
+}
+
+#[test]
+fn a_server_that_goes_unheard_after_its_welcome_is_not_taken_to_have_restarted() {
+    for direction in [Direction::Up, Direction::Down] {
+        let mut world = World::new(1, config());
+        let capture = world.capture();
+        world.join(Link::perfect().delay(ms(10)));
+        world.up(Channel::URGENT, b"once");
+        world.run(ms(if matches!(direction, Direction::Up) {
+            15
+        } else {
+            25
+        }));
+        world.cut_one_way(direction, true);
+        world.run(secs(5));
+        world.cut_one_way(direction, false);
+        world.run(secs(1));
+
+        assert!(world.client().is_connected());
+        assert_eq!(world.server.received(Channel::URGENT), [b"once"]);
+        let sent = capture.all().into_iter().map(|datagram| datagram.bytes);
+        let (hellos, mut welcomes): (Vec<_>, Vec<_>) = sent
+            .filter(|bytes| bytes[0] >= 0x80)
+            .partition(|bytes| bytes[0] == 0x80);
+        welcomes.dedup();
+        assert!(hellos.len() > 1 && welcomes.len() == 1);
+    }
+}
