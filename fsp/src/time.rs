@@ -57,8 +57,9 @@ impl Bucket {
         self.full_at.saturating_sub(self.depth)
     }
 
-    pub(crate) fn is_half_empty(&self, now: Nanos) -> bool {
-        self.full_at > now + self.depth / 2
+    /// How far it is from full.
+    pub(crate) fn spent(&self, now: Nanos) -> Nanos {
+        self.full_at.saturating_sub(now)
     }
 
     pub(crate) fn spend(&mut self, now: Nanos, cost: Nanos) {

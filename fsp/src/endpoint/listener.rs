@@ -4,25 +4,21 @@
 //! made when a sealed packet shows that the client is live.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::net::{IpAddr, SocketAddr};
 
 use log::trace;
 
+use super::admission::{Admission, Verdict};
 use super::slots::Slots;
 use crate::connection::Arrival;
-use crate::crypto::{Entropy, Handshake, Mac, Side, Workspace};
+use crate::crypto::{Entropy, Handshake, Side, Workspace};
 use crate::time::{Bucket, Nanos, SECOND, nanos};
 use crate::wire::cursor::Writer;
-use crate::wire::handshake::{Cookie, Greeting, Hello, Hint, Settings, prologue};
+use crate::wire::handshake::{Greeting, Hello, Hint, Settings, prologue};
 use crate::wire::packet::{Described, Header, TAG_LEN, answer_probe};
 use crate::{Config, ConnectionId, Keys, MAX_DATAGRAM, Path, Transmit};
 
-/// How many handshakes are computed back to back, which bounds how long they hold up other work.
-const HANDSHAKE_BURST: u64 = 20;
 /// Past this many unfinished handshakes, the oldest is forgotten.
 const MAX_PENDING: u64 = 4096;
-/// A cookie is good for one or two of these.
-const COOKIE_PERIOD: Nanos = 10 * SECOND;
 const PROBES_PER_SECOND: u64 = 2_000;
 const PROBE_BURST: u64 = 200;
 const MAX_REPLIES: usize = 1024;
@@ -59,9 +55,7 @@ impl Replies {
 
 pub(super) struct Listener {
     keys: Box<dyn Keys>,
-    cookies: Mac,
-    handshakes: Bucket,
-    handshake_cost: Nanos,
+    admission: Admission,
     probes: Bucket,
     /// By slot.
     pending: BTreeMap<usize, Pending>,
@@ -76,12 +70,9 @@ pub(super) struct Listener {
 
 impl Listener {
     pub(super) fn new(config: &Config, keys: Box<dyn Keys>, entropy: &mut Entropy) -> Self {
-        let handshake_cost = SECOND / u64::from(config.handshake_rate);
         Self {
             keys,
-            cookies: Mac::new(entropy.bytes()),
-            handshakes: Bucket::new(HANDSHAKE_BURST * handshake_cost),
-            handshake_cost,
+            admission: Admission::new(config, entropy),
             probes: Bucket::new(PROBE_BURST * SECOND / PROBES_PER_SECOND),
             pending: BTreeMap::new(),
             fingerprints: BTreeMap::new(),
@@ -133,8 +124,15 @@ impl Listener {
         let Some(&fingerprint) = hello.sealed.last_chunk() else {
             return;
         };
-        if self.is_repeat(now, path, fingerprint, slots) || !self.admit(now, path, &hello) {
+        if self.is_repeat(now, path, fingerprint, slots) {
             return;
+        }
+        match self.admission.judge(now, path.remote, &hello) {
+            Verdict::Admit => {}
+            Verdict::AskFor(cookie) => {
+                return self.hint(path, hello.greeting, Hint::Cookie(cookie));
+            }
+            Verdict::Ignore => return,
         }
         let Some((mut handshake, theirs)) = self.authenticate(&hello, entropy) else {
             self.wrong_keys += 1;
@@ -207,25 +205,6 @@ impl Listener {
         true
     }
 
-    /// Whether to spend a handshake on this hello. The second half of the budget is kept for
-    /// clients that have shown, with a cookie, that their address is their own.
-    fn admit(&mut self, now: Nanos, path: Path, hello: &Hello<'_>) -> bool {
-        if self.handshakes.is_half_empty(now) {
-            let period = now / COOKIE_PERIOD;
-            let subject = |period| cookie_subject(period, path.remote, &hello.greeting);
-            let is_valid = hello.cookie != Cookie::default()
-                && [period, period.wrapping_sub(1)]
-                    .into_iter()
-                    .any(|period| self.cookies.verify(&subject(period), hello.cookie));
-            if !is_valid {
-                let cookie = self.cookies.sign(&subject(period));
-                self.hint(path, hello.greeting, Hint::Cookie(cookie));
-                return false;
-            }
-        }
-        self.handshakes.try_spend(now, self.handshake_cost)
-    }
-
     fn authenticate(
         &mut self,
         hello: &Hello<'_>,
@@ -276,18 +255,4 @@ impl Listener {
             slots.free(slot);
         }
     }
-}
-
-fn cookie_subject(period: u64, address: SocketAddr, greeting: &Greeting) -> [u8; 58] {
-    let ip = match address.ip() {
-        IpAddr::V4(ip) => ip.to_ipv6_mapped(),
-        IpAddr::V6(ip) => ip,
-    };
-    let mut subject = [0; 58];
-    let mut out = Writer::new(&mut subject);
-    out.bytes(&period.to_be_bytes())
-        .bytes(&ip.octets())
-        .u16(address.port());
-    out.bytes(&greeting.ephemeral);
-    subject
 }

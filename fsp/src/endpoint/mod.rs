@@ -1,5 +1,6 @@
 //! Many connections behind one address, and what their owner can do with them.
 
+mod admission;
 mod datagrams;
 mod listener;
 mod peer;

@@ -426,3 +426,33 @@ fn a_server_that_goes_unheard_after_its_welcome_is_not_taken_to_have_restarted()
         assert!(hellos.len() > 1 && welcomes.len() == 1);
     }
 }
+
+#[test]
+fn a_greedy_address_gets_the_whole_rate_but_keeps_nobody_out() {
+    let mut world = World::new(1, config());
+    let capture = world.capture();
+    world.dial(Link::lan(), config(), &credentials(), &[address(99)]);
+    world.run(ms(1));
+    let mut hello = capture.all().remove(0).bytes;
+    // Its tag is wrong, so that each copy costs a handshake.
+    *hello.last_mut().unwrap() ^= 1;
+    let mut buffer = [0; MAX_DATAGRAM];
+    for round in 0..200 {
+        if round % 40 == 20 {
+            // Its hellos arrive just after the greedy one has taken all that it can.
+            world.join(Link::perfect().delay(ms(1) / 10));
+        }
+        let (now, server) = (world.network.now(), &mut world.server.endpoint);
+        for _ in 0..30 {
+            server.receive(now, address(200).into(), &mut hello.clone());
+            while server.poll_transmit(now, &mut buffer).is_some() {
+                if buffer[0] == 0x82 && buffer[38] == 2 {
+                    hello[38..54].copy_from_slice(&buffer[39..55]);
+                }
+            }
+        }
+        world.run(ms(1));
+    }
+    assert!(world.clients[1..].iter().all(Host::is_connected));
+    assert!((200..=220).contains(&world.server.endpoint.wrong_keys()));
+}
