@@ -117,7 +117,8 @@ impl Config {
     }
 
     /// How many unread bytes a channel holds before the peer must wait. One message that is larger
-    /// is let in whole. Memory is allocated only as it is used. Default 1 MiB.
+    /// is let in whole. Memory is allocated as far as data has reached, which for a hostile peer
+    /// may be all of it at once. Default 1 MiB.
     pub fn receive_buffer(self, receive_buffer: usize) -> Self {
         Self {
             receive_buffer,

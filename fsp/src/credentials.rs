@@ -65,7 +65,8 @@ impl Credentials {
 
 /// How a server looks up or derives a client's key.
 ///
-/// A closure from identity to `Option<Key>` is one, and so is a single shared [`Key`].
+/// A closure from identity to `Option<Key>` is one, and so is a single shared [`Key`]. With that,
+/// whoever holds the key can give any identity.
 pub trait Keys: Send + 'static {
     /// The key of `identity`, which nothing has vouched for yet. `None` tells the client that its
     /// key is wrong. This runs on the network's thread, so it must not block.

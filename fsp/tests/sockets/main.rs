@@ -2,6 +2,7 @@
 
 mod connection;
 mod listener;
+mod manual;
 mod memory;
 mod probe;
 
