@@ -9,6 +9,9 @@ use log::kv::{self, VisitSource};
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use serde_json::Value;
 
+/// The file and line of a log statement.
+type CallSite = (Option<&'static str>, Option<u32>);
+
 /// The target of the lines that give the bound addresses, which scripts need at any level.
 pub(super) const ADDRESSES: &str = "relay_server::listening";
 
@@ -19,7 +22,7 @@ const SPACING: Duration = Duration::from_millis(100);
 struct Logger {
     filter: env_logger::Logger,
     json: bool,
-    allowances: Mutex<HashMap<(Option<&'static str>, Option<u32>), Allowance>>,
+    allowances: Mutex<HashMap<CallSite, Allowance>>,
 }
 
 pub(super) fn install(filter: Option<&str>, json: bool) {
