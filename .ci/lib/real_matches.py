@@ -42,7 +42,9 @@ def tickets(stage: Stage) -> str:
         assert words in refused.log(), refused.log()
     assert slowest <= 3, f"a refusal took {slowest:.1f} s"
     second = Bots(stage, "--ticket", f" {sign(seat=1)}\r\n", "--seconds", 2)
-    assert len({bot["checksum"] for bots in (first, second) for bot in each_bot(bots.finish())}) == 1
+    assert (
+        len({bot["checksum"] for bots in (first, second) for bot in each_bot(bots.finish())}) == 1
+    )
     return f"two join; five bad ones each name their fault, the slowest in {slowest:.1f} s"
 
 
