@@ -15,6 +15,8 @@ pub enum DivergenceKind {
     Runs,
     /// A state that was saved and loaded differs from the original, at once or after a step.
     Restore,
+    /// A predicted step changed the state in another way than the confirmed one.
+    Predicted,
     /// The game could not load what it had saved.
     Load,
     /// An instance that was started again differs from a new one.
@@ -45,6 +47,10 @@ impl fmt::Display for Divergence {
             DivergenceKind::Restore => (
                 "a saved and restored state differs",
                 "look for a field that `save` omits or `load` does not replace",
+            ),
+            DivergenceKind::Predicted => (
+                "a predicted step differs from the confirmed one",
+                "nothing that the checksum covers may depend on `is_predicted`",
             ),
             DivergenceKind::Load => ("`load` refused what `save` wrote", "make the two agree"),
             DivergenceKind::Restart => (
@@ -83,8 +89,10 @@ fn require(holds: bool, kind: DivergenceKind, step: &Step<'_>) -> Result<(), Div
 /// and names the first frame at which they differ.
 ///
 /// Two instances run side by side. If the game has snapshots, every state is also loaded into a new
-/// instance, as in a rejoin, and into one that is a step ahead, as in prediction. Last, an instance
-/// is started again. All this is on one machine: to compare platforms or builds,
+/// instance, as in a rejoin, and into one that is a step ahead, which then runs the step again as a
+/// predicted one. Last, an instance is started again.
+///
+/// All this is on one machine: to compare platforms or builds,
 /// [`verify`](crate::verify) one recording on each.
 ///
 /// [`Client::replay_bytes`](crate::Client::replay_bytes) makes a replay of an offline match.
@@ -116,20 +124,11 @@ pub fn check_determinism<G: OperationExecutor>(
             DivergenceKind::Runs,
             step,
         )?;
-        if let Some(mut game) = restored.take() {
-            for _ in 0..2 {
-                game.execute(step);
-                require(
-                    game.checksum() == Some(checksum),
-                    DivergenceKind::Restore,
-                    step,
-                )?;
-                load(&mut game, &saved, step)?;
-            }
-        }
-        if let Some(snapshots) = first.snapshots() {
-            saved.clear();
-            snapshots.save(&mut saved);
+        saved = match restored.take() {
+            Some(mut game) => check_rollback(&mut game, &saved, step, checksum)?,
+            None => save(&mut first),
+        };
+        if first.snapshots().is_some() {
             let game = restored.insert(started());
             load(game, &saved, step)?;
             require(
@@ -142,6 +141,40 @@ pub fn check_determinism<G: OperationExecutor>(
         Ok(())
     })?;
     check_restart(replay, &start, &mut first, &checksums)
+}
+
+/// Runs `step` from the state `before`, which `game` has loaded, and gives the state after it. The
+/// next instance goes on from that, so what a snapshot loses stays lost until the checksum shows it.
+fn check_rollback(
+    game: &mut impl OperationExecutor,
+    before: &[u8],
+    step: &Step<'_>,
+    checksum: u64,
+) -> Result<Vec<u8>, Divergence> {
+    game.execute(step);
+    require(
+        game.checksum() == Some(checksum),
+        DivergenceKind::Restore,
+        step,
+    )?;
+    let after = save(game);
+    for (predicted, kind) in [
+        (false, DivergenceKind::Restore),
+        (true, DivergenceKind::Predicted),
+    ] {
+        load(game, before, step)?;
+        game.execute(&Step { predicted, ..*step });
+        require(game.checksum() == Some(checksum), kind, step)?;
+    }
+    Ok(after)
+}
+
+fn save(game: &mut impl OperationExecutor) -> Vec<u8> {
+    let mut saved = Vec::new();
+    if let Some(snapshots) = game.snapshots() {
+        snapshots.save(&mut saved);
+    }
+    saved
 }
 
 fn load(

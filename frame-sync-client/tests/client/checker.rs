@@ -15,6 +15,8 @@ enum Fault {
     OmitsAField,
     LoadAppends,
     StartKeepsAField,
+    OmitsAFieldThatActsLater,
+    SkipsPredictedSteps,
     CannotLoad,
     HasNoChecksum,
 }
@@ -25,6 +27,8 @@ struct Faulty {
     score: u64,
     /// The checksum does not cover this, so only its effect on the score can be seen.
     streak: Vec<u8>,
+    /// Never saved. At the next step, it adds to the streak.
+    bonus: bool,
 }
 
 impl OperationExecutor for Faulty {
@@ -36,7 +40,14 @@ impl OperationExecutor for Faulty {
     }
 
     fn execute(&mut self, step: &Step<'_>) {
+        if self.fault == Fault::SkipsPredictedSteps && step.is_predicted() {
+            return;
+        }
+        if std::mem::take(&mut self.bonus) {
+            self.streak.push(0);
+        }
         for _ in step.commands() {
+            self.bonus = self.fault == Fault::OmitsAFieldThatActsLater;
             self.score += self.streak.len() as u64;
             self.streak.push(0);
             if self.fault == Fault::IteratesAHashMap {
@@ -67,7 +78,7 @@ impl Snapshots for Faulty {
 
     fn load(&mut self, bytes: &[u8]) -> bool {
         let (score, streak) = bytes.split_first_chunk().unwrap();
-        self.score = u64::from_be_bytes(*score);
+        (self.score, self.bonus) = (u64::from_be_bytes(*score), false);
         if self.fault != Fault::LoadAppends {
             self.streak.clear();
         }
@@ -81,6 +92,7 @@ fn check(fault: Fault) -> Divergence {
         fault,
         score: 0,
         streak: Vec::new(),
+        bonus: false,
     })
     .unwrap_err()
 }
@@ -108,12 +120,25 @@ fn each_fault_is_named_with_the_first_frame_that_shows_it() {
         (Fault::IteratesAHashMap, DivergenceKind::Runs, frames[0]),
         (Fault::OmitsAField, DivergenceKind::Restore, frames[2]),
         (Fault::LoadAppends, DivergenceKind::Restore, frames[0]),
+        (
+            Fault::OmitsAFieldThatActsLater,
+            DivergenceKind::Restore,
+            frames[2],
+        ),
         (Fault::StartKeepsAField, DivergenceKind::Restart, frames[0]),
     ] {
         let found = check(fault);
         assert_eq!((found.kind, found.frame), (kind, frame), "{found}");
         assert!(found.to_string().contains(&format!("frame {frame} ")));
     }
+}
+
+#[test]
+fn a_game_must_run_a_predicted_step_as_a_confirmed_one() {
+    assert_eq!(
+        check(Fault::SkipsPredictedSteps).kind,
+        DivergenceKind::Predicted
+    );
 }
 
 #[test]
