@@ -5,6 +5,7 @@
 //! steps, predict anew. `answers` acts on what the game made of each.
 
 mod answers;
+mod event_order;
 mod frame_queue;
 mod intake;
 mod pending;
@@ -24,6 +25,7 @@ use crate::disk::Recorder;
 use crate::session::SaveOrder;
 use crate::source::Source;
 use crate::{CommandId, Config, Progress, Start, Stats, Step, Task};
+pub(crate) use event_order::EventOrder;
 pub(crate) use frame_queue::FrameQueue;
 pub(crate) use intake::{Clock, Intake, Offer};
 pub(crate) use pending::Pending;

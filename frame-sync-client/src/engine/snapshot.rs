@@ -5,7 +5,7 @@ use frame_sync_proto::{Params, Seat};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
 
-use super::Seats;
+use super::{EventOrder, Seats};
 use crate::Start;
 
 const VERSION: u8 = 1;
@@ -50,6 +50,9 @@ impl Snapshot {
         };
         // The game sees these before the checksum can vouch for them, and will index by seat.
         Checkpoint::new(params.seats()).apply(&start.body)?;
+        if !EventOrder::default().admits(&start.body) {
+            return Err(Malformed("a snapshot with a start that no match can have"));
+        }
         let seats = Seats::read(&mut reader, params.seats())?;
         if seats
             .present()
@@ -144,6 +147,17 @@ mod tests {
                 Snapshot::read(&compress(&contents(start, seats, b"")), &start.params, 100)
                     .is_err()
             );
+        }
+    }
+
+    #[test]
+    fn the_game_is_never_started_with_no_player_or_with_one_twice() {
+        for copies in [0, 2] {
+            let (mut start, seats) = sample(Seat(0));
+            start.body = start.body.repeat(copies);
+            let bytes = compress(&contents(&start, &seats, b""));
+            let error = Snapshot::read(&bytes, &start.params, 100).unwrap_err();
+            assert!(error.to_string().contains("no match can have"));
         }
     }
 

@@ -4,6 +4,7 @@ use frame_sync_proto::{Frame, Replay, ReplayFlaw};
 
 use super::{each_step, start_of};
 use crate::OperationExecutor;
+use crate::engine::EventOrder;
 
 /// Why a replay does not bear out what it claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +16,16 @@ pub enum VerifyError {
     /// The recording stops before the match's end.
     #[error("the recording stops before the end of the match")]
     Unfinished,
+    /// The recording has what no match can, such as a seat that joins twice. The game was not run.
+    #[error(
+        "frame {frame} is forged: the match has no player or is over, or a seat joins twice or \
+         acts without being in it"
+    )]
+    #[non_exhaustive]
+    Forged {
+        /// The first such frame.
+        frame: Frame,
+    },
     /// The game's state differs from the recorded one.
     #[error(
         "the state after frame {frame} differs from the recorded one: the recording was tampered \
@@ -53,7 +64,8 @@ impl Verified {
 ///
 /// This shows that the recorded commands lead to that state, under the game's rules. It cannot show
 /// who or what gave them. For a replay from a player, also check its
-/// [`params`](Replay::params), and its [`frame_count`](Replay::frame_count), which bounds the work.
+/// [`params`](Replay::params), its [`frame_count`](Replay::frame_count), which bounds the work, and
+/// the seed and the start data that the game is given, since the player chose them.
 ///
 /// ```
 /// # use frame_sync_client::{OperationExecutor, Replay, verify};
@@ -74,6 +86,10 @@ pub fn verify(
         .end_reason()
         .and(start_of(replay))
         .ok_or(VerifyError::Unfinished)?;
+    let mut order = EventOrder::default();
+    if let Some((frame, _)) = replay.bodies().find(|(_, body)| !order.admits(body)) {
+        return Err(VerifyError::Forged { frame });
+    }
     game.start(&start);
     each_step(replay, |step| {
         game.execute(step);

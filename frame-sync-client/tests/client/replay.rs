@@ -5,6 +5,8 @@ use std::time::Duration;
 use frame_sync_client::{
     Client, Config, Event, Frame, Replay, SendError, State, VerifyError, verify,
 };
+use frame_sync_proto::internal::{Entry, Holder, Put, ReplayEncoder, Setup};
+use frame_sync_proto::{EndReason, Instance, Params, Seat};
 
 use crate::game::Tally;
 use crate::{Screen, played};
@@ -157,6 +159,64 @@ fn verify_reruns_a_match_and_checks_its_result() {
         ),
         "{error}"
     );
+}
+
+/// A whole file, in which the frames follow a start and lead to an end.
+fn forged(frames: &[&[Entry<'_>]]) -> Replay {
+    let mut file = Vec::new();
+    let setup = Setup::new(Params::new("solo", 2), Instance(1));
+    let mut encoder = ReplayEncoder::new(&setup, &mut file);
+    let mut body = Vec::new();
+    body.put(&Entry::Start { seed: 1 });
+    for entries in frames.iter().chain([&&[END][..]]) {
+        for entry in *entries {
+            body.put(entry);
+        }
+        encoder.frame(&std::mem::take(&mut body), &mut file);
+    }
+    encoder.finish(&mut file);
+    Replay::from_bytes(file).unwrap()
+}
+
+const END: Entry<'static> = Entry::End {
+    reason: EndReason::Finished,
+    majority: true,
+};
+
+#[test]
+fn verify_shows_the_game_nothing_that_a_match_cannot_have() {
+    let (seat, holder) = (Seat(0), Holder::default());
+    let (join, leave) = (
+        Entry::Joined {
+            seat,
+            holder,
+            data: b"",
+        },
+        Entry::Left { seat },
+    );
+    let act = |seat| Entry::Command { seat, payload: b"" };
+    assert!(
+        verify(
+            &forged(&[&[join], &[act(seat), leave]]),
+            &mut Tally::default()
+        )
+        .is_ok()
+    );
+    for (replay, first) in [
+        (forged(&[&[], &[join]]), 0),
+        (forged(&[&[join], &[join]]), 1),
+        (forged(&[&[join], &[act(Seat(1))]]), 1),
+        (forged(&[&[join], &[leave], &[act(seat)]]), 2),
+        (forged(&[&[join], &[END], &[act(seat)]]), 2),
+    ] {
+        let mut game = Tally::default();
+        let error = verify(&replay, &mut game).unwrap_err();
+        assert!(
+            matches!(error, VerifyError::Forged { frame, .. } if frame == Frame(first)),
+            "{error}"
+        );
+        assert_eq!(game.executed, 0);
+    }
 }
 
 #[test]
