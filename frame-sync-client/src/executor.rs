@@ -32,6 +32,9 @@ pub trait Snapshots {
     /// Replaces the state with a saved one; [`start`](OperationExecutor::start) has been called
     /// before. The bytes may come from another player: return false if they are malformed. The
     /// state may be left in any condition then, since the library restores it.
+    ///
+    /// It must take whatever `save` wrote. If it refuses that, prediction is turned off and the
+    /// match is run again from its start.
     fn load(&mut self, bytes: &[u8]) -> bool;
 }
 

@@ -90,10 +90,24 @@ impl Engine {
 
     fn on_restored(&mut self) {
         self.prediction.undone();
-        if !self.answers.loaded {
-            log::error!("the game could not load a state that it had saved; prediction is now off");
-            self.config.prediction = false;
-            self.prediction.stop();
+        if self.answers.loaded {
+            return;
+        }
+        // The game is left with a guess or with wreckage, and neither may pass for confirmed.
+        log::error!(
+            "the game could not load a state that it had saved; the match is run again from its \
+             start, and prediction is now off"
+        );
+        self.config.prediction = false;
+        self.prediction.stop();
+        self.is_kept = false;
+        let (Some(intake), Some(update)) = (&mut self.intake, &mut self.update) else {
+            return;
+        };
+        update.due = 0;
+        self.source.rerun(intake);
+        if std::mem::take(&mut intake.restarted) {
+            self.forget_state();
         }
     }
 

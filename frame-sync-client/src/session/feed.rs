@@ -155,8 +155,10 @@ impl Session {
     }
 
     /// After a good snapshot the frames go on from it; after a bad one, from where they were.
-    pub(crate) fn snapshot_loaded(&mut self, good: bool) {
-        let Some(snapshot) = self.feeder.snapshot.take() else {
+    pub(crate) fn snapshot_loaded(&mut self, frame: Frame, good: bool) {
+        // Another may have begun to arrive while the game was loading this one.
+        let tried = |snapshot: &mut Arriving| snapshot.after.next == frame.next();
+        let Some(snapshot) = self.feeder.snapshot.take_if(tried) else {
             return;
         };
         self.tell(&Request::SnapshotLoaded { good });
@@ -164,6 +166,14 @@ impl Session {
             self.replace_state(Some(snapshot.after));
         } else {
             self.events.push(Event::SnapshotRejected);
+        }
+    }
+
+    /// Has the game's state built anew from frame 0, unless it is being replaced already.
+    pub(crate) fn rerun(&mut self) {
+        if self.feeder.source == Source::Frames {
+            self.feeder.source = Source::Replay;
+            self.poke();
         }
     }
 

@@ -45,6 +45,9 @@ pub(crate) trait Source: Any + Send {
     /// Answers the offer of the state after `frame`.
     fn snapshot_loaded(&mut self, _frame: Frame, _good: bool) {}
 
+    /// The game's state is lost, so the frames must come again from frame 0.
+    fn rerun(&mut self, intake: &mut Intake);
+
     /// Answers a save order.
     fn donate(&mut self, _frame: Frame, _snapshot: Vec<u8>) {}
 

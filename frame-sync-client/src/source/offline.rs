@@ -156,12 +156,20 @@ impl Source for Offline {
     }
 
     fn fill(&mut self, intake: &mut Intake) {
-        intake.clock = Clock::Steady(1.0);
+        let closed = intake.queue.first_step(self.log.end().next);
+        intake.clock = if intake.queue.end() < self.log.end().next {
+            Clock::Rush(closed)
+        } else {
+            Clock::Steady(1.0)
+        };
         intake.seat = Some(self.seat);
         intake.backlog = if self.is_running() { PLENTY } else { 0 };
     }
 
     fn refill(&mut self, intake: &mut Intake) {
+        if let Some((body, chain)) = self.log.get(intake.queue.end()) {
+            return intake.push(intake.queue.end(), body, chain, None);
+        }
         if !self.is_running() {
             return;
         }
@@ -200,6 +208,11 @@ impl Source for Offline {
             }
         }
         self.body = body;
+    }
+
+    fn rerun(&mut self, intake: &mut Intake) {
+        self.checksums.clear();
+        intake.restart();
     }
 
     fn checked(&mut self, frame: Frame, _: Chain, checksum: u64) {

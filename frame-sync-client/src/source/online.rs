@@ -173,8 +173,12 @@ impl Source for Online {
         self.tell(|session| session.set_snapshots(supported));
     }
 
-    fn snapshot_loaded(&mut self, _: Frame, good: bool) {
-        self.tell(|session| session.snapshot_loaded(good));
+    fn snapshot_loaded(&mut self, frame: Frame, good: bool) {
+        self.tell(|session| session.snapshot_loaded(frame, good));
+    }
+
+    fn rerun(&mut self, _: &mut Intake) {
+        self.tell(Session::rerun);
     }
 
     fn donate(&mut self, frame: Frame, snapshot: Vec<u8>) {

@@ -146,6 +146,12 @@ impl Source for Playback {
         }
     }
 
+    fn rerun(&mut self, intake: &mut Intake) {
+        let shown = intake.queue.front().0.checked_sub(1).map(Frame);
+        self.target = self.target.or(shown);
+        intake.restart();
+    }
+
     fn donate(&mut self, frame: Frame, snapshot: Vec<u8>) {
         self.keyframe_bytes += snapshot.len();
         self.keyframes.insert(frame, snapshot);

@@ -11,7 +11,8 @@ pub(crate) struct Tally {
     pub(crate) walked: u64,
     /// The rest is not part of the state.
     pub(crate) no_snapshots: bool,
-    pub(crate) refuses_loads: bool,
+    /// So many of the next loads fail, and spoil the state.
+    pub(crate) refuses_loads: u32,
     pub(crate) salt: u64,
     pub(crate) executed: u64,
     pub(crate) joined: u64,
@@ -78,6 +79,9 @@ impl Snapshots for Tally {
         };
         [self.hash, self.steps, self.commands, self.walked] =
             [hash, steps, commands, walked].map(u64::from_be_bytes);
-        !std::mem::take(&mut self.refuses_loads)
+        let refused = self.refuses_loads > 0;
+        self.refuses_loads -= u32::from(refused);
+        self.hash ^= u64::from(refused);
+        !refused
     }
 }

@@ -92,10 +92,11 @@ fn a_recorded_snapshot_spares_the_frames_before_it() {
 #[test]
 fn a_snapshot_that_does_not_load_leaves_the_game_as_it_was() {
     let replay = with_snapshots();
-    for run_first in [0, 1000] {
+    // The second refusal is of the state that the game itself had saved.
+    for (run_first, refusals) in [(0, 1), (1000, 1), (1000, 2)] {
         let mut screen = Screen::replay(&replay);
         screen.run(run_first);
-        screen.game.refuses_loads = true;
+        screen.game.refuses_loads = refusals;
         screen.client.seek(Frame(380));
         screen.client.pause().unwrap();
         screen.run(100);
