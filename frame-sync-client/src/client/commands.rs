@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Order, OrderKind, Rates};
-use frame_sync_proto::{Frame, Role, SeatSet};
+use frame_sync_proto::{Frame, Role, Seat, SeatSet};
 
 use super::Client;
 use crate::source::{Online, Wish};
@@ -166,12 +166,26 @@ impl Client {
         self.offer_held().ok();
     }
 
-    /// Stops looking after the seat's held input, which stays as it is.
-    pub(super) fn release_held(&mut self) {
-        if self.held.unsent {
-            self.send_held().ok();
+    /// Puts the held input of `from` aside, and takes up that of `to`.
+    pub(super) fn switch_held(&mut self, from: Seat, to: Seat) {
+        let needed = from.index().max(to.index()) + 1;
+        self.parked
+            .resize_with(self.parked.len().max(needed), HeldInput::default);
+        std::mem::swap(&mut self.held, &mut self.parked[from.index()]);
+        std::mem::swap(&mut self.held, &mut self.parked[to.index()]);
+    }
+
+    /// Sends what was held back for the other seats of a shared screen.
+    pub(super) fn renew_parked(&mut self) {
+        for index in 0..self.parked.len() {
+            if self.parked[index].unsent
+                && let Some(own) = self.seat()
+            {
+                self.switch_seat(Seat(index as u8));
+                self.renew_held();
+                self.switch_seat(own);
+            }
         }
-        self.held = HeldInput::default();
     }
 
     /// This client's commands that no confirmed step has run yet, oldest first. Draw from them to
@@ -221,7 +235,7 @@ impl Client {
     }
 
     /// Reports the match's result, which must be worked out from confirmed steps alone. Keep
-    /// updating until the state is [`Ended`](crate::State::Ended).
+    /// updating until the state is [`Ended`](crate::State::Ended). The first report stands.
     pub fn finish(&mut self, result: &[u8]) -> Result<(), SendError> {
         self.engine.source.wish(Wish::Finish(result))
     }
@@ -231,6 +245,7 @@ impl Client {
     /// for it up to half a second.
     pub fn leave(&mut self) {
         self.held = HeldInput::default();
+        self.parked.clear();
         self.left = true;
         // It fails only if the match is over, and then there is no seat to give up.
         self.engine.source.wish(Wish::Leave).ok();

@@ -23,11 +23,14 @@ pub use commands::Late;
 /// connection going, however long the game takes between updates.
 ///
 /// Dropping a client ends its threads and keeps its seat, so that a restarted app can rejoin with
-/// the same ticket. To give the seat up, [`leave`](Self::leave) first.
+/// the same ticket. To give the seat up, [`leave`](Self::leave) first. Only a lookup of a relay's
+/// host name, which the system cannot cancel, runs on until it is answered.
 pub struct Client {
     engine: Engine,
     events: Inbox,
     held: HeldInput,
+    /// By seat, the held input of those that an offline client is not acting for.
+    parked: Vec<HeldInput>,
     left: bool,
 }
 
@@ -140,6 +143,7 @@ impl Client {
             engine: Engine::new(Box::new(source), recorder, config),
             events: Inbox::default(),
             held: HeldInput::default(),
+            parked: Vec::new(),
             left: false,
         }
     }
@@ -178,7 +182,8 @@ impl Client {
         }
     }
 
-    /// Where the client stands with its match.
+    /// Where the client stands with its match. It can change at any moment, so once it is final,
+    /// [poll](Self::poll_event) once more for the event that says why.
     pub fn state(&self) -> State {
         self.engine.source.state()
     }
@@ -250,11 +255,14 @@ impl Client {
     /// The seat joins once it is [`ready`](Self::ready). Tells whether the match is offline and
     /// has that seat.
     pub fn switch_seat(&mut self, seat: Seat) -> bool {
-        if self.source::<Offline>().is_some() {
-            self.release_held();
+        let from = self.seat();
+        let switched = self
+            .source_mut::<Offline>()
+            .is_some_and(|offline| offline.switch_seat(seat));
+        if let Some(from) = from.filter(|_| switched) {
+            self.switch_held(from, seat);
         }
-        self.source_mut::<Offline>()
-            .is_some_and(|offline| offline.switch_seat(seat))
+        switched
     }
 
     /// The replay of an offline match so far, with its checksums and its result.

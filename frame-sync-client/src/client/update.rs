@@ -83,6 +83,7 @@ impl Client {
         }
         self.collect_events();
         self.renew_held();
+        self.renew_parked();
         if let Some(recorder) = &mut self.engine.recorder {
             recorder.follow(self.engine.source.as_mut());
         }

@@ -244,6 +244,10 @@ impl Source for Offline {
     }
 
     fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
+        // As on a relay, the first result stands.
+        if matches!(wish, Wish::Finish(_)) && self.result.is_some() && self.over.is_none() {
+            return Ok(());
+        }
         self.admit(0, 0)?;
         match wish {
             Wish::Ready(data) => {
@@ -259,6 +263,9 @@ impl Source for Offline {
                 self.admit(result.len(), MAX_NOTE)?;
                 self.result = Some(result.to_vec());
                 self.set_paused(false);
+                if !self.has_started() && !self.is_running() {
+                    self.conclude(EndReason::Finished);
+                }
             }
             Wish::Leave => {
                 self.left = true;

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use frame_sync_client::{
-    Client, CommandOutcome, Config, Error, Event, Frame, Late, Params, Seat, SendError, State, Task,
+    Client, CommandOutcome, Config, Error, Event, Frame, Late, Params, Replay, Seat, SendError,
+    State, Task, verify,
 };
 
 use crate::Screen;
+use crate::game::Tally;
 
 fn outcomes(screen: &mut Screen) -> Vec<CommandOutcome> {
     let outcome = |event| match event {
@@ -100,8 +102,7 @@ fn held_input_is_sent_once_and_repeated_every_step() {
         screen.update();
     }
     assert_eq!(screen.game.walked, screen.game.steps - 2);
-    let replay =
-        frame_sync_client::Replay::from_bytes(screen.client.replay_bytes().unwrap()).unwrap();
+    let replay = Replay::from_bytes(screen.client.replay_bytes().unwrap()).unwrap();
     assert_eq!(replay.commands().count(), 1);
     assert_eq!(screen.events(), []);
 }
@@ -174,6 +175,67 @@ fn prediction_shows_a_command_at_once_and_changes_no_confirmed_state() {
         (screen.client.replay_bytes(), screen.game.hash)
     });
     assert_eq!(plain, predicted);
+}
+
+#[test]
+fn a_guess_that_cannot_be_undone_never_becomes_the_confirmed_state() {
+    let [sound, faulty] = [0, 1].map(|refuses_loads| {
+        let mut screen = Screen::offline(Config::default().prediction(true));
+        screen.play(3);
+        screen.game.refuses_loads = refuses_loads;
+        screen.run(2000);
+        screen.finish();
+        let replay = Replay::from_bytes(screen.client.replay_bytes().unwrap()).unwrap();
+        let mut rerun = Tally::default();
+        let verified = verify(&replay, &mut rerun).unwrap();
+        assert_eq!(verified.check_result(b"won"), Ok(()));
+        assert_eq!(screen.game.hash, rerun.hash);
+        (screen.game.commands, outcomes(&mut screen).len())
+    });
+    assert_eq!([sound, faulty], [(6, 6); 2]);
+}
+
+#[test]
+fn players_who_share_a_screen_send_only_changes_and_never_lag() {
+    let mut screen = Screen::offline(Config::default());
+    screen.play(0);
+    let mut steer = |updates: u32, interval: u64, input: fn(u32) -> u8| {
+        for update in 0..updates {
+            for seat in 0..2 {
+                screen.client.switch_seat(Seat(seat));
+                screen.client.hold(&[input(update)]).unwrap();
+            }
+            screen.now += Duration::from_millis(interval);
+            screen.client.update_at(screen.now, &mut screen.game);
+        }
+        let replay = Replay::from_bytes(screen.client.replay_bytes().unwrap()).unwrap();
+        replay.commands().count()
+    };
+    assert_eq!(steer(120, 16, |_| 1), 2);
+    // A moving stick at 1,000 updates a second, which is more than a seat may send.
+    steer(3000, 1, |update| update as u8);
+    steer(1, 1, |_| 3);
+    screen.run(200);
+    let before = screen.game.walked;
+    let steps = screen.run(1000);
+    assert_eq!(screen.game.walked - before, 3 * u64::from(steps));
+}
+
+#[test]
+fn the_first_result_stands_as_on_a_relay() {
+    let mut screen = Screen::offline(Config::default());
+    screen.run(100);
+    screen.client.finish(b"first").unwrap();
+    screen.finish();
+    let replay = Replay::from_bytes(screen.client.replay_bytes().unwrap()).unwrap();
+    assert_eq!(replay.result(), Some(&b"first"[..]));
+    assert_eq!(screen.client.finish(b"late"), Err(SendError::Closed));
+}
+
+#[test]
+fn a_result_before_the_start_does_not_strand_the_match() {
+    let mut screen = Screen::offline(Config::default().manual_ready());
+    screen.finish();
 }
 
 #[test]
