@@ -89,7 +89,7 @@ class Relay:
     def export(self) -> str:
         """The commands of the one match that it recorded."""
         [replay] = (self.home / "replays").iterdir()
-        command = [PROGRAMS / "relay-server", "replay", "export", replay]
+        command = [str(PROGRAMS / "relay-server"), "replay", "export", str(replay)]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
