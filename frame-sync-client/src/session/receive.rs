@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use frame_sync_proto::internal::{
-    Down, Entrance as Start, HISTORY_PIECE, Malformed, Notice, Reader, Request, Seal, Status,
-    Welcome, close_code,
+    Down, Entrance as Start, HISTORY_PIECE, MAX_NOTE, Malformed, Notice, Reader, Request, Seal,
+    Status, Welcome, close_code,
 };
 use frame_sync_proto::{Refusal, RefusalKind, Role, Verdict, VerdictKind};
 use fsp::{Cause, Channel, ConnectionId, Disconnect};
@@ -284,10 +284,12 @@ impl Session {
             Notice::Verdict(verdict) => self.on_verdict(verdict),
             Notice::Outcome(outcome) => self.outcome = Some(outcome),
             Notice::PauseDenied => self.events.push(Event::PauseDenied),
-            Notice::Side { from, bytes } => self.events.push(Event::Side {
-                from,
-                bytes: bytes.to_vec(),
-            }),
+            Notice::Side { from, bytes } if bytes.len() <= MAX_NOTE => {
+                self.events.push(Event::Side {
+                    from,
+                    bytes: bytes.to_vec(),
+                })
+            }
             Notice::Fetch(fetch) => {
                 let mut bodies = Vec::new();
                 let segment = self.history.serve(fetch, HISTORY_PIECE, &mut bodies);

@@ -245,7 +245,22 @@ impl Session {
             });
         self.seat().is_some()
             && !served
+            && !self.awaits_answers(need)
             && self.search.awaited.is_none_or(|(awaited, _)| awaited == id)
+    }
+
+    /// A client without a log cannot tell an old head from the newest, so it neither attaches nor
+    /// votes until every relay has had its time to say that it carries the match.
+    fn awaits_answers(&self, need: Need) -> bool {
+        let answered = self
+            .candidates
+            .iter()
+            .filter(|c| c.status().is_some() || c.refusal.is_some());
+        let answered = answered.count() + usize::from(need != Need::Stalled);
+        let first_answer = self.search.first_answer.unwrap_or(self.now);
+        self.history.vote().is_none()
+            && answered < self.candidates.len()
+            && self.now < first_answer + ANSWER_WAIT
     }
 
     /// The lowest epoch of `instance` that the client may play in.
@@ -272,11 +287,6 @@ impl Session {
 
     /// The relay to attach to, if one is better than what the client has.
     fn choose(&mut self, need: Need) -> Option<usize> {
-        let answered = self
-            .candidates
-            .iter()
-            .filter(|c| c.status().is_some() || c.refusal.is_some());
-        let answered = answered.count() + usize::from(need != Need::Stalled);
         if self
             .candidates
             .iter()
@@ -284,9 +294,8 @@ impl Session {
         {
             return None;
         }
-        let first_answer = *self.search.first_answer.get_or_insert(self.now);
-        let patient = answered < self.candidates.len() && self.now < first_answer + ANSWER_WAIT;
-        if patient && self.history.vote().is_none() {
+        self.search.first_answer.get_or_insert(self.now);
+        if self.awaits_answers(need) {
             return None;
         }
         let statuses = self.candidates.iter().map(Candidate::status).enumerate();
