@@ -167,11 +167,12 @@ impl Election {
         instances.extend(ballots.map(|ballot| ballot.instance));
         instances.sort_unstable();
         instances.dedup();
-        let mut fields = instances
+        let fields = instances
             .into_iter()
             .filter_map(|instance| field(cx, guests, game, instance));
-        let Some(field) =
-            fields.find(|field| field.has_quorum() && field.calls_for_epoch(cx, game))
+        let fields = fields.filter(|field| field.has_quorum() && field.calls_for_epoch(cx, game));
+        // The run that more seats have joined would displace the others anyway.
+        let Some(field) = fields.max_by_key(|field| field.best.sealed.checkpoint.joined().len())
         else {
             self.ready = None;
             return;

@@ -18,7 +18,9 @@ pub(super) struct Guest {
     /// The secret that signed the ticket. It seals the match if this guest creates it.
     pub(super) secret: Secret,
     pub(super) greeted: bool,
-    /// When it came, or last offered.
+    /// It is being closed for something that it said, and is no longer listened to.
+    pub(super) refused: bool,
+    /// When it came, last offered, or last had a place.
     pub(super) active_at: Instant,
     /// Its seals have been checked.
     pub(super) offer: Option<Box<Offer>>,
@@ -33,6 +35,7 @@ impl Guest {
             claims,
             secret,
             greeted: false,
+            refused: false,
             active_at: now,
             offer: None,
             declined: None,

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{Dice, MAX_MESSAGE, Notice, Reader, Request, SealKey, close_code};
-use frame_sync_proto::{Refusal, RefusalKind, Seat, Secret};
+use frame_sync_proto::{EndReason, Refusal, RefusalKind, Seat, Secret};
 use fsp::{ConnectionId, Disconnect, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
 
 use super::admission::{TicketKeys, check_ticket, check_version, full, protocol};
@@ -192,7 +192,7 @@ impl Relay {
     /// Ends a match.
     pub fn end(&mut self, now: Instant, match_id: &str) -> Result<(), AdminError> {
         self.with_game(now, match_id, |game, cx| {
-            game.stop(cx);
+            game.stop(cx, EndReason::Stopped);
             Ok(())
         })
     }
@@ -460,7 +460,7 @@ impl Relay {
         let Some((_, slot)) = self.connections.get_mut(id.index()).and_then(Option::take) else {
             return;
         };
-        log::debug!("connection {id} ended: {disconnect:#}");
+
         self.cx.load.connections -= 1;
         self.cx.stats.count_traffic(&disconnect.stats());
         if let Some(index) = slot {

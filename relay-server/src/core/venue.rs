@@ -101,8 +101,15 @@ impl Venue {
         }
         if self.sweep_at <= cx.now {
             self.sweep_at = cx.now + SWEEP;
-            for guest in &self.guests {
-                if guest.active_at + IDLE_LIFE <= cx.now && !self.is_member(guest.id) {
+            for guest in &mut self.guests {
+                if self
+                    .game
+                    .as_ref()
+                    .is_some_and(|game| game.has_member(guest.id))
+                {
+                    // Once it loses its place, its last frames and the reason need time to arrive.
+                    guest.active_at = cx.now;
+                } else if guest.active_at + IDLE_LIFE <= cx.now {
                     cx.hang_up(guest.id, close_code::RETRY);
                 }
             }
@@ -129,7 +136,13 @@ impl Venue {
         let up = Reader::new(message).get().map_err(protocol);
         if let Err(refusal) = up.and_then(|up| self.on_message(cx, id, up)) {
             cx.refuse(id, refusal);
-            self.on_closed(cx, id, &Cause::Local);
+            // Its client can drag the goodbye out, so it stays a guest: counted, and swept in time.
+            if let Some(guest) = self.guests.iter_mut().find(|guest| guest.id == id) {
+                (guest.refused, guest.offer) = (true, None);
+            }
+            if let Some(game) = &mut self.game {
+                game.on_closed(cx, id, &Cause::Local);
+            }
         }
     }
 
@@ -144,7 +157,8 @@ impl Venue {
             (Up::Order(_), None) => return Ok(()),
             (Up::Request(request), _) => request,
         };
-        let Some(index) = self.guests.iter().position(|guest| guest.id == id) else {
+        let heard = |guest: &Guest| guest.id == id && !guest.refused;
+        let Some(index) = self.guests.iter().position(heard) else {
             return Ok(());
         };
         match request {
@@ -314,7 +328,7 @@ impl Venue {
             let Some(guest) = self.guests.iter_mut().find(|guest| guest.id == vote.id) else {
                 continue;
             };
-            if game.has_member(guest.id) {
+            if guest.refused || game.has_member(guest.id) {
                 continue;
             }
             guest.offer = None;

@@ -14,6 +14,11 @@ const DONOR_WAIT: Duration = Duration::from_secs(4);
 /// The rest after a donor that had nothing.
 const RETRY_WAIT: Duration = Duration::from_millis(200);
 
+/// A member is served one piece in this time, so that it cannot keep the worker busy.
+const PIECE_COST: Duration = Duration::from_millis(20);
+/// A donor that gives fewer frames and fewer bytes than these has lost its turn.
+const FAIR_PIECE: (u32, usize) = (1024, HISTORY_PIECE / 4);
+
 #[derive(Debug, Default)]
 pub(super) struct Backfill {
     donor: Option<ConnectionId>,
@@ -73,12 +78,16 @@ impl Game {
         if !std::mem::take(&mut member.owes_history) || self.stream.trimmed {
             return;
         }
-        if segment.is_some_and(|segment| self.replica.log.prepend(segment).is_ok()) {
+        let before = self.replica.log.base().next;
+        if let Some(segment) = segment.filter(|segment| self.replica.log.prepend(*segment).is_ok())
+        {
+            let meagre = before.since(segment.from.next) < FAIR_PIECE.0
+                && segment.bodies.len() < FAIR_PIECE.1;
             self.stream.trimmed |= self.replica.log.trim(cx.history_allowance());
             self.backfill = Backfill {
                 donor: None,
                 ask_at: None,
-                turn: index,
+                turn: index + usize::from(meagre),
             };
         } else if self.backfill.donor == Some(member.id) {
             self.backfill.ask_at = Some(cx.now + RETRY_WAIT);
@@ -96,9 +105,10 @@ impl Game {
             &self.replica.log,
         );
         // After a move, a spectator may already be further than this relay would have let it.
-        let withheld = before.next > self.horizon(role) && before.next <= self.end();
+        let withheld = self.withholds(role, before);
         let to_come = before.next <= log.base().next && !self.has_all_history();
-        if to_come || withheld || cx.endpoint.queued(id, HISTORY) > HISTORY_PIECE / 4 {
+        let spent = self.members[index].history.is_spent(cx.now);
+        if to_come || withheld || spent || cx.endpoint.queued(id, HISTORY) > HISTORY_PIECE / 4 {
             return;
         }
         let mut bodies = Vec::new();
@@ -106,6 +116,7 @@ impl Game {
 
         if cx.send(id, HISTORY, &Notice::History { before, segment }) {
             self.members[index].fetch = None;
+            self.members[index].history.spend(cx.now, PIECE_COST);
         }
     }
 }

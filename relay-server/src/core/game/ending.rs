@@ -116,14 +116,19 @@ impl Game {
             self.sequencer.end(reason, true);
         } else if empty_since.is_some_and(|since| since + cx.limits.empty_timeout <= cx.now) {
             self.abandon(cx, EndReason::Abandoned);
-        } else if self.params().frames_in(cx.limits.longest_match) <= self.end().0 {
-            self.sequencer
-                .end(EndReason::TooLong, self.hears_majority(cx));
+        } else if self.is_too_long(cx) {
+            self.stop(cx, EndReason::TooLong);
         } else if self.is_finished(cx.now) {
             let reported = self.replica.checkpoint.is_quorum(self.reporters());
             self.sequencer
                 .end(EndReason::Finished, reported || self.hears_majority(cx));
         }
+    }
+
+    /// Frames count across relays; the clock also counts a lobby and pauses, which have none.
+    fn is_too_long(&self, cx: &Context) -> bool {
+        let longest = cx.limits.longest_match;
+        self.params().frames_in(longest) <= self.end().0 || self.opened_at + longest <= cx.now
     }
 
     fn is_finished(&mut self, now: Instant) -> bool {
@@ -180,13 +185,12 @@ impl Game {
             <= cx.now;
     }
 
-    /// Ends the match on an operator's word.
-    pub(in crate::core) fn stop(&mut self, cx: &mut Context) {
+    /// Ends the match, or its lobby, whatever the players say.
+    pub(in crate::core) fn stop(&mut self, cx: &mut Context, reason: EndReason) {
         if self.has_started() {
-            self.sequencer
-                .end(EndReason::Stopped, self.hears_majority(cx));
+            self.sequencer.end(reason, self.hears_majority(cx));
         } else {
-            self.end_without_frame(cx, EndReason::Stopped);
+            self.end_without_frame(cx, reason);
         }
     }
 

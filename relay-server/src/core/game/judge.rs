@@ -93,6 +93,10 @@ impl Judge {
         self.suspects.remove(seat);
     }
 
+    pub(super) fn remembers(&self, frame: Frame) -> bool {
+        self.rounds[self.slot(frame)].frame == Some(frame)
+    }
+
     /// The checksum agreed for `frame`, if `role` reported that one.
     pub(super) fn agreed_by(&self, frame: Frame, role: Role) -> Option<u64> {
         let round =
@@ -222,7 +226,7 @@ impl Game {
     pub(super) fn review_checksums(&mut self, cx: &mut Context) {
         while let Some((_, frame)) = self.judge.deadlines.pop_front_if(|(at, _)| *at <= cx.now) {
             let slot = self.judge.slot(frame);
-            if self.judge.rounds[slot].frame != Some(frame) {
+            if !self.judge.remembers(frame) {
                 continue;
             }
             self.judge.rounds[slot].overdue = true;

@@ -1,33 +1,52 @@
 //! A connection with a place in a game.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::Fetch;
+use frame_sync_proto::internal::{Fetch, Holder, Position};
 use frame_sync_proto::{Epoch, Frame, Refusal, Role, Seat};
 use fsp::ConnectionId;
 
 use super::repair::Need;
-use super::side::Allowance;
+
 use crate::core::context::{Context, HISTORY, MAIN, SIDE, SNAPSHOTS};
 
 /// About what an idle connection takes.
 const CONNECTION_BYTES: usize = 16 * 1024;
 
+/// How far a member has drawn on a rate, in a bucket 1 s deep.
+#[derive(Debug)]
+pub(super) struct Allowance {
+    paid_until: Instant,
+}
+
+impl Allowance {
+    pub(super) fn is_spent(&self, now: Instant) -> bool {
+        self.paid_until > now + Duration::from_secs(1)
+    }
+
+    /// `cost` is the time in which the rate earns what was used.
+    pub(super) fn spend(&mut self, now: Instant, cost: Duration) {
+        self.paid_until = self.paid_until.max(now) + cost;
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Member {
     pub(super) id: ConnectionId,
     pub(super) role: Role,
-    /// The id that its client chose for itself.
-    pub(super) holder: u64,
+    pub(super) holder: Holder,
     /// The epoch of a welcome that it has not answered yet.
     awaited: Option<Epoch>,
     /// The next frame to send it.
     pub(super) cursor: Frame,
+    /// Where a spectator says that its log ends, until it may know whether that is on the relay's.
+    pub(super) unchecked: Option<Position>,
     /// The next frame that it has not acknowledged as part of its vote.
     pub(super) received: Frame,
     pub(super) lag: u32,
     /// It waits for older frames.
     pub(super) fetch: Option<Fetch>,
+    pub(super) history: Allowance,
     /// It has been asked for older frames, and has not answered.
     pub(super) owes_history: bool,
     /// The frame of its last checksum, if its game has snapshots.
@@ -36,6 +55,8 @@ pub(super) struct Member {
     /// It may not ask for another snapshot before this.
     pub(super) next_need: Instant,
     pub(super) side: Allowance,
+    /// Its side messages wait in the transport, whose credit holds it back.
+    pub(super) throttled: bool,
     pub(super) has_outcome: bool,
     /// It is seen off with this once it has the frame that says why.
     pub(super) farewell: Option<Refusal>,
@@ -45,9 +66,8 @@ impl Member {
     pub(super) fn new(
         id: ConnectionId,
         role: Role,
-        holder: u64,
+        holder: Holder,
         epoch: Epoch,
-        cursor: Frame,
         now: Instant,
     ) -> Self {
         Self {
@@ -55,15 +75,18 @@ impl Member {
             role,
             holder,
             awaited: Some(epoch),
-            cursor,
+            cursor: Frame(0),
+            unchecked: None,
             received: Frame(0),
             lag: 0,
             fetch: None,
+            history: Allowance { paid_until: now },
             owes_history: false,
             can_donate_at: None,
             need: None,
             next_need: now,
-            side: Allowance::new(now),
+            side: Allowance { paid_until: now },
+            throttled: false,
             has_outcome: false,
             farewell: None,
         }

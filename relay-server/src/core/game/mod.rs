@@ -390,8 +390,11 @@ impl Game {
                     data.len(),
                     cx.limits.command_bytes,
                 )?;
+                let before = self.sequencer.ready_seats();
                 let _ = self.sequencer.ready(seat, data);
-                self.refresh_roster(cx.now);
+                if self.sequencer.ready_seats() != before {
+                    self.refresh_roster(cx.now);
+                }
             }
             Request::Begin => self.seats[seat.index()].begin = true,
             Request::Pause { paused } => self.on_pause(cx, index, seat, paused),

@@ -20,6 +20,8 @@ const DONOR_SEARCH: Duration = Duration::from_secs(2);
 const DONOR_WAIT: Duration = Duration::from_millis(2500);
 /// A donor slower than this many bytes a second is passed over.
 const SLOWEST_DONOR: u32 = 8 * 1024;
+/// So is one that takes longer than this, since every other repair and rejoin waits for it.
+const LONGEST_DONATION: Duration = Duration::from_secs(60);
 /// How long a client that has been answered waits before it is served again.
 const REST: Duration = Duration::from_secs(1);
 /// The snapshot bytes handed to the transport ahead of its acknowledgements.
@@ -67,6 +69,11 @@ impl Member {
         });
     }
 
+    fn deny_snapshot(&mut self, cx: &mut Context) {
+        (self.need, self.next_need) = (None, cx.now + REST);
+        cx.notify(self.id, &Notice::NoSnapshot);
+    }
+
     pub(super) fn on_snapshot_loaded(&mut self, good: bool, now: Instant) {
         if good {
             (self.need, self.next_need) = (None, now + REST);
@@ -85,6 +92,10 @@ struct Job {
     frame: Frame,
     donor: (ConnectionId, Role),
     deadline: Instant,
+    /// No piece puts the deadline off beyond this.
+    last_deadline: Instant,
+    /// The checksum agreed at `frame`, which the judge may forget before the last piece comes.
+    checksum: Option<u64>,
     bytes: Vec<u8>,
     complete: bool,
 }
@@ -122,8 +133,8 @@ impl Game {
         {
             Some(complete) => {
                 let earned = Duration::from_secs(1) * piece.bytes.len() as u32 / SLOWEST_DONOR;
-                (job.complete, job.deadline) =
-                    (complete, (job.deadline + earned).min(cx.now + DONOR_WAIT));
+                let latest = job.last_deadline.min(cx.now + DONOR_WAIT);
+                (job.complete, job.deadline) = (complete, (job.deadline + earned).min(latest));
             }
             None => job.deadline = cx.now,
         }
@@ -141,14 +152,14 @@ impl Game {
 
     /// Hands out the job's snapshot once its checksum is agreed, or passes over its donor.
     fn review_job(&mut self, cx: &mut Context) {
-        let Some(job) = self.repair.job.take() else {
+        let Some(mut job) = self.repair.job.take() else {
             return;
         };
         let (frame, (donor_id, donor)) = (job.frame, job.donor);
-        let vouched = self
-            .judge
-            .agreed_by(frame, donor)
-            .zip(self.replica.log.get(frame));
+        if self.judge.remembers(frame) {
+            job.checksum = self.judge.agreed_by(frame, donor);
+        }
+        let vouched = job.checksum.zip(self.replica.log.get(frame));
         if let Some((checksum, (_, chain))) =
             vouched.filter(|_| job.complete && self.has_witnesses())
         {
@@ -213,7 +224,7 @@ impl Game {
     }
 
     fn review_need(&mut self, cx: &mut Context, index: usize) {
-        let (id, role) = (self.members[index].id, self.members[index].role);
+        let role = self.members[index].role;
         let watched = self
             .repair
             .watched
@@ -227,7 +238,12 @@ impl Game {
             return;
         };
         if let Some(snapshot) = watched {
-            need.transfer = need.would_take(snapshot.donor).then_some((snapshot, None));
+            if need.would_take(snapshot.donor) {
+                need.transfer = Some((snapshot, None));
+            } else {
+                // Another spectator may hold on to the one that it rejected for as long as it likes.
+                self.members[index].deny_snapshot(cx);
+            }
             return;
         }
         let (since, tried_any) = (need.since, !need.passed.is_empty());
@@ -239,8 +255,7 @@ impl Game {
         match self.best_donor(cx, index).filter(|_| possible) {
             Some(donor) => self.order_snapshot(cx, donor),
             None if tried_any || !possible || since + patience <= cx.now => {
-                (self.members[index].need, self.members[index].next_need) = (None, cx.now + REST);
-                cx.notify(id, &Notice::NoSnapshot);
+                self.members[index].deny_snapshot(cx);
             }
             None => {}
         }
@@ -303,6 +318,8 @@ impl Game {
             frame,
             donor,
             deadline: closes + DONOR_WAIT,
+            last_deadline: closes + LONGEST_DONATION,
+            checksum: None,
             bytes: Vec::new(),
             complete: false,
         });

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use frame_sync_proto::internal::{Attach, Holder, Notice, Standing, Status, Welcome, close_code};
+use frame_sync_proto::internal::{
+    Attach, Holder, Notice, Position, Standing, Status, Welcome, close_code,
+};
 use frame_sync_proto::{
     Claims, EndReason, Refusal, RefusalKind, RemovalReason, Role, Seat, SeatSet,
 };
@@ -109,29 +111,42 @@ impl Game {
             None => (attach.holder, 0),
         };
         self.make_way(cx, role, holder.id)?;
-        let (resume, cursor) = self.resume_for(role, attach.position);
-        let (setup, epoch, rates) = (self.replica.setup.clone(), self.epoch, cx.limits.rates());
-        cx.notify(
-            guest.id,
-            &Notice::Welcome(Welcome {
-                setup,
-                epoch,
-                rates,
-                holder,
-                next_command,
-                resume,
-            }),
-        );
+        self.members
+            .push(Member::new(guest.id, role, holder, self.epoch, cx.now));
+        let index = self.members.len() - 1;
+        self.welcome(cx, index, next_command, attach.position);
         if cx.stats.draining && self.several_relays {
             cx.notify(guest.id, &Notice::Move);
         }
-        self.members.push(Member::new(
-            guest.id, role, holder.id, epoch, cursor, cx.now,
-        ));
         self.expires = self.expires.max(guest.claims.expires());
         self.refresh_roster(cx.now);
-        self.send_frames(cx, self.members.len() - 1);
+        self.send_frames(cx, index);
         Ok(())
+    }
+
+    /// Tells a member whose log ends at `theirs` where its frames begin.
+    pub(super) fn welcome(
+        &mut self,
+        cx: &mut Context,
+        index: usize,
+        next_command: u32,
+        theirs: Option<Position>,
+    ) {
+        let Member {
+            id, role, holder, ..
+        } = self.members[index];
+        let (resume, cursor) = self.resume_for(role, theirs);
+        self.members[index].cursor = cursor;
+        self.members[index].unchecked = theirs.filter(|at| self.withholds(role, *at));
+        let welcome = Welcome {
+            setup: self.replica.setup.clone(),
+            epoch: self.epoch,
+            rates: cx.limits.rates(),
+            holder,
+            next_command,
+            resume,
+        };
+        cx.notify(id, &Notice::Welcome(welcome));
     }
 
     fn seat_holder(&mut self, seat: Seat, claimed: Holder) -> Result<(Holder, u32), Refusal> {
@@ -152,14 +167,14 @@ impl Game {
     /// Closes the connection that has the place now.
     fn make_way(&mut self, cx: &mut Context, role: Role, holder: u64) -> Result<(), Refusal> {
         let same_place =
-            |m: &Member| m.role == role && (role != Role::Spectator || m.holder == holder);
+            |m: &Member| m.role == role && (role != Role::Spectator || m.holder.id == holder);
         match self
             .members
             .iter()
             .position(same_place)
             .map(|index| self.members.remove(index))
         {
-            Some(old) if old.holder == holder => cx.hang_up(old.id, close_code::DONE),
+            Some(old) if old.holder.id == holder => cx.hang_up(old.id, close_code::DONE),
             Some(old) => {
                 let refusal = replaced();
                 cx.endpoint

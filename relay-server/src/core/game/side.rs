@@ -1,6 +1,6 @@
 //! Messages that pass between clients outside the frames, such as chat.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{MAX_NOTE, Notice, Reader, Request};
 use frame_sync_proto::{Role, SeatSet};
@@ -13,24 +13,6 @@ use crate::core::context::{Context, SIDE};
 const OVERHEAD: usize = 64;
 /// A receiver with this much unread misses further messages, so that it holds up nobody.
 const UNREAD_LIMIT: usize = 64 * 1024;
-const BURST: Duration = Duration::from_secs(1);
-
-/// How far a sender has drawn on its rate.
-#[derive(Debug)]
-pub(super) struct Allowance {
-    paid_until: Instant,
-    /// Its messages wait in the transport, whose credit holds the sender back.
-    throttled: bool,
-}
-
-impl Allowance {
-    pub(super) fn new(now: Instant) -> Self {
-        Self {
-            paid_until: now,
-            throttled: false,
-        }
-    }
-}
 
 impl Game {
     pub(in crate::core) fn read_side(&mut self, cx: &mut Context, id: ConnectionId) {
@@ -38,15 +20,14 @@ impl Game {
             return;
         };
         loop {
-            let allowance = &mut self.members[index].side;
-            allowance.throttled = allowance.paid_until > cx.now + BURST;
-            if allowance.throttled || !cx.endpoint.recv(id, SIDE, &mut self.scratch) {
+            let member = &mut self.members[index];
+            member.throttled = member.side.is_spent(cx.now);
+            if member.throttled || !cx.endpoint.recv(id, SIDE, &mut self.scratch) {
                 return;
             }
             let share =
                 (self.scratch.len() + OVERHEAD) as f64 / cx.limits.side_bytes_per_second as f64;
-            allowance.paid_until =
-                allowance.paid_until.max(cx.now) + Duration::from_secs_f64(share);
+            member.side.spend(cx.now, Duration::from_secs_f64(share));
             if let Ok(Request::Side { to, bytes }) = Reader::new(&self.scratch).get() {
                 self.pass_on(cx, index, to, bytes);
             }
@@ -55,7 +36,7 @@ impl Game {
 
     pub(super) fn resume_side(&mut self, cx: &mut Context) {
         for index in 0..self.members.len() {
-            if self.members[index].side.throttled {
+            if self.members[index].throttled {
                 self.read_side(cx, self.members[index].id);
             }
         }

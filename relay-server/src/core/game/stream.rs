@@ -134,6 +134,15 @@ impl Game {
 
     pub(super) fn send_frames(&mut self, cx: &mut Context, index: usize) {
         let (horizon, end) = (self.horizon(self.members[index].role), self.end());
+        if let Some(claimed) = self.members[index].unchecked {
+            if claimed.next > horizon {
+                return;
+            }
+            self.members[index].unchecked = None;
+            if !self.replica.log.passes(claimed) {
+                self.welcome(cx, index, 0, Some(claimed));
+            }
+        }
         let member = &mut self.members[index];
         while member.cursor < horizon && cx.endpoint.queued(member.id, MAIN) < AHEAD_BYTES {
             let Some((body, _)) = self.replica.log.get(member.cursor) else {
@@ -160,6 +169,12 @@ impl Game {
         }
     }
 
+    /// Whether `role` may not know yet if the log passes through `position`. Anyone can compute
+    /// the chain, so an answer would let a spectator test guesses at the frames withheld from it.
+    pub(super) fn withholds(&self, role: Role, position: Position) -> bool {
+        self.horizon(role) < position.next && position.next <= self.end()
+    }
+
     /// Where the frames of a client whose log ends at `theirs` begin.
     pub(super) fn resume_for(&self, role: Role, theirs: Option<Position>) -> (Resume, Frame) {
         let (log, horizon) = (&self.replica.log, self.horizon(role));
@@ -177,7 +192,9 @@ impl Game {
                 .map(|(_, body)| body.len())
                 .sum::<usize>()
         };
-        if log.passes(from) && lacking <= reach && bytes() <= AHEAD_BYTES {
+        if self.withholds(role, from)
+            || (log.passes(from) && lacking <= reach && bytes() <= AHEAD_BYTES)
+        {
             return (
                 Resume {
                     forked: false,
