@@ -1,6 +1,7 @@
 //! Real relays and real clients on a simulated network.
 
 mod clients;
+mod endpoints;
 mod faults;
 mod host;
 mod relays;
@@ -11,11 +12,13 @@ use std::fmt::Write;
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::{Params, Secret};
+use fsp::Endpoint;
 use fsp::sim::{Network, Rng};
 
 use self::clients::Device;
 pub use self::clients::{ClientId, Who};
 pub use self::host::Clock;
+use self::host::Host;
 use self::relays::Machine;
 pub use self::scenario::Scenario;
 use crate::secs;
@@ -42,9 +45,11 @@ pub struct World {
     network: Network,
     origin: Instant,
     rng: Rng,
-    /// Their hosts come first on the network, and those of `devices` follow.
+    /// Their hosts come first on the network, and those of `devices` and `endpoints` follow.
     machines: Vec<Machine>,
     devices: Vec<Device>,
+    /// By the index of their hosts.
+    endpoints: BTreeMap<usize, Host<Endpoint>>,
     next_display: Duration,
     /// By time, and then in the order in which they were set.
     agenda: BTreeMap<Duration, Vec<Action>>,
@@ -65,6 +70,7 @@ impl World {
             rng: Rng::new(!scenario.seed),
             machines: Vec::new(),
             devices: Vec::new(),
+            endpoints: BTreeMap::new(),
             next_display: Duration::ZERO,
             agenda: BTreeMap::new(),
             notes: Vec::new(),
@@ -171,9 +177,13 @@ impl World {
     fn advance(&mut self, until: Duration) {
         while let Some(wake) = self.network.next(self.origin + until) {
             let index = wake.host().index();
-            match index.checked_sub(self.machines.len()) {
-                None => self.machines[index].deliver(&mut self.network, wake),
-                Some(index) => self.devices[index].deliver(&mut self.network, wake),
+            if let Some(machine) = self.machines.get_mut(index) {
+                machine.deliver(&mut self.network, wake);
+            } else if let Some(endpoint) = self.endpoints.get_mut(&index) {
+                endpoint.deliver(&mut self.network, wake);
+            } else {
+                let others = self.machines.len() + self.endpoints.range(..index).count();
+                self.devices[index - others].deliver(&mut self.network, wake);
             }
         }
         while let Some(due) = self.agenda.first_entry().filter(|due| *due.key() <= until) {
