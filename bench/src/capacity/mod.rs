@@ -94,7 +94,8 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
         for &players in &counts {
             let trial = Trial {
                 players,
-                link: &link.link,
+                // Loopback is a LAN already, and simulating one costs the players a good part of their core.
+                link: (link.name != "lan").then_some(&link.link),
                 time,
             };
             largest = Some((show(trial.ours()?), trial));
@@ -153,7 +154,7 @@ fn judge(ours: &Figures, results: &[Figures], report: &mut Report) {
 
 struct Trial<'a> {
     players: usize,
-    link: &'a Link,
+    link: Option<&'a Link>,
     time: Duration,
 }
 
@@ -195,7 +196,7 @@ impl Trial<'_> {
         // The counts were taken at the relay's socket, so the link has had its share already.
         let (trial, swarm) = (
             Trial {
-                link: &Link::perfect(),
+                link: None,
                 ..*self
             },
             Swarm::new()?,
@@ -223,7 +224,7 @@ impl Trial<'_> {
             swarm.put(
                 index,
                 player(relay.address, index)?,
-                self.link.clone(),
+                self.link.cloned(),
                 index as u64,
             );
             if index % SEATS == 0 {

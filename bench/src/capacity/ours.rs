@@ -16,6 +16,8 @@ use crate::Result;
 use crate::runs::millis;
 use crate::workload::{COMMANDS_PER_SECOND, poisson_gap};
 
+const UPDATE_INTERVAL: Duration = Duration::from_millis(120);
+
 fn secret() -> Result<Secret> {
     Ok(Secret::from_text(
         "no secret: this relay listens only on loopback",
@@ -113,7 +115,7 @@ impl OperationExecutor for Tally {
     }
 }
 
-/// To stay cheap, it updates its game only when a datagram has come or a command is due.
+/// To stay cheap, it updates its game seldom, and only when it is awake anyway.
 pub(super) struct Bot {
     client: Client,
     node: ClientNode,
@@ -125,7 +127,7 @@ pub(super) struct Bot {
     sent: u64,
     rng: Rng,
     due: Instant,
-    has_news: bool,
+    next_update: Instant,
     fault: Option<String>,
 }
 
@@ -155,7 +157,7 @@ impl Bot {
             sent: 0,
             rng,
             due,
-            has_news: false,
+            next_update: due,
             fault: None,
         })
     }
@@ -223,11 +225,11 @@ impl Player for Bot {
 impl Node for Bot {
     fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
         self.node.receive(now, path, datagram);
-        self.has_news = true;
     }
 
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
-        if std::mem::take(&mut self.has_news) || self.due <= now {
+        if self.next_update <= now {
+            self.next_update = now + UPDATE_INTERVAL;
             self.update(now);
         }
         while self.due <= now {

@@ -126,7 +126,7 @@ fn connect_at_once(relay: SocketAddr, players: usize) -> Result<Duration> {
         swarm.put(
             index,
             Bot::new(relay, FIRST_MATCH + index / SEATS, index % SEATS, None)?,
-            Link::lan(),
+            None,
             index as u64,
         );
     }
@@ -215,7 +215,7 @@ impl Soak {
             self.swarm.put(
                 index * SEATS + seat,
                 bot,
-                self.link.clone(),
+                Some(self.link.clone()),
                 self.rng.next_u64(),
             );
         }
@@ -225,7 +225,7 @@ impl Soak {
             start: Instant::now(),
             unlucky_seat,
             outage,
- cut_at: None,
+            cut_at: None,
         });
         Ok(())
     }
@@ -234,9 +234,14 @@ impl Soak {
         let age = table.start.elapsed();
         let unlucky = index * SEATS + table.unlucky_seat;
         let frames = self.swarm.players().nth(unlucky).and_then(Bot::frames);
-        let cut_at = table.cut_at.or_else(|| (frames >= Some(OUTAGE_FRAME)).then(Instant::now));
+        let cut_at = table
+            .cut_at
+            .or_else(|| (frames >= Some(OUTAGE_FRAME)).then(Instant::now));
         self.tables[index] = Some(Table { cut_at, ..table });
-        self.swarm.set_cut(unlucky, cut_at.is_some_and(|at| at.elapsed() < table.outage));
+        self.swarm.set_cut(
+            unlucky,
+            cut_at.is_some_and(|at| at.elapsed() < table.outage),
+        );
         let bots = self
             .swarm
             .players()

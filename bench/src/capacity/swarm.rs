@@ -48,10 +48,15 @@ impl<P: Node> Swarm<P> {
         Ok(self.driver.local_addr()?.port())
     }
 
-    /// Seats `player` behind `link`, in place of whoever had that index, or at the end.
-    pub(crate) fn put(&mut self, index: usize, player: P, link: Link, seed: u64) {
+    /// Seats `player` behind `link` if there is one, in place of whoever had that index, or at the end.
+    pub(crate) fn put(&mut self, index: usize, player: P, link: Option<Link>, seed: u64) {
         let slot = Slot {
-            node: Impaired::new(player, link, seed, Instant::now()),
+            node: match link {
+                Some(link) => {
+                    Seated::Impaired(Box::new(Impaired::new(player, link, seed, Instant::now())))
+                }
+                None => Seated::Direct(player),
+            },
             timer: None,
             awake: false,
         };
@@ -63,7 +68,7 @@ impl<P: Node> Swarm<P> {
     }
 
     pub(crate) fn players(&self) -> impl ExactSizeIterator<Item = &P> {
-        self.players.slots.iter().map(|slot| slot.node.inner())
+        self.players.slots.iter().map(|slot| slot.node.player())
     }
 
     /// The datagram that last left, whoever sent it.
@@ -71,8 +76,11 @@ impl<P: Node> Swarm<P> {
         &self.players.last_sent
     }
 
+    /// Cuts a player's link, if it has one.
     pub(crate) fn set_cut(&mut self, index: usize, cut: bool) {
-        self.players.slots[index].node.set_cut(cut);
+        if let Seated::Impaired(link) = &mut self.players.slots[index].node {
+            link.set_cut(cut);
+        }
     }
 
     pub(crate) fn run_for(&mut self, time: Duration) -> io::Result<()> {
@@ -95,9 +103,30 @@ struct Players<P> {
 }
 
 struct Slot<P> {
-    node: Impaired<P>,
+    node: Seated<P>,
     timer: Option<Instant>,
     awake: bool,
+}
+
+enum Seated<P> {
+    Direct(P),
+    Impaired(Box<Impaired<P>>),
+}
+
+impl<P: Node> Seated<P> {
+    fn player(&self) -> &P {
+        match self {
+            Self::Direct(player) => player,
+            Self::Impaired(link) => link.inner(),
+        }
+    }
+
+    fn get(&mut self) -> &mut dyn Node {
+        match self {
+            Self::Direct(player) => player,
+            Self::Impaired(link) => link.as_mut(),
+        }
+    }
 }
 
 impl<P: Node> Players<P> {
@@ -132,6 +161,7 @@ impl<P: Node> Node for Players<P> {
         {
             self.slots[index]
                 .node
+                .get()
                 .receive(now, path.remote.into(), datagram);
             self.wake(index);
         }
@@ -141,7 +171,7 @@ impl<P: Node> Node for Players<P> {
         loop {
             let index = self.next_awake(now)?;
             let slot = &mut self.slots[index];
-            if let Some(Transmit { path, len, .. }) = slot.node.poll_transmit(now, buffer) {
+            if let Some(Transmit { path, len, .. }) = slot.node.get().poll_transmit(now, buffer) {
                 buffer[..len].clone_into(&mut self.last_sent);
                 return Some(Transmit::new(
                     Path::new(path.remote, Some(address_of(index).into())),
@@ -152,6 +182,7 @@ impl<P: Node> Node for Players<P> {
             slot.awake = false;
             if let Some(at) = slot
                 .node
+                .get()
                 .next_deadline()
                 .filter(|at| slot.timer.is_none_or(|timer| *at < timer))
             {
