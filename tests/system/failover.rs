@@ -219,6 +219,20 @@ fn a_run_that_a_restarted_player_began_alone_gives_way_to_the_real_one() {
 }
 
 #[test]
+fn a_run_that_one_player_finished_alone_does_not_bury_the_real_one() {
+    let mut world = busy(players(3, 1).params(|params| params.with_load_timeout(secs(1))));
+    world.cut(Seat(0), secs(6));
+    world.cut(Seat(1), secs(6));
+    world.restart_relay(0);
+    let alone = world.restart(Seat(2));
+    world.client(alone).finish(b"mine").unwrap();
+    world.run(secs(5));
+    assert_eq!(world.results().len(), 1);
+    world.run(secs(5));
+    assert!(world.bot(Seat(0)).is_live() && world.bot(Seat(1)).is_live());
+}
+
+#[test]
 fn a_lobby_moves_to_the_next_relay() {
     let mut world = players(2, 2).empty();
     world.join(Role::Player(Seat(0)));

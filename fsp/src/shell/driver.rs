@@ -135,6 +135,9 @@ pub struct Driver {
     reopen_at: Instant,
     /// Readiness is signalled on its edge, so it is remembered until the socket is empty.
     readable: bool,
+    read_interval: Duration,
+    /// When the last read that found datagrams ended, if the one after it may wait.
+    last_read: Option<Instant>,
     batch: Box<[Datagram]>,
     socket_drops: u32,
     stats: DriverStats,
@@ -183,6 +186,8 @@ impl Driver {
             opener,
             reopen_at: Instant::now(),
             readable: false,
+            read_interval: Duration::ZERO,
+            last_read: None,
             batch: Datagram::batch(batch),
             socket_drops: 0,
             stats: DriverStats::default(),
@@ -197,6 +202,15 @@ impl Driver {
     /// A way to end a turn's wait from another thread.
     pub fn waker(&self) -> Waker {
         self.waker.clone()
+    }
+
+    /// Lets datagrams gather for up to `interval` while they keep coming, where by default each one
+    /// wakes the thread. On a busy server the wake-ups cost more than the datagrams do.
+    ///
+    /// The node's deadlines are kept, and it is given what has gathered before each of them. A wake
+    /// may wait as long as a datagram.
+    pub fn set_read_interval(&mut self, interval: Duration) {
+        self.read_interval = interval;
     }
 
     /// What the driver has done so far.
@@ -286,6 +300,13 @@ impl Driver {
         if self.socket.is_none() {
             until = until.into_iter().chain([self.reopen_at]).min();
         }
+        if let Some(last_read) = self.last_read.take().filter(|_| !self.readable) {
+            let (now, due) = (Instant::now(), last_read + self.read_interval);
+            let due = until.map_or(due, |until| until.min(due));
+            std::thread::sleep(due.saturating_duration_since(now));
+            self.stats.idle += now.elapsed();
+            self.readable = true;
+        }
         if !self.readable {
             let now = Instant::now();
             let timeout = until.map(|until| until.saturating_duration_since(now));
@@ -318,6 +339,7 @@ impl Driver {
             budget = budget.saturating_sub(count.max(1));
             if count > 0 {
                 lender.lend(|node| self.hand_over(node, count));
+                self.last_read = (!self.read_interval.is_zero()).then(Instant::now);
             }
         }
     }

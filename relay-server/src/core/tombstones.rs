@@ -12,16 +12,22 @@ pub(super) struct Tombstone {
     pub(super) reason: EndReason,
     pub(super) instance: Instance,
     pub(super) epoch: Epoch,
+    /// How many seats had joined.
+    pub(super) joined: usize,
     pub(super) majority: bool,
     pub(super) until: SystemTime,
 }
 
 impl Tombstone {
     /// A match that ended here without a majority may have gone on elsewhere, in a later epoch. Or
-    /// what ended was a lobby of stragglers, while the real match was between relays.
+    /// what ended was a lobby or a run of stragglers, while the real match was between relays.
     pub(super) fn yields_to(&self, head: &Head) -> bool {
-        !self.majority
-            && (head.setup.instance() != self.instance || head.sealed.checkpoint.epoch > self.epoch)
+        let checkpoint = &head.sealed.checkpoint;
+        if head.setup.instance() == self.instance {
+            !self.majority && checkpoint.epoch > self.epoch
+        } else {
+            !self.majority || checkpoint.joined().len() > self.joined
+        }
     }
 }
 

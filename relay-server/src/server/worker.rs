@@ -16,6 +16,10 @@ const CHORE_INTERVAL: Duration = Duration::from_millis(250);
 const SMOOTHING: f32 = 0.3;
 /// How long a worker that is shutting down waits for its clients to hear of it.
 const FAREWELL: Duration = Duration::from_secs(2);
+/// From this many connections a worker reads in batches. No command is later for it, since the
+/// socket is read before every tick; an answer to a handshake or a probe waits this long at most.
+const BATCH_FROM: usize = 100;
+const READ_INTERVAL: Duration = Duration::from_millis(2);
 const WAITING_JOBS: usize = 64;
 const WAITING_DATAGRAMS: usize = 1024;
 
@@ -267,6 +271,9 @@ impl Worker {
         let idle = (self.chores.1 - idle_then).div_duration_f32(now - then);
         self.utilisation += SMOOTHING * ((1.0 - idle).max(0.0) - self.utilisation);
         self.node.relay.set_utilisation(self.utilisation);
+        let busy = self.node.relay.load().connections >= BATCH_FROM;
+        self.driver
+            .set_read_interval(if busy { READ_INTERVAL } else { Duration::ZERO });
         self.node
             .relay
             .set_wall_clock(Instant::now(), SystemTime::now());

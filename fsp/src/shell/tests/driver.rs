@@ -91,6 +91,27 @@ fn a_backlog_from_many_peers_is_answered_in_order() {
 }
 
 #[test]
+fn what_gathers_in_a_read_interval_is_read_by_the_nodes_deadline() {
+    for wrap in BOTH_SOCKETS {
+        let (mut driver, _) = faulty_driver(wrap, "127.0.0.1:0");
+        driver.set_read_interval(PATIENCE * 100);
+        let (caller, mut node) = (caller(driver.local_addr().unwrap()), Mirror::default());
+        for message in [b"first", b"later"] {
+            caller.send(message).unwrap();
+            node.alarm = Some(Instant::now() + Duration::from_millis(200));
+            let received = driver.stats().datagrams_received;
+            while driver.stats().datagrams_received == received {
+                driver
+                    .turn(&mut node, Some(Instant::now() + PATIENCE))
+                    .unwrap();
+            }
+            assert_eq!(reply(&caller), message);
+        }
+        assert_eq!(node.alarm, None, "the second read did not wait");
+    }
+}
+
+#[test]
 fn failed_and_oversized_receives_are_skipped() {
     for wrap in BOTH_SOCKETS {
         let (driver, faults) = faulty_driver(wrap, "127.0.0.1:0");

@@ -292,6 +292,7 @@ impl Game {
         let now = cx.wall_time();
         let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
         let tombstone = Tombstone {
+            joined: self.joined().len(),
             reason: outcome.reason,
             instance: self.instance(),
             epoch: self.epoch,
