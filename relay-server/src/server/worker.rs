@@ -270,8 +270,11 @@ impl Worker {
             std::mem::replace(&mut self.chores, (now, self.driver.stats().idle));
         let idle = (self.chores.1 - idle_then).div_duration_f32(now - then);
         self.utilisation += SMOOTHING * ((1.0 - idle).max(0.0) - self.utilisation);
-        self.node.relay.set_utilisation(self.utilisation);
         let busy = self.node.relay.load().connections >= BATCH_FROM;
+        // A few connections cannot be what keeps a worker busy, so refusing more would mend nothing.
+        self.node
+            .relay
+            .set_utilisation(if busy { self.utilisation } else { 0.0 });
         self.driver
             .set_read_interval(if busy { READ_INTERVAL } else { Duration::ZERO });
         self.node
