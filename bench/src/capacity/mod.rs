@@ -220,6 +220,8 @@ impl Trial<'_> {
     ) -> Result<Figures> {
         let mut relay = RelayProcess::spawn(kind)?;
         let empty = relay.sample(|| swarm.run_for(MOMENT))?;
+        // Handshakes in a rush would make our relay refuse matches that it could carry.
+        let match_interval = MOMENT * if peer == "fsp" { 20 } else { 2 };
         for index in 0..self.players {
             swarm.put(
                 index,
@@ -228,7 +230,7 @@ impl Trial<'_> {
                 index as u64,
             );
             if index % SEATS == 0 {
-                swarm.run_for(2 * MOMENT)?;
+                swarm.run_for(match_interval)?;
             }
         }
         await_start(&mut swarm).map_err(|error| format!("{peer}: {error}"))?;
