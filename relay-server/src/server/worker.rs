@@ -12,8 +12,9 @@ use super::{Shared, lock};
 use crate::{Event, Relay};
 
 const CHORE_INTERVAL: Duration = Duration::from_millis(250);
-/// The weight of the latest interval in the worker's utilisation.
-const SMOOTHING: f32 = 0.3;
+/// The weight of the latest interval in the worker's utilisation, which so spans about five seconds.
+/// A rush of handshakes, as when another relay's matches come over, is not overload.
+const SMOOTHING: f32 = 0.05;
 /// How long a worker that is shutting down waits for its clients to hear of it.
 const FAREWELL: Duration = Duration::from_secs(2);
 /// From this many connections a worker reads in batches. No command is later for it, since the
