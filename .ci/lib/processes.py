@@ -136,7 +136,10 @@ Scenario = Callable[[Stage], str]
 
 
 def run(*rounds: dict[str, Scenario]) -> None:
-    """Runs the scenarios of each round at once. The command line may name those to run."""
+    """Runs the scenarios of each round at once. The command line may name those to run.
+
+    Only the first round runs by default: the later ones need two idle cores to keep their times.
+    """
 
     def attempt(name: str, scenario: Scenario) -> bool:
         stage = Stage()
@@ -149,7 +152,7 @@ def run(*rounds: dict[str, Scenario]) -> None:
             stage.close()
         return True
 
-    wanted = set(sys.argv[1:]) or {name for scenarios in rounds for name in scenarios}
+    wanted = set(sys.argv[1:]) or set(rounds[0])
     passed: list[bool] = []
     for scenarios in rounds:
         names = [name for name in scenarios if name in wanted]

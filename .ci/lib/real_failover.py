@@ -83,7 +83,7 @@ def drain(stage: Stage) -> str:
 def hundred(stage: Stage, restart: bool) -> str:
     relays = [Relay(stage) for _ in range(1 if restart else 2)]
     script = ["--script", SCRIPT, "--seconds", 25]
-    bots = Bots(stage, "--matches", 100, *script, "--link", "lte", *stage.access(*relays))
+    bots = Bots(stage, "--matches", 100, *script, *stage.access(*relays))
     bots.wait_until(12)
     relays[0].kill()
     if restart:
