@@ -233,6 +233,26 @@ fn a_run_that_one_player_finished_alone_does_not_bury_the_real_one() {
 }
 
 #[test]
+fn a_lobby_of_stragglers_is_forgotten_once_the_match_has_passed_through() {
+    let mut world = players(2, 2).seats(3).start();
+    world.cut(Seat(0), secs(6));
+    world.cut(Seat(1), secs(6));
+    world.restart_relay(0);
+    let straggler = world.join(Role::Player(Seat(2)));
+    world.run(secs(9));
+    assert_eq!(
+        (crate::refusal(&world, straggler).kind(), world.carrier()),
+        (RefusalKind::Ended, Some(0))
+    );
+    world.drain_relay(0);
+    world.run(secs(2));
+    let again = world.restart(straggler);
+    world.partition(again, 1, secs(4));
+    world.run(secs(8));
+    assert!(world.bot(again).is_live());
+}
+
+#[test]
 fn a_lobby_moves_to_the_next_relay() {
     let mut world = players(2, 2).empty();
     world.join(Role::Player(Seat(0)));

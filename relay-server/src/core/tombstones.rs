@@ -49,6 +49,12 @@ impl Tombstones {
             .filter(|tombstone| tombstone.until > now)
     }
 
+    pub(super) fn remove(&mut self, match_id: &str) {
+        if let Some((id, tombstone)) = self.by_match.remove_entry(match_id) {
+            self.by_expiry.remove(&(tombstone.until, id));
+        }
+    }
+
     pub(super) fn insert(
         &mut self,
         match_id: &str,
@@ -57,9 +63,8 @@ impl Tombstones {
         limit: usize,
     ) {
         let id: Arc<str> = match_id.into();
-        if let Some(older) = self.by_match.insert(id.clone(), tombstone) {
-            self.by_expiry.remove(&(older.until, id.clone()));
-        }
+        self.remove(match_id);
+        self.by_match.insert(id.clone(), tombstone);
         self.by_expiry.insert((tombstone.until, id));
         while let Some((until, id)) = self.by_expiry.first()
             && (*until <= now || self.by_expiry.len() > limit)

@@ -109,6 +109,8 @@ impl Game {
         for _ in 0..head.empties {
             let _ = replica.push(&[]);
         }
+        // Whatever ended here under this id was not the match, which may move on and be asked for.
+        cx.tombstones.remove(head.setup.params().match_id());
         cx.stats.failovers += 1;
         cx.emit(Event::Recovered {
             match_id: head.setup.params().match_id().to_owned(),
