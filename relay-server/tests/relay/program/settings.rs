@@ -215,7 +215,7 @@ fn sighup_adds_a_secret_under_a_running_match_and_a_bad_file_changes_nothing() {
     let home = Home::new()
         .with("next", next)
         .with("relay.toml", "secret_file = 'secret'");
-    let relay = home.serve("serve --config relay.toml --workers 2");
+    let relay = home.serve("serve --config relay.toml --workers 2 --admin 127.0.0.1:0");
     let mut duel = Players::duel(relay.address, "running");
     let joins =
         |secret: &Secret, id| Players::holding([ticket(secret, &[relay.address], id, 0, 1)]);
