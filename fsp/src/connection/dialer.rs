@@ -14,9 +14,12 @@ use crate::{Cause, Credentials, PROTOCOL_VERSION, Transmit};
 
 /// The head start of each address over the next.
 const STAGGER: Nanos = 100 * MS;
-/// Repeats are spread at random, so that a crowd which a busy server dropped does not return as one.
-const MIN_RETRY: Nanos = 100 * MS;
-const RETRY_SPREAD: Nanos = 150 * MS;
+/// A hello is repeated after this long and up to as long again, at random, so that a crowd which a
+/// busy server dropped does not return as one.
+const FIRST_RETRY: Nanos = 100 * MS;
+/// Each repeat waits a step longer, up to a limit that keeps a restarted server from waiting long.
+const RETRY_STEP: Nanos = 50 * MS;
+const LAST_RETRY: Nanos = 300 * MS;
 /// Anyone on the path can forge a hint, so the real server gets this long to answer after one.
 const HINT_GRACE: Nanos = 2 * SECOND;
 /// How long after a welcome the server may stay silent before the hello is repeated.
@@ -26,6 +29,7 @@ struct Target {
     address: SocketAddr,
     cookie: Cookie,
     hello_at: Nanos,
+    retry: Nanos,
     last_sent: Option<Nanos>,
 }
 
@@ -91,6 +95,7 @@ impl Dialer {
             address,
             cookie: Cookie::default(),
             hello_at: now + rank * STAGGER,
+            retry: FIRST_RETRY,
             last_sent: None,
         };
         Self {
@@ -139,7 +144,8 @@ impl Dialer {
             .targets
             .iter_mut()
             .find(|target| target.hello_at <= now)?;
-        target.hello_at = now + MIN_RETRY + entropy.below(RETRY_SPREAD);
+        target.hello_at = now + target.retry + entropy.below(target.retry);
+        target.retry = LAST_RETRY.min(target.retry + RETRY_STEP);
         target.last_sent = Some(now);
         let mut out = Writer::new(buffer);
         Hello {
