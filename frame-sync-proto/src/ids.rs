@@ -175,7 +175,7 @@ impl Role {
     }
 }
 
-/// The random id of one run of a match. It tells apart runs that have the same match id.
+/// The id of one run of a match, partly random. It tells apart runs that have the same match id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instance(pub u64);
 

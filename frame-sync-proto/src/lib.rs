@@ -32,6 +32,7 @@ mod refusal;
 mod replay;
 mod replica;
 mod report;
+mod run;
 mod seal;
 mod secret;
 mod sequencer;
@@ -63,6 +64,7 @@ pub mod internal {
     pub use crate::refusal::close_code;
     pub use crate::replay::ReplayEncoder;
     pub use crate::replica::Replica;
+    pub use crate::run::Run;
     pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed};
     pub use crate::sequencer::{Overrun, Rates, Replaced, Sequencer};
     pub use crate::ticket::{Identity, route};

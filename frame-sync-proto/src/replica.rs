@@ -5,6 +5,7 @@ use crate::checkpoint::Checkpoint;
 use crate::codec::Malformed;
 use crate::log::{Log, Position};
 use crate::params::Setup;
+use crate::run::Run;
 use crate::seal::{Head, Seal, Sealed};
 
 /// A log, with the checkpoint at its end and its last seal.
@@ -70,6 +71,13 @@ impl Replica {
             }
         }
         self.empties = 0;
+    }
+
+    pub fn run(&self) -> Run {
+        Run {
+            instance: self.setup.instance(),
+            joined: self.checkpoint.joined(),
+        }
     }
 
     pub fn sealed(&self) -> Option<&Sealed> {

@@ -10,6 +10,7 @@ use crate::codec::{Put, wire_struct};
 use crate::ids::{Epoch, Frame, Instance};
 use crate::log::Position;
 use crate::params::{Params, Setup};
+use crate::run::Run;
 use crate::secret::{HmacSha256, Secret};
 
 /// HMAC-SHA-256 cut to 96 bits.
@@ -55,6 +56,13 @@ wire_struct!(Head {
 });
 
 impl Head {
+    pub fn run(&self) -> Run {
+        Run {
+            instance: self.setup.instance(),
+            joined: self.sealed.checkpoint.joined(),
+        }
+    }
+
     /// Of two heads of one match, the one with the higher rank is the one to go on from.
     pub fn rank(&self) -> (Epoch, Frame, u32) {
         (

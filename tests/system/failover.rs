@@ -99,6 +99,23 @@ fn a_match_goes_on_at_its_restarted_relay() {
     }
 }
 
+/// Loss makes some promises miss their round. Those seats must not wait for a welcome.
+#[test]
+fn no_seat_of_ten_is_left_behind_by_a_restart() {
+    for seed in crate::seeds(0..60) {
+        let mut world = players(10, 1).seed(seed).display_rate(15).start();
+        world.play(&Script::random(10, secs(14), 1));
+        world.run(secs(2) + ms(seed % 66));
+        let killed = world.elapsed();
+        for _ in 0..2 {
+            world.restart_relay(0);
+            world.run(secs(4));
+        }
+        let gap = world.worst_gap(killed);
+        assert!(gap < ms(2500), "{gap:?}");
+    }
+}
+
 #[test]
 fn a_match_survives_its_relays_dying_one_after_another() {
     for between in (900..2200).step_by(100) {
@@ -216,6 +233,36 @@ fn a_run_that_a_restarted_player_began_alone_gives_way_to_the_real_one() {
     world.run(secs(5));
     finish_whole(&mut world);
     assert_eq!((rewinds(&world), world.results().len()), (1, 1));
+}
+
+#[test]
+fn of_two_runs_with_as_many_seats_the_older_is_the_match() {
+    for relay_dies_again in [false, true] {
+        let scenario = players(2, 2).seats(3);
+        let mut world = busy(scenario.params(|params| params.with_load_timeout(secs(2))));
+        let before = world.executed_by(Seat(0)).len();
+        world.cut(Seat(0), secs(8));
+        world.restart_relay(0);
+        let restarted = world.restart(Seat(1));
+        world.bot_mut(restarted).set_script(Vec::new());
+        let late = world.join(Role::Player(Seat(2)));
+        world.run(secs(5));
+        world.send(late, b"given in the wrong run");
+        world.run(ms(2500));
+        assert_eq!(world.executed_by(late).len(), 1);
+        if relay_dies_again {
+            world.kill_relay(0);
+            world.cut(late, secs(10));
+        }
+        world.run(secs(9));
+        assert!(world.bot(Seat(0)).is_live() && world.bot(restarted).is_live());
+        finish_whole(&mut world);
+        assert!(world.executed_by(late).len() > before);
+        assert_eq!(
+            world.bot(Seat(0)).time_of(|event| *event == Event::Rewound),
+            None
+        );
+    }
 }
 
 #[test]

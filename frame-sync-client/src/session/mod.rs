@@ -1,19 +1,23 @@
 //! The client's network core. It keeps the log, the commands and the connection going whether or
 //! not the game's thread comes by.
 //!
-//! - `search` finds the relay that carries the match, and votes when it must move.
+//! - `search` finds the relay that carries the match, by an `inquiry` with each. When the match must
+//!   move the client casts its `vote`, and `giving_up` says when to stop looking.
 //! - `receive` takes in what relays say, and `upkeep` sends what the game asked for.
 //! - `history` holds the log, `feed` hands it to the game, and `outbox` holds the commands.
 
 mod candidate;
 mod feed;
+mod giving_up;
 mod history;
 mod inbox;
+mod inquiry;
 mod net;
 mod outbox;
 mod receive;
 mod search;
 mod upkeep;
+mod vote;
 
 use std::io;
 use std::net::SocketAddr;
@@ -294,6 +298,13 @@ impl Session {
     /// Has the next `poll_transmit` look at everything.
     fn poke(&mut self) {
         self.wake = self.now;
+    }
+
+    /// Has everything looked at again by `time`, if that is yet to come.
+    fn wake_by(&mut self, time: Instant) {
+        if time > self.now {
+            self.wake = self.wake.min(time);
+        }
     }
 
     fn fail(&mut self, error: Error) {

@@ -21,7 +21,7 @@ struct Stored {
     start: u64,
 }
 
-/// Commands are counted by their ids. The relay's numbers are the same, less `origin`.
+/// Commands are counted by their ids, which are the relay's numbers too, in every run of the match.
 #[derive(Debug, Default)]
 pub(super) struct Outbox {
     stored: VecDeque<Stored>,
@@ -29,7 +29,7 @@ pub(super) struct Outbox {
     /// The id of the oldest stored command, and the start of its payload.
     first: u64,
     first_byte: u64,
-    origin: u64,
+
     /// The first id without an outcome.
     reported: u64,
     /// The first id not sent on this connection.
@@ -76,13 +76,8 @@ impl Outbox {
         Ok(CommandId(id))
     }
 
-    /// In another run of the match, the commands without an outcome count from 0.
-    pub(super) fn renumber(&mut self) {
-        self.origin = self.reported;
-    }
-
     pub(super) fn resume_at(&mut self, number: u32) -> Result<(), Malformed> {
-        let id = self.origin + u64::from(number);
+        let id = u64::from(number);
         if id > self.next_id() {
             return Err(Malformed(
                 "a command number that this client has not reached",
@@ -103,7 +98,7 @@ impl Outbox {
 
     /// The next command to send, if the relay has room for it while the log has `logged`.
     pub(super) fn peek(&mut self, logged: u32, rates: &Rates) -> Option<Order<'_>> {
-        let (oldest, id) = (self.origin + u64::from(logged), self.sent);
+        let (oldest, id) = (u64::from(logged), self.sent);
         let in_flight = (id + 1).saturating_sub(oldest) as usize;
         if self.is_all_sent() || !rates.window_holds(in_flight, self.bytes_between(oldest, id + 1))
         {
@@ -135,7 +130,7 @@ impl Outbox {
 
     /// How many of the `logged` commands have no outcome yet.
     pub(super) fn unreported(&self, logged: u32) -> usize {
-        (self.origin + u64::from(logged))
+        u64::from(logged)
             .min(self.next_id())
             .saturating_sub(self.reported) as usize
     }

@@ -82,7 +82,7 @@ impl Session {
 
     /// Lets go of a connection, and gives its relay if it was the primary or an inquiry.
     fn forget(&mut self, id: ConnectionId) -> Option<usize> {
-        self.search.awaited.take_if(|(awaited, _)| *awaited == id);
+        self.search.awaited.take_if(|awaited| awaited.id == id);
         if self.is_primary(id) {
             return self.take_primary().map(|primary| primary.relay);
         }
@@ -207,7 +207,6 @@ impl Session {
         let jumped = !matches!(resume.entrance, Start::Continue(_));
         self.history.enter(setup, resume.entrance)?;
         if other_run {
-            self.outbox.renumber();
             self.outcome = None;
         }
         self.outbox.resume_at(next_command)?;

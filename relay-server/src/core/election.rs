@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Attach, Ballot, Head, Notice, Offer, Position, Promise, SealKey, Segment, Standing,
+    Attach, Ballot, Head, Notice, Offer, Position, Promise, Run, SealKey, Segment, Standing,
 };
 use frame_sync_proto::{Epoch, Frame, Instance, Seat, SeatSet};
 use fsp::ConnectionId;
@@ -171,9 +171,14 @@ impl Election {
             .into_iter()
             .filter_map(|instance| field(cx, guests, game, instance));
         let fields = fields.filter(|field| field.has_quorum() && field.calls_for_epoch(cx, game));
-        // The run that more seats have joined would displace the others anyway.
-        let Some(field) = fields.max_by_key(|field| field.best.sealed.checkpoint.joined().len())
-        else {
+        // The other run would be displaced anyway.
+        let Some(field) = fields.reduce(|one, other| {
+            if other.best.run().displaces(one.best.run()) {
+                other
+            } else {
+                one
+            }
+        }) else {
             self.ready = None;
             return;
         };
@@ -270,13 +275,13 @@ impl Field<'_> {
 
     /// Whether those who offer cannot simply attach to what the relay has.
     fn calls_for_epoch(&self, cx: &Context, game: Option<&Game>) -> bool {
-        let (instance, checkpoint) = (self.best.setup.instance(), &self.best.sealed.checkpoint);
+        let instance = self.best.setup.instance();
         match game {
             Some(game) if game.instance() == instance => self
                 .offers
                 .iter()
                 .any(|(_, offer)| floor(offer, instance) > game.epoch()),
-            Some(game) if game.has_started() => checkpoint.joined().len() > game.joined().len(),
+            Some(game) if game.has_started() => self.best.run().displaces(game.run()),
             Some(_) => true,
             None => {
                 let tombstone = cx
@@ -292,9 +297,7 @@ impl Field<'_> {
     fn tail_from(&self) -> Frame {
         let epoch = self.best.sealed.checkpoint.epoch;
         let reached = self.offers.iter().map(|(_, offer)| {
-            let head = offer
-                .head
-                .as_ref()
+            let head = head_in(offer, self.best.setup.instance())
                 .filter(|head| head.sealed.checkpoint.epoch == epoch);
             head.map_or(Frame(0), |head| head.sealed.position.next)
         });
@@ -320,26 +323,23 @@ fn field<'a>(
     let mut offers: Vec<(&Guest, &Offer)> = (guests.iter())
         .filter_map(|guest| Some((guest, guest.live_offer(cx.now)?.1)))
         .filter(|(_, offer)| offer.willing)
-        .filter(|(_, offer)| {
-            offer
-                .head
-                .as_ref()
-                .is_none_or(|head| head.setup.instance() == instance)
-        })
         .collect();
     let own = game
         .filter(|game| game.instance() == instance)
         .and_then(Game::head);
     let heads = offers
         .iter()
-        .filter_map(|(_, offer)| offer.head.as_ref())
+        .filter_map(|(_, offer)| head_in(offer, instance))
         .chain(&own);
     let best = best_head(heads)?.clone();
     let agrees = |guest: &Guest| guest.claims.params() == best.setup.params();
-    offers.retain(|(guest, _)| agrees(guest));
-    // A client with a place here votes by being here, unless that is in a fuller run of the match.
-    let joined = best.sealed.checkpoint.joined().len();
-    let hosts = game.filter(|game| game.instance() == instance || game.joined().len() < joined);
+    // A client of a run that this one displaces votes as one without a log.
+    let yields = |run: Run| run.instance == instance || best.run().displaces(run);
+    offers.retain(|(guest, offer)| {
+        agrees(guest) && offer.head.as_ref().is_none_or(|head| yields(head.run()))
+    });
+    // A client with a place here votes by being here.
+    let hosts = game.filter(|game| yields(game.run()));
     let members = guests
         .iter()
         .filter(|guest| agrees(guest) && hosts.is_some_and(|g| g.has_member(guest.id)));
@@ -369,6 +369,13 @@ fn best_head<'a>(heads: impl Iterator<Item = &'a Head> + Clone) -> Option<&'a He
     rightful.max_by_key(|head| head.rank())
 }
 
+fn head_in(offer: &Offer, instance: Instance) -> Option<&Head> {
+    offer
+        .head
+        .as_ref()
+        .filter(|head| head.setup.instance() == instance)
+}
+
 /// The lowest epoch of `instance` that the client behind `offer` would play in.
 fn floor(offer: &Offer, instance: Instance) -> Epoch {
     let promised = offer
@@ -376,7 +383,7 @@ fn floor(offer: &Offer, instance: Instance) -> Epoch {
         .filter(|ballot| ballot.instance == instance)
         .map(|b| b.epoch);
     promised
-        .max(offer.head.as_ref().map(|head| head.sealed.checkpoint.epoch))
+        .max(head_in(offer, instance).map(|head| head.sealed.checkpoint.epoch))
         .unwrap_or_default()
 }
 

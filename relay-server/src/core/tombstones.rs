@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use frame_sync_proto::internal::Head;
-use frame_sync_proto::{EndReason, Epoch, Instance, Refusal, RefusalKind};
+use frame_sync_proto::internal::{Head, Run};
+use frame_sync_proto::{EndReason, Epoch, Refusal, RefusalKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tombstone {
     pub(super) reason: EndReason,
-    pub(super) instance: Instance,
+    pub(super) run: Run,
     pub(super) epoch: Epoch,
-    /// How many seats had joined.
-    pub(super) joined: usize,
+
     pub(super) majority: bool,
     pub(super) until: SystemTime,
 }
@@ -22,11 +21,10 @@ impl Tombstone {
     /// A match that ended here without a majority may have gone on elsewhere, in a later epoch. Or
     /// what ended was a lobby or a run of stragglers, while the real match was between relays.
     pub(super) fn yields_to(&self, head: &Head) -> bool {
-        let checkpoint = &head.sealed.checkpoint;
-        if head.setup.instance() == self.instance {
-            !self.majority && checkpoint.epoch > self.epoch
+        if head.setup.instance() == self.run.instance {
+            !self.majority && head.sealed.checkpoint.epoch > self.epoch
         } else {
-            !self.majority || checkpoint.joined().len() > self.joined
+            !self.majority || head.run().displaces(self.run)
         }
     }
 }

@@ -260,7 +260,7 @@ impl Venue {
                 Status::Recovering
             }
             (None, Some(tombstone)) => Status::Ended {
-                instance: tombstone.instance,
+                instance: tombstone.run.instance,
                 majority: tombstone.majority,
                 refusal: ended(tombstone.reason),
             },

@@ -292,9 +292,8 @@ impl Game {
         let now = cx.wall_time();
         let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
         let tombstone = Tombstone {
-            joined: self.joined().len(),
+            run: self.run(),
             reason: outcome.reason,
-            instance: self.instance(),
             epoch: self.epoch,
             majority,
             until,

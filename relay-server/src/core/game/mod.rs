@@ -14,8 +14,8 @@ mod stream;
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{
-    Head, MAX_NOTE, Notice, Order, Position, Replica, Request, SealKey, Sequencer, Setup, Standing,
-    close_code,
+    Head, MAX_NOTE, Notice, Order, Position, Replica, Request, Run, SealKey, Sequencer, Setup,
+    Standing, close_code,
 };
 use frame_sync_proto::{
     Claims, EndReason, Epoch, Frame, Instance, Params, Refusal, RefusalKind, Seat, SeatSet,
@@ -82,7 +82,8 @@ pub(super) struct Game {
 impl Game {
     /// A lobby for the match of the first player to come.
     pub(super) fn open(cx: &mut Context, claims: &Claims, key: SealKey) -> Self {
-        let setup = Setup::new(claims.params().clone(), Instance(cx.dice.number()));
+        let instance = Run::new_instance(cx.wall_time(), cx.dice.number() as u32);
+        let setup = Setup::new(claims.params().clone(), instance);
         let genesis = Position::genesis(&setup);
         cx.emit(Event::Opened {
             match_id: claims.params().match_id().to_owned(),
@@ -201,8 +202,8 @@ impl Game {
         self.replica.checkpoint.ended
     }
 
-    pub(super) fn joined(&self) -> SeatSet {
-        self.replica.checkpoint.joined()
+    pub(super) fn run(&self) -> Run {
+        self.replica.run()
     }
 
     /// The seats that the log shows as present.

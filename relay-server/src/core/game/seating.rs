@@ -87,7 +87,7 @@ impl Game {
             Ok(()) => Status::Running {
                 instance: self.instance(),
                 epoch: self.epoch,
-                joined: self.joined(),
+                joined: self.run().joined,
             },
         }
     }
