@@ -16,6 +16,7 @@ pub struct CommandId(pub u64);
 #[non_exhaustive]
 pub enum CommandOutcome {
     /// It is in the log, and every client executes it.
+    #[non_exhaustive]
     Executed {
         /// The frame that holds it.
         frame: Frame,

@@ -52,6 +52,7 @@ pub enum Task<'a> {
     /// Append the state to this empty buffer.
     Save(&'a mut Vec<u8>),
     /// Replace the state.
+    #[non_exhaustive]
     Load {
         /// What a `Save` wrote, perhaps on another machine.
         bytes: &'a [u8],

@@ -142,6 +142,7 @@ impl<'a> SyncCmd<'a> {
 #[non_exhaustive]
 pub enum StepEvent<'a> {
     /// A player took a free seat after the start.
+    #[non_exhaustive]
     Joined {
         /// The seat.
         seat: Seat,
@@ -149,21 +150,25 @@ pub enum StepEvent<'a> {
         data: &'a [u8],
     },
     /// A player lost its connection, and may return.
+    #[non_exhaustive]
     Dropped {
         /// The seat.
         seat: Seat,
     },
     /// A dropped player is back.
+    #[non_exhaustive]
     Returned {
         /// The seat.
         seat: Seat,
     },
     /// A player left for good.
+    #[non_exhaustive]
     Left {
         /// The seat.
         seat: Seat,
     },
     /// The relay took a player out for good.
+    #[non_exhaustive]
     Removed {
         /// The seat.
         seat: Seat,
@@ -171,6 +176,7 @@ pub enum StepEvent<'a> {
         reason: RemovalReason,
     },
     /// This is the last step before a pause.
+    #[non_exhaustive]
     Paused {
         /// Who asked for it.
         seat: Seat,
@@ -178,6 +184,7 @@ pub enum StepEvent<'a> {
     /// This is the first step after a pause.
     Resumed,
     /// This is the last step of the match.
+    #[non_exhaustive]
     Ended {
         /// Why.
         reason: EndReason,

@@ -1,20 +1,4 @@
-//! What a lockstep relay and its clients share. No I/O.
-//!
-//! A backend written in Rust signs [`Ticket`]s with this crate. Games and relays get the same
-//! types through `frame-sync-client` and `frame-sync-relay`.
-//!
-//! ```
-//! use std::time::{Duration, SystemTime};
-//! use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
-//!
-//! let secret = Secret::from_text("at least thirty-two bytes of random text")?;
-//! let expires = SystemTime::now() + Duration::from_secs(300);
-//! let params = Params::new("duel-17", 2).with_build("1.4.2");
-//! let claims = Claims::new(params, Role::Player(Seat(0)), ["relay.example:7777"], expires);
-//! let ticket = claims.sign(&secret)?;
-//! assert_eq!(ticket.as_str().split('.').count(), 3);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod checkpoint;
 mod claims;

@@ -97,7 +97,7 @@ impl Params {
         Self { multiple, ..self }
     }
 
-    /// Sets the game's version, which keeps players with different builds out of one match.
+    /// Sets the game's version, of up to 128 bytes. Players with different builds share no match.
     pub fn with_build(self, build: impl Into<String>) -> Self {
         Self {
             build: build.into(),
@@ -158,7 +158,7 @@ impl Params {
         }
     }
 
-    /// Sets text that only the game reads, such as the map and the mode.
+    /// Sets text that only the game reads, such as the map and the mode: up to 512 bytes.
     pub fn with_data(self, data: impl Into<String>) -> Self {
         Self {
             data: data.into(),

@@ -14,6 +14,7 @@ pub enum Cause {
     Local,
     /// The peer closed or aborted it.
     #[error("closed by the peer with code {code}: {reason:?}")]
+    #[non_exhaustive]
     Peer {
         /// The peer application's code.
         code: u16,
@@ -22,6 +23,7 @@ pub enum Cause {
     },
     /// The server refused it.
     #[error("refused by the server with code {code}: {reason:?}")]
+    #[non_exhaustive]
     Refused {
         /// The server application's code.
         code: u16,

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use frame_sync_client::{
-    Config, Event, OutcomeKind, RefusalKind, RemovalReason, SeatSet, StepEvent, Verdict,
-    VerdictKind,
-};
+use frame_sync_client::{Config, Event, OutcomeKind, RefusalKind, SeatSet, Verdict, VerdictKind};
 use test_kit::{Frame, Game, Link, Role, Samples, Script, Seat, Who, World, secs};
 
 use crate::refusal;
@@ -189,10 +186,7 @@ fn a_seat_that_keeps_diverging_is_removed_with_that_reason() {
     assert_eq!(refusal.kind(), RefusalKind::Removed);
     assert!(refusal.message().contains("diverging"), "{refusal}");
     world.finish();
-    let removed = StepEvent::Removed {
-        seat: Seat(2),
-        reason: RemovalReason::KeptDiverging,
-    };
+    let removed = "Removed { seat: Seat(2), reason: KeptDiverging }";
     assert!(world.bot(Seat(0)).game.frame_of(removed).is_some());
     assert_eq!(world.results()[0].removed, seats([2]));
 }

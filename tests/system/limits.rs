@@ -2,7 +2,7 @@
 
 use frame_sync_client::{
     CommandOutcome, Config, EndReason, Error, Event, Late, OutcomeKind, Params, RefusalKind,
-    SendError, StepEvent,
+    SendError,
 };
 use test_kit::{ClientId, Frame, Game, Link, Role, Script, Seat, World, ms, secs};
 
@@ -275,7 +275,7 @@ fn a_silent_seat_drops_after_the_configured_silence() {
         world
             .bot(Seat(0))
             .game
-            .frame_of(StepEvent::Dropped { seat: Seat(1) })
+            .frame_of("Dropped { seat: Seat(1) }")
             .is_some()
     };
     assert!(world.wait_for("the drop", ms(5200), dropped) >= secs(4));

@@ -1,6 +1,6 @@
 //! Pauses.
 
-use frame_sync_client::{Event, StepEvent};
+use frame_sync_client::Event;
 use test_kit::{Frame, Link, Script, Seat, World, secs};
 
 fn pausable() -> World {
@@ -27,10 +27,7 @@ fn all_stop_at_one_frame_and_commands_wait_for_the_resume() {
     world.play(&Script::random(3, secs(25), 1));
     world.client(Seat(0)).pause().unwrap();
     world.run(secs(20));
-    let paused = world
-        .bot(Seat(1))
-        .game
-        .frame_of(StepEvent::Paused { seat: Seat(0) });
+    let paused = world.bot(Seat(1)).game.frame_of("Paused { seat: Seat(0) }");
     assert_eq!(frames(&world), [paused; 3]);
     assert!(
         world
@@ -40,7 +37,7 @@ fn all_stop_at_one_frame_and_commands_wait_for_the_resume() {
     world.client(Seat(1)).resume().unwrap();
     world.finish();
     assert_eq!(
-        world.bot(Seat(2)).game.frame_of(StepEvent::Resumed),
+        world.bot(Seat(2)).game.frame_of("Resumed"),
         paused.map(Frame::next)
     );
     assert_eq!(crate::dropped(&world, Seat(0)), 0);
@@ -50,13 +47,7 @@ fn all_stop_at_one_frame_and_commands_wait_for_the_resume() {
 fn a_pause_ends_by_itself_at_the_longest() {
     let mut world = pausable();
     world.client(Seat(0)).pause().unwrap();
-    let resumed = |world: &World| {
-        world
-            .bot(Seat(1))
-            .game
-            .frame_of(StepEvent::Resumed)
-            .is_some()
-    };
+    let resumed = |world: &World| world.bot(Seat(1)).game.frame_of("Resumed").is_some();
     assert!(world.wait_for("the resume", secs(31), resumed) >= secs(30));
     world.finish();
 }

@@ -1,8 +1,6 @@
 //! A match from its start to its end, on good links and bad.
 
-use frame_sync_client::{
-    Config, EndReason, Event, OutcomeKind, RefusalKind, SeatState, State, StepEvent,
-};
+use frame_sync_client::{Config, EndReason, Event, OutcomeKind, RefusalKind, SeatState, State};
 use test_kit::{Direction, Frame, Link, Role, Script, Seat, World, ms, secs};
 
 use crate::{dropped, refusal};
@@ -220,11 +218,8 @@ fn the_match_starts_without_a_player_who_never_finishes_loading() {
     world.client(Seat(2)).ready(b"at last").unwrap();
     world.send(Seat(2), b"hello");
     world.finish();
-    let joined = StepEvent::Joined {
-        seat: Seat(2),
-        data: b"at last",
-    };
-    assert!(world.bot(Seat(0)).game.frame_of(joined).is_some());
+    let joined = format!("Joined {{ seat: Seat(2), data: {:?} }}", b"at last");
+    assert!(world.bot(Seat(0)).game.frame_of(&joined).is_some());
 }
 
 #[test]
@@ -267,7 +262,7 @@ fn all_see_a_player_leave_in_the_same_frame() {
     world.run(secs(2));
     assert_eq!(world.client(Seat(2)).state(), State::Left);
     world.finish();
-    let left = |bot: &test_kit::Bot| bot.game.frame_of(StepEvent::Left { seat: Seat(2) });
+    let left = |bot: &test_kit::Bot| bot.game.frame_of("Left { seat: Seat(2) }");
     let frame = left(world.bot(Seat(0)));
     assert!(frame > Some(Frame(0)));
     assert_eq!(

@@ -154,7 +154,7 @@ impl Puppet {
             }
             while let Some(event) = world.on_endpoint(self.host, |e, _| e.poll_event()) {
                 if let Event::Closed(_, disconnect) = event
-                    && let Cause::Peer { code, reason } = disconnect.cause()
+                    && let Cause::Peer { code, reason, .. } = disconnect.cause()
                 {
                     self.closed = Some((*code, reason.clone()));
                 }

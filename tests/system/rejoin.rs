@@ -1,6 +1,6 @@
 //! Getting back into a match, or into one that has begun.
 
-use frame_sync_client::{CommandOutcome, Config, Error, RefusalKind, State, StepEvent};
+use frame_sync_client::{CommandOutcome, Config, Error, RefusalKind, State};
 use test_kit::{Clock, Game, Link, Role, Script, Seat, World, secs};
 
 use crate::{dropped, refusal};
@@ -12,11 +12,8 @@ fn past_the_timeout_the_client_rejoins_by_itself_from_where_it_was() {
     world.cut(Seat(0), secs(40));
     world.finish();
     let game = &world.bot(Seat(1)).game;
-    let [dropped, returned] = [
-        StepEvent::Dropped { seat: Seat(0) },
-        StepEvent::Returned { seat: Seat(0) },
-    ]
-    .map(|event| game.frame_of(event).unwrap().0 * 66);
+    let [dropped, returned] = ["Dropped { seat: Seat(0) }", "Returned { seat: Seat(0) }"]
+        .map(|event| game.frame_of(event).unwrap().0 * 66);
     assert!(
         (15_000..17_000).contains(&dropped) && (40_000..41_500).contains(&returned),
         "{dropped} {returned}"

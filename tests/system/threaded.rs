@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Instant, SystemTime};
 
-use frame_sync_client::{Claims, Client, Config, Error, Event, Params, State, StepEvent};
+use frame_sync_client::{Claims, Client, Config, Error, Event, Params, State};
 use frame_sync_proto::Secret;
 use fsp::{Driver, Handle};
 use relay_server::Relay;
@@ -69,10 +69,7 @@ fn a_dropped_client_keeps_its_seat_and_one_that_leaves_does_not() {
 
     bots.pop().unwrap().client.leave();
     play_until(&mut bots, |bots| {
-        bots[0]
-            .game
-            .frame_of(StepEvent::Left { seat: Seat(1) })
-            .is_some()
+        bots[0].game.frame_of("Left { seat: Seat(1) }").is_some()
     });
     bots[0].client.finish(b"won").unwrap();
     play_until(&mut bots, |bots| bots[0].client.state() == State::Ended);

@@ -43,7 +43,7 @@ impl OperationExecutor for Tally {
             return;
         }
         for event in step.events() {
-            if let StepEvent::Paused { seat } = event {
+            if let StepEvent::Paused { seat, .. } = event {
                 self.scores[seat.index()] += 1000;
             }
         }

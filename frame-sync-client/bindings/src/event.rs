@@ -171,7 +171,7 @@ impl FscEvent {
     fn set_command(&mut self, id: u64, outcome: CommandOutcome) {
         self.command = id;
         self.command_outcome = match outcome {
-            CommandOutcome::Executed { frame } => {
+            CommandOutcome::Executed { frame, .. } => {
                 self.set_frame(Some(frame));
                 FscCommandOutcome::Executed
             }

@@ -215,20 +215,20 @@ fn describe_event(event: StepEvent<'_>, loans: &mut Loans) -> FscStepEvent {
         ..FscStepEvent::default()
     };
     match event {
-        StepEvent::Joined { seat, data } => FscStepEvent {
+        StepEvent::Joined { seat, data, .. } => FscStepEvent {
             data: loans.bytes(data),
             ..about(Kind::Joined, seat)
         },
-        StepEvent::Dropped { seat } => about(Kind::Dropped, seat),
-        StepEvent::Returned { seat } => about(Kind::Returned, seat),
-        StepEvent::Left { seat } => about(Kind::Left, seat),
-        StepEvent::Removed { seat, reason } => FscStepEvent {
+        StepEvent::Dropped { seat, .. } => about(Kind::Dropped, seat),
+        StepEvent::Returned { seat, .. } => about(Kind::Returned, seat),
+        StepEvent::Left { seat, .. } => about(Kind::Left, seat),
+        StepEvent::Removed { seat, reason, .. } => FscStepEvent {
             removal_reason: reason.into(),
             ..about(Kind::Removed, seat)
         },
-        StepEvent::Paused { seat } => about(Kind::Paused, seat),
+        StepEvent::Paused { seat, .. } => about(Kind::Paused, seat),
         StepEvent::Resumed => about(Kind::Resumed, Seat(0)),
-        StepEvent::Ended { reason } => FscStepEvent {
+        StepEvent::Ended { reason, .. } => FscStepEvent {
             end_reason: reason.into(),
             ..about(Kind::Ended, Seat(0))
         },

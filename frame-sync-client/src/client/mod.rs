@@ -69,28 +69,10 @@ impl Client {
         now: Instant,
         seed: [u8; 32],
     ) -> Result<(Self, ClientNode), Error> {
-        Self::socketless(Entrance::Ticket(ticket.parse()?), config, now, seed)
-    }
-
-    /// Like [`join_open`](Self::join_open), but [without a socket](Self::without_socket).
-    pub fn open_without_socket(
-        relay: &str,
-        params: Params,
-        player: &str,
-        config: Config,
-        now: Instant,
-        seed: [u8; 32],
-    ) -> Result<(Self, ClientNode), Error> {
-        Self::socketless(
-            Entrance::Open {
-                relay: relay.into(),
-                params,
-                player: player.into(),
-            },
-            config,
-            now,
-            seed,
-        )
+        let entrance = Entrance::Ticket(ticket.parse()?);
+        let recorder = open_files(&config)?;
+        let (online, node) = Online::without_socket(entrance, &config, now, seed)?;
+        Ok((Self::new(online, recorder, config), node))
     }
 
     /// Plays a match with no relay, in seat 0. It starts at the first update after a seat is ready,
@@ -121,17 +103,6 @@ impl Client {
             recorder,
             config,
         ))
-    }
-
-    fn socketless(
-        entrance: Entrance,
-        config: Config,
-        now: Instant,
-        seed: [u8; 32],
-    ) -> Result<(Self, ClientNode), Error> {
-        let recorder = open_files(&config)?;
-        let (online, node) = Online::without_socket(entrance, &config, now, seed)?;
-        Ok((Self::new(online, recorder, config), node))
     }
 
     fn new(mut source: impl Source, recorder: Option<Recorder>, mut config: Config) -> Self {

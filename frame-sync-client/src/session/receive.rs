@@ -323,7 +323,7 @@ impl Session {
 /// The refusal that a connection's end amounts to.
 fn refusal_of(cause: &Cause) -> Option<Refusal> {
     let (kind, message) = match cause {
-        Cause::Peer { code, reason } | Cause::Refused { code, reason } if *code >= 16 => {
+        Cause::Peer { code, reason, .. } | Cause::Refused { code, reason, .. } if *code >= 16 => {
             (RefusalKind::from_code(*code), reason.clone())
         }
         Cause::WrongKey => (

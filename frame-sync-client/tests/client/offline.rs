@@ -10,9 +10,14 @@ use frame_sync_client::{
 use crate::Screen;
 use crate::game::Tally;
 
-fn outcomes(screen: &mut Screen) -> Vec<CommandOutcome> {
+/// The frame of each command that has an outcome; `None` for one that was discarded.
+fn outcomes(screen: &mut Screen) -> Vec<Option<Frame>> {
     let outcome = |event| match event {
-        Event::Command { outcome, .. } => Some(outcome),
+        Event::Command { outcome, .. } => Some(match outcome {
+            CommandOutcome::Executed { frame, .. } => Some(frame),
+            CommandOutcome::Discarded => None,
+            other => panic!("an offline command's outcome is {other:?}"),
+        }),
         _ => None,
     };
     screen.events().into_iter().filter_map(outcome).collect()
@@ -61,7 +66,7 @@ fn a_command_is_previewed_until_it_runs() {
         screen.update();
     }
     assert_eq!(screen.client.unconfirmed().count(), 0);
-    assert_eq!(outcomes(&mut screen), [CommandOutcome::Executed { frame }]);
+    assert_eq!(outcomes(&mut screen), [Some(frame)]);
 }
 
 #[test]
@@ -86,10 +91,9 @@ fn aimed_commands_wait_run_late_or_are_discarded() {
         "{too_far:?}"
     );
     screen.run(1000);
-    let at = |frame| CommandOutcome::Executed { frame };
     assert_eq!(
         outcomes(&mut screen),
-        [CommandOutcome::Discarded, at(next), at(later), at(later)]
+        [None, Some(next), Some(later), Some(later)]
     );
     assert_eq!(screen.client.unconfirmed().count(), 0);
 }

@@ -54,6 +54,7 @@ pub enum LinkError {
     Unknown(String),
     /// A trace file could not be read.
     #[error("cannot read {path:?}: {error}; trace:PATH needs the files PATH.up and PATH.down")]
+    #[non_exhaustive]
     Unreadable {
         /// The file.
         path: PathBuf,
@@ -62,6 +63,7 @@ pub enum LinkError {
     },
     /// A line of a trace is not a time in order.
     #[error("trace {path:?}, line {line}: {problem}")]
+    #[non_exhaustive]
     BadLine {
         /// The file.
         path: PathBuf,
@@ -72,6 +74,7 @@ pub enum LinkError {
     },
     /// A trace lasts no time.
     #[error("trace {path:?} has no time after 0; each line is a time in milliseconds")]
+    #[non_exhaustive]
     Empty {
         /// The file.
         path: PathBuf,
@@ -80,7 +83,7 @@ pub enum LinkError {
 
 impl Link {
     /// The names of the standard links, which [`FromStr`] takes.
-    pub const NAMES: [&'static str; 7] = ["lan", "wifi", "lte", "bad", "far", "burst", "narrow"];
+    pub const NAMES: &[&str] = &["lan", "wifi", "lte", "bad", "far", "burst", "narrow"];
 
     /// No delay and no faults.
     pub fn perfect() -> Self {

@@ -108,7 +108,7 @@ fn a_bad_trace_says_where_and_why() {
 
 #[test]
 fn names_round_trip() {
-    for name in Link::NAMES {
+    for &name in Link::NAMES {
         assert_eq!(name.parse::<Link>().unwrap().to_string(), name);
     }
     assert!(

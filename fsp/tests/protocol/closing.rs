@@ -26,12 +26,8 @@ fn a_close_delivers_what_was_accepted_even_before_the_handshake() {
 
         assert_eq!(world.server.received(Channel::BULK), [pattern(50_000, 0)]);
         assert_eq!(world.server.received(Channel::URGENT), [b"last words"]);
-        assert_eq!(
-            world.server.cause(),
-            Some(&Cause::Peer {
-                code: 3,
-                reason: "done".into()
-            })
+        assert!(
+            matches!(world.server.cause(), Some(Cause::Peer { code: 3, reason, .. }) if reason == "done")
         );
         assert_eq!(world.client().cause(), Some(&Cause::Local));
         assert!(world.client().disconnect().unwrap().delivered());
@@ -105,7 +101,7 @@ fn a_close_that_cannot_deliver_says_so_to_both_sides() {
     );
     let told = world.server.cause();
     assert!(
-        matches!(told, Some(Cause::Peer { code: u16::MAX, reason }) if reason.contains("undelivered")),
+        matches!(told, Some(Cause::Peer { code: u16::MAX, reason, .. }) if reason.contains("undelivered")),
         "a stream that was cut short must not end like a whole one: {told:?}"
     );
 }
@@ -137,8 +133,10 @@ fn a_reason_is_cut_between_characters_and_stays_text_in_a_log() {
     let mut world = World::connected(Link::lan());
     world.client().close(0, &format!("\n{}", "é".repeat(1_000)));
     world.run_until(secs(1), both_ended);
-    let reason = format!("\n{}", "é".repeat(399));
-    assert_eq!(world.server.cause(), Some(&Cause::Peer { code: 0, reason }));
+    let cut = format!("\n{}", "é".repeat(399));
+    assert!(
+        matches!(world.server.cause(), Some(Cause::Peer { code: 0, reason, .. }) if *reason == cut)
+    );
     assert!(
         !world
             .server

@@ -86,12 +86,8 @@ fn a_refusal_carries_its_reason_and_delivers_nothing() {
     world.run(secs(3));
 
     let disconnect = world.client().disconnect().unwrap();
-    assert_eq!(
-        *disconnect.cause(),
-        Cause::Refused {
-            code: 403,
-            reason: "seat 9 is out of range".into()
-        }
+    assert!(
+        matches!(disconnect.cause(), Cause::Refused { code: 403, reason, .. } if reason == "seat 9 is out of range")
     );
     assert!(!disconnect.delivered());
     assert_eq!(world.server.cause(), Some(&Cause::Local));

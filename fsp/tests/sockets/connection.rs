@@ -66,11 +66,8 @@ fn messages_left_unread_at_the_close_come_before_it() {
     }
     assert_eq!(server.recv(Channel::BULK).unwrap(), [1; 50_000]);
     assert_eq!(server.recv(Channel::URGENT).unwrap(), b"last");
-    let bye = Cause::Peer {
-        code: 7,
-        reason: "bye".into(),
-    };
-    assert_eq!(cause(server.recv(Channel::URGENT)), bye);
+    let bye = cause(server.recv(Channel::URGENT));
+    assert!(matches!(&bye, Cause::Peer { code: 7, reason, .. } if reason == "bye"));
     assert_eq!(cause(server.send(Channel::URGENT, b"late")), bye);
     assert!(server.stats().bytes_received > 50_000);
 }

@@ -28,12 +28,8 @@ fn a_server_sees_the_identity_and_may_refuse_with_a_reason() {
     assert_eq!(incoming.peer_identity(), Some(&b"ann"[..]));
     incoming.refuse(3, "banned");
     drop(listener);
-    assert_eq!(
-        failure(client.join().unwrap()),
-        Cause::Refused {
-            code: 3,
-            reason: "banned".into()
-        }
+    assert!(
+        matches!(failure(client.join().unwrap()), Cause::Refused { code: 3, reason, .. } if reason == "banned")
     );
 }
 

@@ -156,12 +156,13 @@ impl Relay {
     }
 
     /// What this relay uses of its limits.
+    #[doc(hidden)]
     pub fn load(&self) -> Load {
         self.cx.load
     }
 
     /// Says what the other workers of the same process use, which counts against the limits too.
-    pub fn set_load_elsewhere(&mut self, load: Load) {
+    pub(crate) fn set_load_elsewhere(&mut self, load: Load) {
         self.cx.load_elsewhere = load;
     }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 /// How much of the limits for a whole relay is in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Load {
     /// Matches in any phase.
     pub matches: usize,

@@ -2,9 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_client::{
-    Client, CommandId, CommandOutcome, Error, Event, SendError, State, StepEvent,
-};
+use frame_sync_client::{Client, CommandId, CommandOutcome, Error, Event, SendError, State};
 use frame_sync_proto::{Frame, Outcome, Seat, Verdict};
 
 use crate::{Cue, Game, Samples};
@@ -120,7 +118,7 @@ impl Bot {
         let own = self
             .client
             .seat()
-            .map(|seat| format!("{:?}", StepEvent::Dropped { seat }));
+            .map(|seat| format!("Dropped {{ seat: {seat:?} }}"));
         self.game
             .events()
             .filter(|(_, event)| Some(*event) == own.as_deref())
@@ -164,7 +162,7 @@ impl Bot {
     /// Whether the script is through, and every command has been run or has come to nothing.
     pub fn is_settled(&self) -> bool {
         let settled = |sent: &Sent| match sent.outcome {
-            Some(CommandOutcome::Executed { frame }) => self.frame() >= Some(frame),
+            Some(CommandOutcome::Executed { frame, .. }) => self.frame() >= Some(frame),
             outcome => outcome.is_some(),
         };
         self.next_cue == self.script.len() && self.sent.last().is_none_or(settled)
@@ -217,7 +215,7 @@ impl Bot {
     /// For each of its own commands, the time from sending it to executing it.
     pub fn delays(&self) -> Samples {
         let delays = self.sent.iter().filter_map(|sent| match sent.outcome? {
-            CommandOutcome::Executed { frame } => self.reached(frame)?.checked_sub(sent.at),
+            CommandOutcome::Executed { frame, .. } => self.reached(frame)?.checked_sub(sent.at),
             _ => None,
         });
         delays.collect()

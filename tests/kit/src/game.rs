@@ -139,9 +139,8 @@ impl Game {
         })
     }
 
-    /// The frame in which `event` first happened.
-    pub fn frame_of(&self, event: StepEvent<'_>) -> Option<Frame> {
-        let wanted = format!("{event:?}");
+    /// The frame of the first of the [`events`](Self::events) that reads as `wanted`.
+    pub fn frame_of(&self, wanted: &str) -> Option<Frame> {
         self.events()
             .find_map(|(frame, event)| (event == wanted).then_some(frame))
     }

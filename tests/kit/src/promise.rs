@@ -44,7 +44,7 @@ pub fn check_promise(clients: &[(&Bot, bool)]) -> Result<(), String> {
 fn first_known_frame(holder: &Bot) -> Frame {
     match holder.sent().first().and_then(|sent| sent.outcome) {
         _ if holder.inherited == 0 => Frame(0),
-        Some(CommandOutcome::Executed { frame }) => frame,
+        Some(CommandOutcome::Executed { frame, .. }) => frame,
         _ => Frame(u32::MAX),
     }
 }
@@ -112,7 +112,7 @@ fn exactly_once(holders: &[(&Bot, bool)], log: &[Executed<'_>]) -> Result<(), St
     // A command that is sent again after a rewind keeps the outcome that it had.
     let rewound = holder.time_of(|event| *event == Event::Rewound).is_some();
     let told = |(sent, logged): &(&Sent, &Executed<'_>)| match sent.outcome {
-        Some(CommandOutcome::Executed { frame }) => rewound || frame == logged.frame,
+        Some(CommandOutcome::Executed { frame, .. }) => rewound || frame == logged.frame,
         outcome => outcome == Some(CommandOutcome::Unknown),
     };
     match pairs.clone().find(|pair| !told(pair)) {

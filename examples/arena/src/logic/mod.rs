@@ -52,7 +52,7 @@ pub(crate) struct Game {
 impl Game {
     fn apply(&mut self, step: &Step<'_>) {
         for event in step.events() {
-            if let StepEvent::Joined { seat, data } = event {
+            if let StepEvent::Joined { seat, data, .. } = event {
                 self.world.seat_player(seat.index(), data);
             }
         }
