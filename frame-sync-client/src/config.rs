@@ -113,7 +113,8 @@ impl Config {
         self
     }
 
-    /// Sets the most bytes that a snapshot may decompress to: 64 MiB by default.
+    /// Sets the most bytes that a snapshot may decompress to: 64 MiB by default. A larger one
+    /// is [rejected](crate::Event::SnapshotRejected).
     pub fn max_state(mut self, bytes: usize) -> Self {
         self.max_state = bytes;
         self

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use frame_sync_proto::{Frame, Refusal, TicketError};
 
+use crate::engine::EventOrder;
+
 /// Why a client could not join its match, or lost it. The `Display` form can be shown to the player.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -31,6 +33,13 @@ pub enum Error {
         "the start of the match is no longer kept, and the game offers no snapshots to join from"
     )]
     HistoryLost,
+    /// The replay has what no match can, such as a seat that joins twice.
+    #[error("frame {frame} of the replay is forged: {}", EventOrder::BREACH)]
+    #[non_exhaustive]
+    Forged {
+        /// The first such frame.
+        frame: Frame,
+    },
     /// The operating system refused a socket, a thread or a file.
     #[error("{0}")]
     System(String),

@@ -95,7 +95,8 @@ pub enum Event {
         /// The frame of the snapshot; `None` if the match is replayed from its start.
         snapshot: Option<Frame>,
     },
-    /// A snapshot failed the agreed checksum. Another donor is asked.
+    /// A snapshot was malformed, larger than [`Config::max_state`](crate::Config::max_state), or
+    /// failed the agreed checksum; the log says which. Another donor is asked.
     SnapshotRejected,
     /// A message outside the frames.
     #[non_exhaustive]

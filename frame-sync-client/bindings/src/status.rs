@@ -83,6 +83,7 @@ impl FscStatus {
             Error::Refused(_) => Self::Refused,
             Error::Unreachable { .. } => Self::Unreachable,
             Error::HistoryLost => Self::HistoryLost,
+            Error::Forged { .. } => Self::BadReplay,
             Error::System(_) => Self::System,
             _ => Self::Other,
         }

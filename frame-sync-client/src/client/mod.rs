@@ -10,7 +10,7 @@ use std::time::Instant;
 use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, Ticket, VerdictKind};
 
 use crate::disk::Recorder;
-use crate::engine::Engine;
+use crate::engine::{Engine, EventOrder};
 use crate::session::{Entrance, Inbox};
 use crate::source::{ClientNode, Offline, Online, Playback, Source, Wish};
 use crate::{Config, Error, Event, State, Stats};
@@ -91,8 +91,14 @@ impl Client {
 
     /// Plays a replay. [`pause`](Self::pause), [`set_speed`](Self::set_speed) and
     /// [`seek`](Self::seek) steer it. Nothing is recorded or dumped.
+    ///
+    /// A file may come from anyone, so an order of events that no match can have is
+    /// [`Error::Forged`], and the game never sees it.
     pub fn replay(replay: Replay, config: Config) -> Result<Self, Error> {
         config.validate()?;
+        if let Some(frame) = EventOrder::first_breach(&replay) {
+            return Err(Error::Forged { frame });
+        }
         Ok(Self::new(Playback::new(replay), None, config))
     }
 

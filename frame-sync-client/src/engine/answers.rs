@@ -22,7 +22,7 @@ impl Engine {
             Job::Keep => self.is_kept = true,
             Job::Restore => self.on_restored(),
             Job::LoadOffered if self.answers.loaded => self.jobs.push_back(Job::CheckOffered),
-            Job::LoadOffered => self.reject_trial(),
+            Job::LoadOffered => self.reject_trial("the game could not load it"),
             Job::CheckOffered => self.judge_trial(),
         }
     }
@@ -129,7 +129,7 @@ impl Engine {
             Some(intake),
         ) = (sound, &mut self.intake)
         else {
-            return self.reject_trial();
+            return self.reject_trial("it fails the agreed checksum");
         };
         if let Some(recorder) = &mut self.recorder {
             recorder.dump(
@@ -156,8 +156,9 @@ impl Engine {
     }
 
     /// Puts the game back as it was.
-    fn reject_trial(&mut self) {
+    fn reject_trial(&mut self, why: &str) {
         let Some(trial) = &self.trial else { return };
+        log::warn!("the state after frame {} is rejected: {why}", trial.frame);
         self.source.snapshot_loaded(trial.frame, false);
         match &self.start {
             Some(start) if *start == trial.snapshot.start => self.jobs.push_back(Job::Restore),

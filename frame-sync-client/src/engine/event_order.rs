@@ -1,7 +1,7 @@
 //! The order of events that a game relies on, checked where frames come from a player.
 
-use frame_sync_proto::SeatSet;
 use frame_sync_proto::internal::{Entry, entries};
+use frame_sync_proto::{Frame, Replay, SeatSet};
 
 /// Follows a match from frame 0. A relay's frames always pass.
 #[derive(Debug, Default)]
@@ -12,6 +12,17 @@ pub(crate) struct EventOrder {
 }
 
 impl EventOrder {
+    /// What is wrong with a frame that is not admitted.
+    pub(crate) const BREACH: &str =
+        "the match has no player or is over, or a seat joins twice or acts without being in it";
+
+    /// The first frame of `replay` that no match can have.
+    pub(crate) fn first_breach(replay: &Replay) -> Option<Frame> {
+        let mut order = Self::default();
+        let breach = replay.bodies().find(|(_, body)| !order.admits(body));
+        breach.map(|(frame, _)| frame)
+    }
+
     /// Whether `body` can be the next frame: the match has a player, a seat joins once and acts
     /// only until it goes, and nothing follows the end.
     pub(crate) fn admits(&mut self, body: &[u8]) -> bool {

@@ -33,16 +33,30 @@ pub(crate) fn compress(contents: &[u8]) -> Vec<u8> {
     bytes
 }
 
+/// Why a snapshot is not shown to the game.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unusable {
+    #[error("it decompresses to more than the limit of {0} bytes; raise Config::max_state")]
+    TooLarge(usize),
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+}
+
 impl Snapshot {
-    pub(crate) fn read(bytes: &[u8], params: &Params, limit: usize) -> Result<Self, Malformed> {
+    pub(crate) fn read(bytes: &[u8], params: &Params, limit: usize) -> Result<Self, Unusable> {
         let [VERSION, stream @ ..] = bytes else {
-            return Err(Malformed("a snapshot of an unknown version"));
+            return Err(Malformed("a snapshot of an unknown version").into());
         };
-        let mut contents =
-            decompress_to_vec_with_limit(stream, limit).map_err(|error| match error.status {
-                TINFLStatus::HasMoreOutput => Malformed("a snapshot larger than Config::max_state"),
-                _ => Malformed("a snapshot that does not decompress"),
-            })?;
+        match decompress_to_vec_with_limit(stream, limit) {
+            Ok(contents) => Ok(Self::parse(contents, params)?),
+            Err(error) if error.status == TINFLStatus::HasMoreOutput => {
+                Err(Unusable::TooLarge(limit))
+            }
+            Err(_) => Err(Malformed("a snapshot that does not decompress").into()),
+        }
+    }
+
+    fn parse(mut contents: Vec<u8>, params: &Params) -> Result<Self, Malformed> {
         let mut reader = Reader::new(&contents);
         let start = Start {
             params: params.clone(),
@@ -129,7 +143,11 @@ mod tests {
         let bomb = compress(&contents(&start, &seats, &vec![0; 1 << 20]));
         assert!(bomb.len() < 10_000);
         let error = Snapshot::read(&bomb, &start.params, 1 << 19).unwrap_err();
-        assert!(error.to_string().contains("max_state"));
+        assert!(
+            error
+                .to_string()
+                .contains("524288 bytes; raise Config::max_state")
+        );
         assert_eq!(
             Snapshot::read(&bomb, &start.params, 1 << 21)
                 .unwrap()

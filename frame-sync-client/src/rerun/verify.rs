@@ -17,10 +17,7 @@ pub enum VerifyError {
     #[error("the recording stops before the end of the match")]
     Unfinished,
     /// The recording has what no match can, such as a seat that joins twice. The game was not run.
-    #[error(
-        "frame {frame} is forged: the match has no player or is over, or a seat joins twice or \
-         acts without being in it"
-    )]
+    #[error("frame {frame} is forged: {}", EventOrder::BREACH)]
     #[non_exhaustive]
     Forged {
         /// The first such frame.
@@ -86,8 +83,7 @@ pub fn verify(
         .end_reason()
         .and(start_of(replay))
         .ok_or(VerifyError::Unfinished)?;
-    let mut order = EventOrder::default();
-    if let Some((frame, _)) = replay.bodies().find(|(_, body)| !order.admits(body)) {
+    if let Some(frame) = EventOrder::first_breach(replay) {
         return Err(VerifyError::Forged { frame });
     }
     game.start(&start);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frame_sync_client::{
-    Client, Config, Event, Frame, Replay, SendError, State, VerifyError, verify,
+    Client, Config, Error, Event, Frame, Replay, SendError, State, VerifyError, verify,
 };
 use frame_sync_proto::internal::{Entry, Holder, Put, ReplayEncoder, Setup};
 use frame_sync_proto::{EndReason, Instance, Params, Seat};
@@ -185,7 +185,7 @@ const END: Entry<'static> = Entry::End {
 };
 
 #[test]
-fn verify_shows_the_game_nothing_that_a_match_cannot_have() {
+fn a_replay_shows_the_game_nothing_that_a_match_cannot_have() {
     let (seat, holder) = (Seat(0), Holder::default());
     let (join, leave) = (
         Entry::Joined {
@@ -196,13 +196,9 @@ fn verify_shows_the_game_nothing_that_a_match_cannot_have() {
         Entry::Left { seat },
     );
     let act = |seat| Entry::Command { seat, payload: b"" };
-    assert!(
-        verify(
-            &forged(&[&[join], &[act(seat), leave]]),
-            &mut Tally::default()
-        )
-        .is_ok()
-    );
+    let honest = forged(&[&[join], &[act(seat), leave]]);
+    assert!(verify(&honest, &mut Tally::default()).is_ok());
+    assert!(Client::replay(honest, Config::default()).is_ok());
     for (replay, first) in [
         (forged(&[&[], &[join]]), 0),
         (forged(&[&[join], &[join]]), 1),
@@ -217,6 +213,11 @@ fn verify_shows_the_game_nothing_that_a_match_cannot_have() {
             "{error}"
         );
         assert_eq!(game.executed, 0);
+        let error = Client::replay(replay, Config::default()).unwrap_err();
+        assert!(
+            matches!(error, Error::Forged { frame, .. } if frame == Frame(first)),
+            "{error}"
+        );
     }
 }
 
