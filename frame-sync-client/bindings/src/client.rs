@@ -199,11 +199,9 @@ pub unsafe extern "C" fn fsc_client_ticket(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> FscStatus {
     with(client, |client| {
-        let len = required(len, "len")?;
-        len.write(0);
-        let ticket = format!("{}\0", client.inner.ticket().ok_or(EMPTY)?.as_str());
+        let ticket = || Ok(format!("{}\0", client.inner.ticket().ok_or(EMPTY)?.as_str()).into());
         // SAFETY: the header's rules.
-        unsafe { copy_out(ticket.as_bytes(), buffer.cast(), capacity, len) }
+        unsafe { copy_out(buffer.cast(), capacity, len, ticket) }
     })
 }
 

@@ -153,18 +153,22 @@ pub(crate) fn create<T>(
     Ok(())
 }
 
-/// Copies `bytes` into the caller's buffer. `len` gets their length even if they do not fit.
+/// Copies what `make` gives into the caller's buffer. `len` gets its length even if it does not fit,
+/// and 0 if `make` fails.
 ///
 /// # Safety
 ///
 /// `buffer` is null or writable for `capacity` bytes.
 pub(crate) unsafe fn copy_out(
-    bytes: &[u8],
     buffer: *mut u8,
     capacity: usize,
-    len: &mut MaybeUninit<usize>,
+    len: Option<&mut MaybeUninit<usize>>,
+    make: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result {
-    let needed = *len.write(bytes.len());
+    let len = required(len, "len")?.write(0);
+    let bytes = make()?;
+    let needed = bytes.len();
+    *len = needed;
     if capacity < needed {
         let message = format_args!("the buffer has {capacity} bytes, and {needed} are needed");
         return Err(FscStatus::ShortBuffer.because(message));

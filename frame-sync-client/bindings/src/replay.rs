@@ -155,12 +155,13 @@ pub unsafe extern "C" fn fsc_client_replay_bytes(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> FscStatus {
     with(client, |client| {
-        let len = required(len, "len")?;
-        len.write(0);
-        let replay = client.inner.replay_bytes().ok_or_else(|| {
-            FscStatus::WrongState.because("the match is not offline; record it in a file instead")
-        })?;
+        let replay = || {
+            client.inner.replay_bytes().ok_or_else(|| {
+                FscStatus::WrongState
+                    .because("the match is not offline; record it in a file instead")
+            })
+        };
         // SAFETY: the header's rules.
-        unsafe { copy_out(&replay, buffer, capacity, len) }
+        unsafe { copy_out(buffer, capacity, len, replay) }
     })
 }
