@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use fsp::sim::Rng;
+use test_kit::Script;
 
 use crate::Result;
 use crate::flow::{MAX_MESSAGE, Message};
@@ -52,59 +53,39 @@ fn ticks(length: Duration, len: usize) -> Vec<Message> {
     times.map(|at| Message { at, len }).collect()
 }
 
-/// A file with the header `time_ms,player,payload_hex` and a row for each command.
-pub(crate) struct Recording {
-    /// Each command with its player, in order of time. Never empty.
-    commands: Vec<(u8, Message)>,
-}
+/// The commands of a recorded match. There is at least one, and each fits into a message.
+pub(crate) struct Recording(Script);
 
 impl Recording {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let parsed = std::fs::read_to_string(path)
-            .map_err(Into::into)
-            .and_then(|text| Self::parse(&text));
-        parsed.map_err(|error| format!("cannot read the match {}: {error}", path.display()).into())
+        Self::new(Script::read(path)?)
+            .map_err(|error| format!("cannot play the script {path:?}: {error}").into())
     }
 
-    fn parse(text: &str) -> Result<Self> {
-        const HEADER: &str = "time_ms,player,payload_hex";
-        let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.is_empty());
-        if lines.next().is_none_or(|(line, _)| line != HEADER) {
-            return Err(format!("its first line must be `{HEADER}`").into());
+    fn new(script: Script) -> Result<Self> {
+        match script.cues().iter().map(|cue| cue.payload.len()).max() {
+            None => Err("it holds no commands".into()),
+            Some(len) if len > MAX_MESSAGE => {
+                Err(format!("a command has {len} bytes, and the limit is {MAX_MESSAGE}").into())
+            }
+            Some(_) => Ok(Self(script)),
         }
-        let row = |(line, number)| {
-            parse_row(line).ok_or(format!("line {number} is not a row of `{HEADER}`"))
-        };
-        let mut commands = lines.map(row).collect::<std::result::Result<Vec<_>, _>>()?;
-        if commands.is_empty() {
-            return Err("it holds no commands".into());
-        }
-        commands.sort_by_key(|(_, command)| command.at);
-        Ok(Self { commands })
     }
 
     pub(crate) fn length(&self) -> Duration {
-        self.commands
-            .last()
-            .map_or(Duration::ZERO, |(_, last)| last.at)
-            + 2 * TICK
+        self.0.length() + 2 * TICK
     }
 
     /// The match from `start` on, as the player whom `seed` picks sends and receives it.
     pub(crate) fn workload(&self, start: Duration, seed: u64) -> Workload {
-        let players = self
-            .commands
-            .iter()
-            .map(|(player, _)| u64::from(*player) + 1)
-            .max();
-        let own = seed % players.unwrap_or(1);
+        let own = seed % self.0.players() as u64;
         let mut frames = ticks(start + self.length(), FRAME_HEADER);
         let mut commands = Vec::new();
-        for &(player, Message { at, len }) in &self.commands {
-            let at = start + at;
+        for cue in self.0.cues() {
+            let (at, len) = (start + cue.at, cue.payload.len());
             let frame = &mut frames[at.div_duration_f64(TICK) as usize + 1];
             frame.len = (frame.len + COMMAND_HEADER + len).min(MAX_MESSAGE);
-            if u64::from(player) == own {
+            if u64::from(cue.seat.0) == own {
                 commands.push(Message { at, len });
             }
         }
@@ -112,26 +93,21 @@ impl Recording {
     }
 }
 
-fn parse_row(line: &str) -> Option<(u8, Message)> {
-    let (time, rest) = line.split_once(',')?;
-    let (player, payload) = rest.split_once(',')?;
-    let at = Duration::from_millis(time.parse::<u32>().ok()?.into());
-    let len = payload.len() / 2;
-    let valid = payload.len() % 2 == 0
-        && len <= MAX_MESSAGE
-        && payload.bytes().all(|digit| digit.is_ascii_hexdigit());
-    valid.then_some((player.parse().ok()?, Message { at, len }))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn recording(rows: &str) -> Result<Recording> {
+        Recording::new(Script::parse(
+            format!("time_ms,player,payload_hex\n{rows}").as_bytes(),
+        )?)
+    }
+
     #[test]
     fn a_recorded_command_is_in_the_next_frame() {
-        let recording =
-            Recording::parse("time_ms,player,payload_hex\n70,1,aabb\n10,0,cc\n").unwrap();
-        let workload = recording.workload(Duration::ZERO, 1);
+        let workload = recording("70,1,aabb\n10,0,cc\n")
+            .unwrap()
+            .workload(Duration::ZERO, 1);
         let lengths = |messages: &[Message]| {
             messages
                 .iter()
@@ -143,10 +119,13 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_row_is_named() {
-        let error = Recording::parse("time_ms,player,payload_hex\n1,0,aa\n2,0,xyz\n")
-            .err()
-            .unwrap();
-        assert!(error.to_string().starts_with("line 3 "), "{error}");
+    fn a_script_that_cannot_be_played_is_refused() {
+        let error = |rows: &str| recording(rows).err().unwrap().to_string();
+        assert_eq!(error(""), "it holds no commands");
+        let long = format!("1,0,{}", "aa".repeat(MAX_MESSAGE + 1));
+        assert_eq!(
+            error(&long),
+            "a command has 16385 bytes, and the limit is 16384"
+        );
     }
 }
