@@ -108,6 +108,12 @@ impl Chunk {
     fn write(&self, path: &Path) -> io::Result<()> {
         let behind = || io::Error::other("the disk is too slow to keep up");
         let bytes = self.bytes.as_ref().ok_or_else(behind)?;
+        if self.first
+            && let Some(directory) = path.parent()
+        {
+            // Whoever clears out old replays may have taken the directory too.
+            fs::create_dir_all(directory)?;
+        }
         let mut file = File::options()
             .append(true)
             .create_new(self.first)
@@ -192,6 +198,19 @@ mod tests {
                 format!("{name}-00000000000000ab.replay")
             );
         }
+    }
+
+    #[test]
+    fn a_directory_that_was_removed_is_made_again() {
+        let home = tempfile::tempdir().unwrap();
+        let directory = home.path().join("replays");
+        let (mut recorder, writer) = open(&directory).unwrap();
+        fs::remove_dir(&directory).unwrap();
+        recorder.append(recording("next"), b"whole".into(), true);
+        drop(recorder);
+        writer.run(&Events::default());
+        let path = directory.join(recording("next").file_name());
+        assert_eq!(fs::read(path).unwrap(), b"whole");
     }
 
     #[test]
