@@ -1,4 +1,7 @@
 # From the repository's root: docker build -f relay-server/deploy/Dockerfile -t relay-server .
+# To run it, with a secret that user 65532 can read, and the time that a drain may take:
+#   docker run --stop-timeout 660 -p 7777:7777/udp -v "$PWD/ticket.secret:/ticket.secret:ro" \
+#     -e RELAY_SECRET_FILE=/ticket.secret relay-server
 FROM rust:1.93-bookworm AS build
 WORKDIR /source
 COPY . .

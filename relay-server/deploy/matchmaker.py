@@ -5,21 +5,24 @@
     matchmaker.py --secret-file ticket.secret --webhook-secret-file webhook.secret --relay HOST:PORT
 
 POST /join gives the next free seat's ticket. POST /results is the relay's webhook. A real backend
-would know its players, and keep its results in a database.
+would know its players, keep its results in a database, and let a result whose `majority` is true
+override one of the same `instance` whose `majority` is false.
 """
 
 import argparse
 import base64
+import codecs
 import hmac
 import json
 import ssl
 import sys
+import threading
 import time
 import uuid
 from collections.abc import Iterator
 from email.message import Message
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import jwt
@@ -27,10 +30,19 @@ import jwt
 TICKET_SECONDS = 120
 CLOCK_SKEW_SECONDS = 300
 LONGEST_BODY = 4 << 20
+SHORTEST_SECRET = 32
 
 
 def read_secret(path: str) -> bytes:
-    return Path(path).read_text(encoding="utf-8-sig").strip().encode()
+    """Reads it as the relay does. With an empty one, anyone could sign a result."""
+    saved = Path(path).read_bytes()
+    wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    secret = saved.decode("utf-16" if wide else "utf-8-sig").strip().encode()
+    if len(secret) < SHORTEST_SECRET or len(secret.splitlines()) > 1:
+        raise argparse.ArgumentTypeError(
+            f"it must hold one line of {SHORTEST_SECRET} bytes or more"
+        )
+    return secret
 
 
 def free_seats(seats: int) -> Iterator[dict[str, object]]:
@@ -38,12 +50,13 @@ def free_seats(seats: int) -> Iterator[dict[str, object]]:
     while True:
         match = str(uuid.uuid4())
         for seat in range(seats):
-            yield {"match": match, "seats": seats, "seat": seat}
+            # A minority must not be able to start the match, and so get a result, on its own.
+            yield {"match": match, "seats": seats, "seat": seat, "min_seats": seats // 2 + 1}
 
 
-def sign_ticket(secret: bytes, seat: dict[str, object], relays: list[str]) -> str:
+def sign_ticket(secret: bytes, kid: str | None, seat: dict[str, object], relays: list[str]) -> str:
     claims = {**seat, "relays": relays, "exp": int(time.time()) + TICKET_SECONDS}
-    return jwt.encode(claims, secret, algorithm="HS256")
+    return jwt.encode(claims, secret, algorithm="HS256", headers={"kid": kid} if kid else None)
 
 
 def is_from_relay(secret: bytes, headers: Message, body: bytes) -> bool:
@@ -59,6 +72,7 @@ def is_from_relay(secret: bytes, headers: Message, body: bytes) -> bool:
 def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
     seats = free_seats(options.seats)
     seen: set[str] = set()
+    lock = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 5
@@ -69,7 +83,9 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
                 return self.answer(HTTPStatus.BAD_REQUEST, "bad content-length")
             body = self.rfile.read(int(length))
             if self.path == "/join":
-                ticket = sign_ticket(options.secret_file, next(seats), options.relay)
+                with lock:
+                    seat = next(seats)
+                ticket = sign_ticket(options.secret_file, options.kid, seat, options.relay)
                 return self.answer(HTTPStatus.OK, ticket)
             if self.path != "/results":
                 return self.answer(HTTPStatus.NOT_FOUND, "there are /join and /results")
@@ -77,9 +93,10 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
                 return self.answer(HTTPStatus.UNAUTHORIZED, "bad signature")
             # The relay repeats a result until it hears a 2xx, so one may come twice.
             result = json.loads(body)
-            if result["id"] not in seen:
-                seen.add(result["id"])
-                print(json.dumps(result), flush=True)
+            with lock:
+                if result["id"] not in seen:
+                    print(json.dumps(result), flush=True)
+                    seen.add(result["id"])
             return self.answer(HTTPStatus.OK, "ok")
 
         def answer(self, status: HTTPStatus, text: str) -> None:
@@ -96,6 +113,7 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Signs tickets, and prints each result once.")
     parser.add_argument("--secret-file", type=read_secret, required=True)
+    parser.add_argument("--kid", help="the name that the relays have for that secret")
     parser.add_argument("--webhook-secret-file", type=read_secret, required=True)
     parser.add_argument("--relay", nargs="+", required=True, metavar="HOST:PORT")
     parser.add_argument("--seats", type=int, default=2, choices=range(1, 129), metavar="N")
@@ -104,7 +122,7 @@ def main() -> None:
     parser.add_argument("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"))
     try:
         options = parser.parse_args()
-        server = HTTPServer((options.host, options.port), handler(options))
+        server = ThreadingHTTPServer((options.host, options.port), handler(options))
         if options.tls:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(*options.tls)
