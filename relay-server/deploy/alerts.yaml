@@ -66,6 +66,11 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Some results are only on the relay's standard output"
+      - alert: RelayOutputStalled
+        expr: min_over_time(relay_output_pending[5m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Nothing reads the relay's standard output, where its results go"
       - alert: RelayCannotRecord
         expr: increase(relay_record_failures_total[15m]) > 0
         labels: {severity: warning}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use relay_server::Secret;
 
-use crate::failure::{Failure, Result};
+use crate::settings::value::Parsed;
 
 const LONGEST: u64 = 1 << 20;
 
@@ -34,16 +34,19 @@ pub(crate) struct SecretFile {
 impl SecretFile {
     /// Reads `PATH` or `KID=PATH`, with a relative path starting at `base`.
     pub(crate) fn parse(text: &str, base: &Path) -> Self {
-        let named = text.split_once('=').filter(|(id, path)| {
-            !id.is_empty() && !id.contains(['/', '\\']) && !path.trim_matches('=').is_empty()
-        });
+        let named = text.split_once('=');
+        let named = named
+            .map(|(id, path)| (id.trim(), path.trim()))
+            .filter(|(id, path)| {
+                !id.is_empty() && !id.contains(['/', '\\']) && !path.trim_matches('=').is_empty()
+            });
         Self {
             id: named.map(|(id, _)| id.to_owned()),
             path: base.join(named.map_or(text, |(_, path)| path)),
         }
     }
 
-    pub(crate) fn read(&self) -> Result<Secret> {
+    pub(crate) fn read(&self) -> Parsed<Secret> {
         let secret = read_secret(&self.path)?;
         Ok(match &self.id {
             Some(id) => secret.with_id(id),
@@ -52,14 +55,13 @@ impl SecretFile {
     }
 }
 
-pub(crate) fn read_secret(path: &Path) -> Result<Secret> {
-    let failure = |cause| Failure::Other(format!("the secret file {}: {cause}", path.display()));
+pub(crate) fn read_secret(path: &Path) -> Parsed<Secret> {
+    let failure = |cause: String| format!("the secret file {}: {cause}", path.display());
     let text = read_text(path).map_err(|error| {
         if may_be_a_secret(path) && !path.exists() {
-            Failure::other(
-                "a secret file does not exist, and its name is not shown since it looks like \
-                 the secret itself; save the secret in a file, and give that file's path",
-            )
+            "the file does not exist, and its name is not shown since it looks like the secret \
+             itself; save the secret in a file, and give that file's path"
+                .into()
         } else {
             failure(error.to_string())
         }

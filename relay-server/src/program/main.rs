@@ -5,6 +5,7 @@ mod files;
 mod replay;
 mod serve;
 mod settings;
+mod text;
 mod ticket;
 
 use std::process::ExitCode;
@@ -30,5 +31,7 @@ fn main() -> ExitCode {
         Command::Ticket(options) => ticket::run(&options),
         Command::Replay(command) => replay::run(&command),
     };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    let code = outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS);
+    log::logger().flush();
+    code
 }

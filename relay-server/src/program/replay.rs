@@ -8,6 +8,7 @@ use frame_sync_proto::{Frame, Replay};
 use serde_json::{Map, Value, json};
 
 use crate::failure::{Failure, Result};
+use crate::text::one_line;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -35,7 +36,8 @@ pub(crate) fn run(command: &Command) -> Result<()> {
         Command::Inspect { file, json } => with_replay(file, |replay| {
             let summary = summary(replay);
             if *json {
-                return Ok(writeln!(out, "{}", Value::Object(summary))?);
+                let line = one_line(&Value::Object(summary).to_string());
+                return Ok(writeln!(out, "{line}")?);
             }
             Ok(print_summary(&summary, &mut out)?)
         }),
@@ -46,8 +48,9 @@ pub(crate) fn run(command: &Command) -> Result<()> {
             with_replay(second, |second| diff([first, second], &mut out))
         }),
     };
-    out.flush()?;
-    outcome
+    let flushed = out.flush();
+    outcome?;
+    Ok(flushed?)
 }
 
 /// Acts on what can be read of a file. One that is cut gets a warning; a damaged one then fails.
@@ -155,7 +158,7 @@ fn print_summary(summary: &Map<String, Value>, out: &mut impl Write) -> io::Resu
     let others = others.filter(|name| !FIRST.contains(name) && *name != "events");
     for name in FIRST.into_iter().chain(others) {
         if !summary[name].is_null() {
-            writeln!(out, "{name:<20}{}", summary[name])?;
+            writeln!(out, "{name:<20}{}", one_line(&summary[name].to_string()))?;
         }
     }
     writeln!(out)?;
@@ -192,7 +195,9 @@ fn differing(what: &str, sides: [String; 2]) -> Option<Difference> {
 fn setup_differences(pair: [&Replay; 2]) -> Vec<Difference> {
     let params = pair.map(|replay| params_to_json(replay.params()));
     let of_param = |name: &String| {
-        let sides = params.each_ref().map(|params| params[name].to_string());
+        let sides = params
+            .each_ref()
+            .map(|params| one_line(&params[name].to_string()));
         differing(&format!("`{name}`"), sides)
     };
     let instance = differing("the instance", pair.map(|r| r.instance().to_string()));

@@ -90,7 +90,8 @@ struct ParamOptions {
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let claims = options.claims()?;
-    let secret = SecretFile::parse(&options.secret_file, Path::new("")).read()?;
+    let secret = SecretFile::parse(&options.secret_file, Path::new("")).read();
+    let secret = secret.map_err(|problem| usage(format!("--secret-file: {problem}")))?;
     let ticket = claims.sign(&secret).map_err(usage)?;
     Ok(writeln!(io::stdout(), "{}", ticket.as_str())?)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hyper::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 use relay_server::{AdminError, Seat, Secret};
@@ -63,7 +64,7 @@ impl Admin {
             Method::GET | Method::HEAD if VIEWS.contains(&path) => self.view(path),
             Method::POST if ACTIONS.contains(&path) => {
                 self.authorize(request)?;
-                self.act(path, Query(request.uri.query().unwrap_or_default()))
+                self.act(path, Query::of(request)?)
             }
             _ if VIEWS.contains(&path) || ACTIONS.contains(&path) => {
                 let cure = format!("use {}", method_for(path));
@@ -86,7 +87,7 @@ impl Admin {
                 metrics::render(&self.service),
             )),
             "/matches" => Ok(json_response(&json!(server.matches()))),
-            _ if !server.is_healthy() => unavailable("a worker is stuck"),
+            _ if !self.service.is_healthy() => unavailable("a worker is stuck"),
             "/readyz" if self.service.is_draining() => unavailable("the relay is draining"),
             "/readyz" if server.stats().overloaded => unavailable("the relay is overloaded"),
             _ => Ok(json_response(&json!({ "ok": true }))),
@@ -95,6 +96,7 @@ impl Admin {
 
     fn act(&self, path: &str, query: Query<'_>) -> Result<Response<String>, Rejection> {
         if path == "/drain" {
+            query.has_only(&["timeout"])?;
             let timeout = query.optional("timeout", value::duration)?;
             let left = self.service.drain(timeout, "an admin's request");
             return Ok(json_response(
@@ -103,10 +105,12 @@ impl Admin {
         }
         let match_id = query.required("match", |text| Ok(text.to_owned()))?;
         if path == "/kick" {
+            query.has_only(&["match", "seat"])?;
             let seat = query.required("seat", value::count)?;
             self.service.server.kick(&match_id, Seat(seat))?;
             log::info!("match" = match_id, seat; "an admin kicked a seat");
         } else {
+            query.has_only(&["match"])?;
             self.service.server.end(&match_id)?;
             log::info!("match" = match_id; "an admin ended a match");
         }
@@ -137,7 +141,26 @@ impl Admin {
 #[derive(Clone, Copy)]
 struct Query<'a>(&'a str);
 
-impl Query<'_> {
+impl<'a> Query<'a> {
+    fn of(request: &'a Parts) -> Result<Self, Rejection> {
+        let length = request.headers.get(CONTENT_LENGTH);
+        if length.is_some_and(|n| n != "0") || request.headers.contains_key(TRANSFER_ENCODING) {
+            let cure = "an order has no body; put its parameters in the query";
+            return Err(Rejection::new(StatusCode::BAD_REQUEST, cure));
+        }
+        Ok(Self(request.uri.query().unwrap_or_default()))
+    }
+
+    /// An order cannot be undone, so one with a mistyped parameter is not carried out.
+    fn has_only(self, known: &[&str]) -> Result<(), Rejection> {
+        let mut names = form_urlencoded::parse(self.0.as_bytes()).map(|(name, _)| name);
+        let Some(name) = names.find(|name| !known.contains(&name.as_ref())) else {
+            return Ok(());
+        };
+        let cure = format!("this order takes `{}`, not `{name}`", known.join("` and `"));
+        Err(Rejection(StatusCode::BAD_REQUEST, cure))
+    }
+
     fn optional<T>(
         self,
         name: &str,

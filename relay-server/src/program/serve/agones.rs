@@ -24,8 +24,6 @@ const DRAINING_LABEL: &str = "draining";
 const RESERVATION: Duration = Duration::from_secs(120);
 /// How long an allocated server is empty before it is given back to the Fleet.
 const IDLE: Duration = Duration::from_secs(3);
-/// Changes to the list in one round, so that health reports keep their pace.
-const CHANGES: usize = 200;
 
 pub(super) struct Agones {
     stop: Sender<()>,
@@ -127,7 +125,8 @@ impl Keeper {
     }
 
     fn round(&mut self) -> Answer<()> {
-        if self.service.server.is_healthy() {
+        let healthy = self.service.is_healthy();
+        if healthy {
             self.sidecar.post("/health")?;
         }
         let game_server = self.sidecar.get("/gameserver")?;
@@ -142,6 +141,10 @@ impl Keeper {
             let label = json!({ "key": DRAINING_LABEL, "value": draining.to_string() });
             self.sidecar.send("PUT", "/metadata/label", &label)?;
             self.labelled = Some(draining);
+        }
+        // The matches of a stuck worker would seem to be gone.
+        if !healthy {
+            return Ok(());
         }
         let in_use = self.update_list(&game_server["status"]["lists"]["matches"])?;
         self.update_state(
@@ -180,7 +183,10 @@ impl Keeper {
             .difference(&listed)
             .take(room)
             .map(|id| ("addValue", id));
-        for (verb, id) in removals.chain(additions).take(CHANGES) {
+        // The rest waits for the next round, so that health reports keep their pace.
+        let until = Instant::now() + INTERVAL;
+        let changes = removals.chain(additions);
+        for (verb, id) in changes.take_while(|_| Instant::now() < until) {
             match self
                 .sidecar
                 .send("POST", &format!("{LIST}:{verb}"), &json!({ "value": id }))

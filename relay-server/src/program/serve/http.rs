@@ -11,6 +11,8 @@ use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
+use tokio::task::AbortHandle;
 
 const MOST_CONNECTIONS: usize = 128;
 /// The life of a connection, which carries one request.
@@ -20,18 +22,29 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 type Handler = dyn Fn(&Parts) -> Response<String> + Send + Sync;
 
-/// Answers requests with `handler`, which may block, until the program exits.
-pub(super) fn listen(address: SocketAddr, handler: Arc<Handler>) -> io::Result<SocketAddr> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(HANDLER_THREADS)
-        .thread_name("admin")
-        .build()?;
-    let listener = runtime.block_on(bind(address))?;
-    let bound = listener.local_addr()?;
-    let thread = std::thread::Builder::new().name("admin".into());
-    thread.spawn(move || runtime.block_on(accept(listener, handler)))?;
-    Ok(bound)
+pub(super) struct Listener {
+    socket: TcpListener,
+    runtime: Runtime,
+}
+
+impl Listener {
+    pub(super) fn bind(address: SocketAddr) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(HANDLER_THREADS)
+            .thread_name("admin")
+            .build()?;
+        let socket = runtime.block_on(bind(address))?;
+        Ok(Self { socket, runtime })
+    }
+
+    /// Answers requests with `handler`, which may block, until the program exits.
+    pub(super) fn serve(self, handler: Arc<Handler>) -> io::Result<SocketAddr> {
+        let bound = self.socket.local_addr()?;
+        let thread = std::thread::Builder::new().name("admin".into());
+        thread.spawn(move || self.runtime.block_on(accept(self.socket, handler)))?;
+        Ok(bound)
+    }
 }
 
 async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -69,10 +82,25 @@ async fn accept(listener: TcpListener, handler: Arc<Handler>) {
     }
 }
 
+/// Takes back a request that has not had its turn when its connection is given up. Otherwise
+/// requests would pile up behind a slow handler, and orders be carried out long afterwards.
+struct Withdrawal(AbortHandle);
+
+impl Drop for Withdrawal {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 async fn answer(stream: TcpStream, handler: Arc<Handler>) {
     let service = service_fn(move |request: Request<_>| {
         let (handler, (head, _)) = (Arc::clone(&handler), request.into_parts());
-        tokio::task::spawn_blocking(move || handler(&head))
+        let task = tokio::task::spawn_blocking(move || handler(&head));
+        let withdrawal = Withdrawal(task.abort_handle());
+        async move {
+            let _withdrawal = withdrawal;
+            task.await
+        }
     });
     let mut server = http1::Builder::new();
     server
@@ -82,5 +110,38 @@ async fn answer(stream: TcpStream, handler: Arc<Handler>) {
     let connection = server.serve_connection(TokioIo::new(stream), service);
     if let Ok(Err(error)) = tokio::time::timeout(CONNECTION_TIMEOUT, connection).await {
         log::debug!("an admin connection failed: {error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn requests_whose_connections_gave_way_are_not_handled() {
+        const EXTRA: usize = 64;
+        let handled = Arc::new(Mutex::new(0));
+        let (count, stall) = (Arc::clone(&handled), handled.lock().unwrap());
+        let handler = Arc::new(move |_: &Parts| {
+            *count.lock().unwrap() += 1;
+            Response::default()
+        });
+        let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        let address = listener.serve(handler).unwrap();
+        let request = |_| {
+            let mut stream = std::net::TcpStream::connect(address).unwrap();
+            stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
+            stream
+        };
+        let streams: Vec<_> = (0..MOST_CONNECTIONS + EXTRA).map(request).collect();
+        let is_answered = |mut stream: &std::net::TcpStream| matches!(stream.read(&mut [0]), Ok(1));
+        assert!(!streams[..EXTRA].iter().any(is_answered));
+        drop(stall);
+        assert!(streams[EXTRA..].iter().all(is_answered));
+        // Those that had a thread already, and the one that was giving way just then.
+        assert!(*handled.lock().unwrap() <= MOST_CONNECTIONS + HANDLER_THREADS + 1);
     }
 }

@@ -2,79 +2,100 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use log::kv::{self, VisitSource};
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use serde_json::Value;
 
+use super::outlet::Outlet;
+use crate::text::one_line;
+
 /// The file and line of a log statement.
 type CallSite = (Option<&'static str>, Option<u32>);
 
 /// The target of the lines that give the bound addresses, which scripts need at any level.
 pub(super) const ADDRESSES: &str = "relay_server::listening";
+/// The target of the lines that stand in for a result, of which none may be left out for its rate.
+pub(super) const UNDELIVERED: &str = "relay_server::undelivered";
+/// The HTTP client and its parts. They would log the webhook's URL and its password.
+const INDISCREET: &str = "ureq";
 
 /// One statement may log this many lines at once, and after them one in each `SPACING`.
 const BURST: u32 = 100;
 const SPACING: Duration = Duration::from_millis(100);
+/// What may wait for standard error: in general, and with [`UNDELIVERED`].
+const BACKLOG_BYTES: usize = 8 << 20;
+const UNDELIVERED_BACKLOG_BYTES: usize = 128 << 20;
+const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
 
 struct Logger {
     filter: env_logger::Logger,
     json: bool,
+    outlet: Arc<Outlet>,
     allowances: Mutex<HashMap<CallSite, Allowance>>,
 }
 
-pub(super) fn install(filter: Option<&str>, json: bool) {
+pub(super) fn install(filter: Option<&str>, json: bool) -> io::Result<()> {
+    // There is nowhere to report that the log cannot be written.
+    let outlet = Outlet::start("log", |line| drop(io::stderr().write_all(line.as_bytes())))?;
     let from_environment = std::env::var("RUST_LOG").unwrap_or_default();
     let filter = env_logger::Builder::new()
         .filter_level(LevelFilter::Info)
         .parse_filters(filter.unwrap_or(&from_environment))
         .filter_module(ADDRESSES, LevelFilter::Info)
+        .filter_module(UNDELIVERED, LevelFilter::Error)
         .build();
     log::set_max_level(filter.filter());
     let allowances = Mutex::default();
     let _ = log::set_boxed_logger(Box::new(Logger {
         filter,
         json,
+        outlet,
         allowances,
     }));
+    Ok(())
 }
 
 impl Logger {
     fn admit(&self, record: &Record<'_>) -> Option<u64> {
-        // Whoever asks for a trace wants all of it.
-        if record.level() == Level::Trace {
-            return Some(0);
+        let backlog = self.outlet.backlog();
+        if record.target() == UNDELIVERED {
+            return (backlog < UNDELIVERED_BACKLOG_BYTES).then_some(0);
         }
         let mut allowances = self
             .allowances
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         let statement = (record.file_static(), record.line());
-        allowances
-            .entry(statement)
-            .or_default()
-            .take(Instant::now())
+        let allowance = allowances.entry(statement).or_default();
+        match record.level() {
+            _ if backlog >= BACKLOG_BYTES => allowance.refuse(),
+            // Whoever asks for a trace wants all of it.
+            Level::Trace => allowance.grant(),
+            _ => allowance.take(Instant::now()),
+        }
     }
 }
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        self.filter.enabled(metadata)
+        !metadata.target().starts_with(INDISCREET) && self.filter.enabled(metadata)
     }
 
     fn log(&self, record: &Record<'_>) {
-        if self.filter.matches(record)
+        if self.enabled(record.metadata())
+            && self.filter.matches(record)
             && let Some(suppressed) = self.admit(record)
         {
-            let line = format(record, suppressed, self.json) + "\n";
-            // There is nowhere to report that the log cannot be written.
-            let _ = io::stderr().write_all(line.as_bytes());
+            self.outlet.push(&format(record, suppressed, self.json));
         }
     }
 
-    fn flush(&self) {}
+    fn flush(&self) {
+        self.outlet.flush(FLUSH_PATIENCE);
+    }
 }
 
 /// One statement's share of the log.
@@ -90,10 +111,18 @@ impl Allowance {
     fn take(&mut self, now: Instant) -> Option<u64> {
         let restored = self.restored.unwrap_or(now).max(now) + SPACING;
         if restored > now + SPACING * BURST {
-            self.suppressed += 1;
-            return None;
+            return self.refuse();
         }
         self.restored = Some(restored);
+        self.grant()
+    }
+
+    fn refuse(&mut self) -> Option<u64> {
+        self.suppressed += 1;
+        None
+    }
+
+    fn grant(&mut self) -> Option<u64> {
         Some(std::mem::take(&mut self.suppressed))
     }
 }
@@ -133,19 +162,6 @@ fn format(record: &Record<'_>, suppressed: u64, json: bool) -> String {
     one_line(&line)
 }
 
-/// Escapes, as JSON does, whatever could begin a new line, steer a terminal or reorder text.
-pub(super) fn one_line(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            line += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            line.push(c);
-        }
-    }
-    line
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -156,6 +172,23 @@ mod tests {
         assert_eq!((0..1000).filter_map(|_| allowance.take(now)).count(), 100);
         assert_eq!(allowance.take(now + SPACING), Some(900));
         assert_eq!(allowance.take(now + SPACING), None);
+    }
+
+    #[test]
+    fn a_log_that_nobody_reads_is_bounded_but_keeps_room_for_results() {
+        let logger = Logger {
+            filter: env_logger::Builder::new().build(),
+            json: false,
+            outlet: Arc::default(),
+            allowances: Mutex::default(),
+        };
+        let admits = |target| {
+            let record = Record::builder().level(Level::Trace).target(target).build();
+            logger.admit(&record).is_some()
+        };
+        assert!(admits("any"));
+        logger.outlet.push(&"x".repeat(BACKLOG_BYTES));
+        assert!(!admits("any") && admits(UNDELIVERED));
     }
 
     #[test]

@@ -36,6 +36,11 @@ pub(super) fn render(service: &Service) -> String {
     page.traffic(&stats);
     page.tick_lateness(&stats);
     page.links(&service.server.matches());
+    page.gauge(
+        "output_pending",
+        "Results that standard output has not taken.",
+        service.output.pending(),
+    );
     if let Some(webhook) = &service.webhook {
         page.webhook(webhook);
     }

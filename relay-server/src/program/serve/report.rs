@@ -1,14 +1,31 @@
 //! Turns the relay's events into log lines, and its results into output and webhook calls.
 
-use std::io::{self, Write};
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use log::{error, info, warn};
 use relay_server::{Event, MatchResult};
 
-use super::logger::one_line;
 use super::service::{OUTCOMES, Service};
+use crate::text::one_line;
 
+/// Reports events for as long as `span`.
+pub(super) fn events(service: &Service, span: Duration) {
+    let until = Instant::now() + span;
+    while let Some(left) = until.checked_duration_since(Instant::now()) {
+        // Results then wait in the server, which takes fewer matches for them.
+        if service.output.is_full() {
+            return thread::sleep(left);
+        }
+        match service.server.wait_event(left) {
+            Some(event) => report(service, event),
+            None => return,
+        }
+    }
+}
+
+/// Never waits.
 pub(super) fn report(service: &Service, event: Event) {
     match event {
         Event::Opened { match_id, .. } => info!("match" = match_id; "match opened"),
@@ -69,8 +86,6 @@ fn publish(service: &Service, result: &MatchResult) {
     if let Some(webhook) = &service.webhook {
         webhook.send(&id, &line);
     }
-    if let Err(cause) = io::stdout().write_all(format!("{line}\n").as_bytes()) {
-        error!(result = line; "cannot write a result to standard output: {cause}");
-    }
+    service.output.send(&line);
     info!("match" = result.match_id, id, status = kind.name(); "match ended");
 }

@@ -1,11 +1,12 @@
 //! What the program's threads share.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use relay_server::{OutcomeKind, Server};
 
+use super::output::Output;
 use super::webhook::Webhook;
 use crate::settings::Settings;
 
@@ -17,23 +18,34 @@ pub(super) const OUTCOMES: [OutcomeKind; 3] = [
 
 pub(super) struct Service {
     pub(super) server: Server,
+    pub(super) open: bool,
+    pub(super) output: Output,
     pub(super) webhook: Option<Arc<Webhook>>,
     /// How many results there have been of each of [`OUTCOMES`].
     pub(super) results: [AtomicU64; 3],
     pub(super) match_limit: usize,
     drain_timeout: Duration,
     deadline: Mutex<Option<Instant>>,
+    stopping: AtomicBool,
 }
 
 impl Service {
-    pub(super) fn new(server: Server, webhook: Option<Arc<Webhook>>, settings: &Settings) -> Self {
+    pub(super) fn new(
+        server: Server,
+        output: Output,
+        webhook: Option<Arc<Webhook>>,
+        settings: &Settings,
+    ) -> Self {
         Self {
             server,
+            open: settings.secrets.is_empty(),
+            output,
             webhook,
             results: Default::default(),
             match_limit: settings.limits.matches,
             drain_timeout: settings.drain_timeout,
             deadline: Mutex::default(),
+            stopping: false.into(),
         }
     }
 
@@ -52,6 +64,16 @@ impl Service {
             humantime::format_duration(timeout)
         );
         timeout
+    }
+
+    pub(super) fn shut_down(&self) {
+        self.stopping.store(true, SeqCst);
+        self.server.shutdown();
+    }
+
+    /// A relay that is stopping is healthy, or it would be killed with its last results.
+    pub(super) fn is_healthy(&self) -> bool {
+        self.server.is_healthy() || self.stopping.load(SeqCst)
     }
 
     pub(super) fn is_draining(&self) -> bool {

@@ -14,7 +14,7 @@ pub(super) struct Signals {
     pub(super) reload: Signal,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Signal(Arc<AtomicBool>);
 
 impl Signals {

@@ -13,6 +13,8 @@ use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::logger::UNDELIVERED;
+
 /// Requests in flight at once, so that a slow backend does not limit how fast matches can end.
 const COURIERS: usize = 4;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -91,12 +93,12 @@ impl Webhook {
     /// Queues a result, unless one with the same id is still waiting.
     pub(super) fn send(&self, id: &str, body: &str) {
         let mut outbox = self.lock();
+        if outbox.bodies.contains_key(id) {
+            return;
+        }
         if outbox.bytes + body.len() > MOST_PENDING_BYTES {
             drop(outbox);
             return self.give_up(id, "too many results are waiting");
-        }
-        if outbox.bodies.contains_key(id) {
-            return;
         }
         outbox.bodies.insert(id.into(), body.into());
         outbox.bytes += body.len();
@@ -114,8 +116,8 @@ impl Webhook {
         self.lock().bodies.len()
     }
 
-    /// Tries everything that is waiting, for up to `patience`, and reports what is left.
-    pub(super) fn flush(&self, patience: Duration) {
+    /// Tries everything that is waiting now, and from then on every second.
+    pub(super) fn hurry(&self) {
         let (mut outbox, now) = (self.lock(), Instant::now());
         outbox.hurried = true;
         let schedule = std::mem::take(&mut outbox.schedule).into_iter();
@@ -123,17 +125,15 @@ impl Webhook {
             .map(|((_, id), attempts)| ((now, id), attempts))
             .collect();
         self.changed.notify_all();
-        let waited = self
-            .changed
-            .wait_timeout_while(outbox, patience, |o| !o.bodies.is_empty());
-        for id in waited
-            .unwrap_or_else(PoisonError::into_inner)
-            .0
-            .bodies
-            .keys()
-        {
+    }
+
+    /// Logs the results that still wait, and gives their number.
+    pub(super) fn abandon(&self) -> usize {
+        let outbox = self.lock();
+        for id in outbox.bodies.keys() {
             self.give_up(id, "the relay is exiting");
         }
+        outbox.bodies.len()
     }
 
     fn lock(&self) -> MutexGuard<'_, Outbox> {
@@ -142,7 +142,7 @@ impl Webhook {
 
     fn give_up(&self, id: &str, why: &str) {
         self.abandoned.fetch_add(1, Relaxed);
-        log::error!(id; "a result is only on standard output, not with the webhook: {why}");
+        log::error!(target: UNDELIVERED, id; "the webhook never took a result: {why}");
     }
 
     fn deliver(&self) {
@@ -163,7 +163,6 @@ impl Webhook {
             let mut outbox = self.lock();
             outbox.bodies.remove(&id);
             outbox.bytes -= body.len();
-            self.changed.notify_all();
         }
     }
 

@@ -74,6 +74,8 @@ pub(crate) struct Settings {
     pub(crate) json_logs: bool,
     pub(crate) log_filter: Option<String>,
     pub(crate) limits: Limits,
+    /// What was given and has no effect.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Settings {
@@ -97,12 +99,34 @@ impl Settings {
             secrets: secrets(&sources, open)?,
             admin_token: secret(&sources, "admin_token_file")?,
             webhook: webhook(&sources)?,
+            warnings: warnings(&sources),
         })
     }
 }
 
+/// Reads `secret_file` alone, so that no other setting's trouble stops a rotation.
+pub(crate) fn read_secrets(flags: &Flags) -> Result<Vec<Secret>> {
+    secrets(&Sources::gather(flags)?, false)
+}
+
+fn warnings(sources: &Sources) -> Vec<String> {
+    let needs = [
+        ("admin_token_file", "admin"),
+        ("webhook_secret_file", "webhook"),
+    ];
+    let idle = needs.into_iter().filter_map(|(key, needed)| {
+        let origin = sources.origin(key)?;
+        let missing = sources.origin(needed).is_none();
+        missing.then(|| format!("{origin} has no effect without `{needed}`"))
+    });
+    let unknown = sources.unknown_variables.iter();
+    let unknown = unknown.map(|name| format!("{name} is ignored: there is no such setting"));
+    idle.chain(unknown).collect()
+}
+
 fn secret(sources: &Sources, key: &str) -> Result<Option<Secret>> {
-    sources.path(key)?.as_deref().map(read_secret).transpose()
+    let mut secrets = sources.many(key, |text, base| read_secret(&base.join(text)))?;
+    Ok(secrets.pop())
 }
 
 fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
@@ -120,7 +144,8 @@ fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
         let cure = "tickets could not tell two secrets apart; give each its own name, as KID=FILE";
         return Err(sources.wrong("secret_file", cure));
     }
-    files.iter().map(SecretFile::read).collect()
+    let secrets: value::Parsed<_> = files.iter().map(SecretFile::read).collect();
+    secrets.map_err(|problem| sources.wrong("secret_file", &problem))
 }
 
 fn workers(sources: &Sources, open: bool) -> Result<usize> {
@@ -171,11 +196,13 @@ fn is_json(text: &str) -> value::Parsed<bool> {
 
 /// The logger takes a mistyped level for the name of a module, and would then log nothing.
 fn log_filter(text: &str) -> value::Parsed<String> {
-    let mut levels = text.split(',').filter_map(|part| part.rsplit('=').next());
-    match levels.find(|level| level.trim().parse::<log::LevelFilter>().is_err()) {
+    let text: String = text.split_whitespace().collect();
+    let parts = text.split(',').filter(|part| !part.is_empty());
+    let mut levels = parts.filter_map(|part| part.rsplit('=').next());
+    match levels.find(|level| level.parse::<log::LevelFilter>().is_err()) {
         Some(level) => Err(format!(
             "{level:?} is not off, error, warn, info, debug or trace"
         )),
-        None => Ok(text.to_owned()),
+        None => Ok(text.clone()),
     }
 }

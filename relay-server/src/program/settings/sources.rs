@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches};
@@ -15,6 +16,7 @@ use crate::files::read_text;
 pub(super) const LIMITS: &str = "limits.";
 
 /// The flags of `serve`. Its keys are listed once, in [`KEYS`].
+#[derive(Clone)]
 pub(crate) struct Flags(ArgMatches);
 
 impl clap::Args for Flags {
@@ -81,12 +83,16 @@ struct Given {
 
 /// The settings that were given, not yet parsed.
 #[derive(Default)]
-pub(super) struct Sources(BTreeMap<String, Given>);
+pub(super) struct Sources {
+    given: BTreeMap<String, Given>,
+    pub(super) unknown_variables: Vec<String>,
+}
 
 impl Sources {
     pub(super) fn gather(Flags(flags): &Flags) -> Result<Self> {
         let mut sources = Self::default();
-        if let Some(path) = flags.get_one::<String>("config").filter(|p| !p.is_empty()) {
+        let config = flags.get_one::<String>("config").map(|path| path.trim());
+        if let Some(path) = config.filter(|path| !path.is_empty()) {
             sources.read_file(Path::new(path))?;
         }
         sources.read_environment()?;
@@ -99,7 +105,7 @@ impl Sources {
         key: &str,
         parse: impl Fn(&str, &Path) -> Parsed<T>,
     ) -> Result<Vec<T>> {
-        let Some(given) = self.0.get(key) else {
+        let Some(given) = self.given.get(key) else {
             return Ok(Vec::new());
         };
         let values = given.values.iter().map(|text| match text.trim() {
@@ -118,9 +124,14 @@ impl Sources {
         Ok(self.many(key, |text, base| Ok(base.join(text)))?.pop())
     }
 
+    /// How the user wrote `key`, if at all.
+    pub(super) fn origin(&self, key: &str) -> Option<&str> {
+        self.given.get(key).map(|given| given.origin.as_str())
+    }
+
     /// A failure that names `key` as the user wrote it.
     pub(super) fn wrong(&self, key: &str, problem: &str) -> Failure {
-        let origin = self.0.get(key).map_or(key, |given| &given.origin);
+        let origin = self.origin(key).unwrap_or(key);
         Failure::Usage(format!("{origin}: {problem}"))
     }
 
@@ -136,12 +147,16 @@ impl Sources {
                 (found.map(|key| key.shape), names.collect())
             }
         };
+        let is_misplaced = |name| KEYS.iter().any(|known| known.name == name);
         let problem = match shape {
+            None if key.strip_prefix(LIMITS).is_some_and(is_misplaced) => {
+                "it is not a limit; in a file, put it above [limits]".into()
+            }
             None => format!("there is no such key; there are {}", known.join(", ")),
             Some(Shape::One(_) | Shape::Switch) if values.len() != 1 => "it takes one value".into(),
             Some(_) => {
                 let base = base.to_owned();
-                self.0.insert(
+                self.given.insert(
                     key.into(),
                     Given {
                         values,
@@ -171,10 +186,10 @@ impl Sources {
         Ok(())
     }
 
-    /// Other variables that begin with `RELAY_` are let be: Kubernetes sets some for any service
-    /// of that name.
+    /// An unknown variable is no error, since the environment is shared with other programs.
     fn read_environment(&mut self) -> Result<()> {
-        for (variable, text) in env::vars_os().filter(|(_, text)| !text.is_empty()) {
+        let variables = env::vars_os();
+        for (variable, text) in variables.filter(|(_, t)| !t.to_string_lossy().trim().is_empty()) {
             let variable = variable.to_string_lossy().into_owned();
             let Some(name) = variable.strip_prefix("RELAY_").map(str::to_ascii_lowercase) else {
                 continue;
@@ -186,12 +201,19 @@ impl Sources {
             let key = match name.strip_prefix("limit_") {
                 Some(limit) => format!("{LIMITS}{limit}"),
                 None if shape.is_some() => name,
-                None => continue,
+                None if name == "config" || is_from_kubernetes(&variable, &text) => continue,
+                None => {
+                    self.unknown_variables.push(variable);
+                    continue;
+                }
             };
             let text = text.into_string();
             let text = text.map_err(|_| Failure::Usage(format!("{variable}: it is not UTF-8")))?;
             let values = match shape {
-                Some(Shape::Many(_)) => text.split(',').map(str::to_owned).collect(),
+                Some(Shape::Many(_)) => {
+                    let values = text.split(',').filter(|value| !value.trim().is_empty());
+                    values.map(str::to_owned).collect()
+                }
                 _ => vec![text],
             };
             self.give(&key, values, variable, Path::new(""))?;
@@ -201,7 +223,10 @@ impl Sources {
 
     fn read_file(&mut self, path: &Path) -> Result<()> {
         let file = path.display();
-        let text = read_text(path).map_err(|error| Failure::Other(format!("{file}: {error}")))?;
+        let text = read_text(path);
+        let text =
+            text.map_err(|error| Failure::Usage(format!("the config file {file}: {error}")))?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let table = text.parse::<toml::Table>();
         let table = table.map_err(|error| Failure::Usage(syntax_error(path, &text, &error)))?;
         let mut pairs = Vec::new();
@@ -229,6 +254,12 @@ impl Sources {
         }
         Ok(())
     }
+}
+
+/// Kubernetes sets these in every pod, for each service whose name begins with `relay`.
+fn is_from_kubernetes(variable: &str, text: &OsStr) -> bool {
+    let is_link = variable.ends_with("_PORT") && text.to_string_lossy().contains("://");
+    is_link || variable.contains("_SERVICE_") || variable.contains("_PORT_")
 }
 
 fn scalar(value: toml::Value) -> Option<String> {

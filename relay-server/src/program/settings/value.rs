@@ -75,7 +75,15 @@ pub(super) fn address(text: &str) -> Parsed<SocketAddr> {
 }
 
 pub(super) fn url(text: &str) -> Parsed<Uri> {
-    let url = text.parse::<Uri>().ok();
-    url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some())
-        .ok_or_else(|| "it is not a URL that begins with http:// or https://".into())
+    let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
+    let url = text.parse::<Uri>().ok().filter(is_web);
+    let url = url.filter(|url| url.host().is_some_and(|host| !host.is_empty()));
+    let url = url.ok_or("it is not a URL that begins with http:// or https://")?;
+    // The parser takes a port that it cannot read for none, and results would go to port 80.
+    let authority = url.authority().map_or("", |authority| authority.as_str());
+    let place = authority.rsplit(['@', ']']).next().unwrap_or_default();
+    if place.contains(':') && url.port_u16().is_none_or(|port| port == 0) {
+        return Err("its port is not a number from 1 to 65535".into());
+    }
+    Ok(url)
 }

@@ -36,6 +36,8 @@ fn anyone_may_look_and_only_the_token_gives_orders() {
         ("POST /end?match=other", 404),
         ("POST /kick?match=a+b%26c&seat=-1", 400),
         ("POST /drain?timeout=5", 400),
+        ("POST /drain?timout=5s", 400),
+        ("POST /end?match=a+b%26c&seat=1", 400),
     ] {
         let (given, body) = relay.ask(request, Some(TOKEN));
         assert_eq!(
@@ -44,6 +46,10 @@ fn anyone_may_look_and_only_the_token_gives_orders() {
             "{request}"
         );
     }
+    let head = format!("POST /drain HTTP/1.1\r\nAuthorization: Bearer {TOKEN}");
+    let (status, body) = relay.send(&format!("{head}\r\nContent-Length: 10\r\n\r\ntimeout=5s"));
+    assert!(status == 400 && body.contains("in the query"));
+    assert_eq!(relay.ask("GET /readyz", None).0, 200);
     duel.exchange();
 
     assert_eq!(relay.ask(kick, Some(TOKEN)).0, 200);

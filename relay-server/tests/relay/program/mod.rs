@@ -1,6 +1,8 @@
 //! The `relay-server` program, run as an operator runs it.
 
 mod admin;
+mod backend;
+mod exit;
 mod output;
 mod settings;
 mod tools;
@@ -54,8 +56,8 @@ impl Home {
         text[..text.rfind('\n').map_or(0, |end| end + 1)].to_owned()
     }
 
-    /// Starts the program. As in a shell, words such as `RELAY_OPEN=1` in front are variables.
-    fn spawn(&self, words: &str) -> Child {
+    /// As in a shell, words such as `RELAY_OPEN=1` in front are variables.
+    fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_relay-server"));
         command
             .env_clear()
@@ -66,11 +68,12 @@ impl Home {
             command.envs(variable.split_once('='));
         }
         let [out, err] = ["out", "err"].map(|name| File::create(self.path(name)).unwrap());
-        command.args(words).stdout(out).stderr(err).spawn().unwrap()
+        command.args(words).stdout(out).stderr(err);
+        command
     }
 
     fn run(&self, words: &str) -> Ran {
-        let mut child = Reaped(self.spawn(words));
+        let mut child = Reaped(self.command(words).spawn().unwrap());
         self.outcome(&mut child.0)
     }
 
@@ -84,7 +87,11 @@ impl Home {
     }
 
     fn serve(self, words: &str) -> Serving {
-        let child = Reaped(self.spawn(words));
+        self.serve_with(words, |command| command)
+    }
+
+    fn serve_with(self, words: &str, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Serving {
+        let child = Reaped(adjust(&mut self.command(words)).spawn().unwrap());
         Serving {
             address: self.listener("relay"),
             home: self,
@@ -144,8 +151,12 @@ impl Serving {
     }
 
     fn exited(&mut self) -> Ran {
+        self.exited_with(0)
+    }
+
+    fn exited_with(&mut self, code: i32) -> Ran {
         let ran = self.home.outcome(&mut self.child.0);
-        assert_eq!(ran.code, 0);
+        assert_eq!(ran.code, code);
         ran
     }
 
@@ -159,8 +170,13 @@ impl Serving {
         let header = token.map_or(String::new(), |token| {
             format!("Authorization: Bearer {token}\r\n")
         });
+        self.send(&format!(
+            "{request} HTTP/1.1\r\nHost: relay\r\n{header}\r\n"
+        ))
+    }
+
+    fn send(&self, request: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(self.home.listener("admin")).unwrap();
-        let request = format!("{request} HTTP/1.1\r\nHost: relay\r\n{header}\r\n");
         stream.write_all(request.as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();

@@ -1,62 +1,16 @@
 //! Results, the webhook, the log and the names of replays.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use relay_server::Secret;
 
-use super::{Home, Serving, json};
+use super::backend::{Request, WEBHOOK_SECRET, backend};
+use super::{Home, json};
 use crate::players::{Players, wait_for};
-
-const WEBHOOK_SECRET: &str = "the secret that signs the webhook's requests";
-
-struct Request {
-    stream: TcpStream,
-    headers: HashMap<String, String>,
-    body: String,
-}
-
-impl Request {
-    fn accept(backend: &TcpListener) -> Self {
-        let (stream, _) = wait_for(|| backend.accept().ok());
-        stream.set_nonblocking(false).unwrap();
-        let mut reader = BufReader::new(&stream);
-        let lines = reader.by_ref().lines().skip(1).map(Result::unwrap);
-        let headers =
-            lines.map_while(|line| line.split_once(": ").map(|(a, b)| (a.into(), b.into())));
-        let headers: HashMap<String, String> = headers.collect();
-        let (len, mut body) = (headers["content-length"].parse().unwrap(), String::new());
-        reader.take(len).read_to_string(&mut body).unwrap();
-        Self {
-            stream,
-            headers,
-            body,
-        }
-    }
-
-    fn answer(mut self, status: u16) {
-        let response =
-            format!("HTTP/1.1 {status} \r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
-        self.stream.write_all(response.as_bytes()).unwrap();
-    }
-}
-
-fn serve_with_webhook() -> (Serving, TcpListener) {
-    let backend = TcpListener::bind("127.0.0.1:0").unwrap();
-    backend.set_nonblocking(true).unwrap();
-    let relay = Home::new().with("hook", WEBHOOK_SECRET).serve(&format!(
-        "serve --secret-file secret --admin 127.0.0.1:0 --webhook-secret-file hook \
-         --webhook http://{}/results?key=hidden",
-        backend.local_addr().unwrap()
-    ));
-    (relay, backend)
-}
 
 #[test]
 fn a_dead_webhook_is_reported_disturbs_no_match_and_gets_the_result_when_it_is_back() {
-    let (mut relay, backend) = serve_with_webhook();
+    let (backend, home, words) = backend();
+    let mut relay = home.serve(&words);
     let mut other = Players::duel(relay.address, "other");
     Players::duel(relay.address, "first").finish();
 
@@ -68,6 +22,7 @@ fn a_dead_webhook_is_reported_disturbs_no_match_and_gets_the_result_when_it_is_b
         .home
         .logged("the webhook failed and will be tried again");
     assert_eq!(relay.metric("relay_webhook_pending"), 1.0);
+    wait_for(|| (relay.metric("relay_output_pending") == 0.0).then_some(()));
     assert_eq!(relay.home.read("out").trim_end(), body);
     assert_eq!(json(&body)["id"], *id);
 
@@ -96,6 +51,16 @@ fn a_dead_webhook_is_reported_disturbs_no_match_and_gets_the_result_when_it_is_b
         backend.accept().is_err(),
         "a delivered result was sent again"
     );
+}
+
+#[test]
+fn not_even_a_trace_shows_the_webhooks_url() {
+    let (backend, home, words) = backend();
+    let mut relay = home.serve(&format!("{words} --log-level trace,ureq::run=trace"));
+    Players::duel(relay.address, "traced").finish();
+    Request::accept(&backend).answer(200);
+    let log = relay.stop().err;
+    assert!(!log.contains("hidden") && !log.contains("/results"));
 }
 
 #[test]

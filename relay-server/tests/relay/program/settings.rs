@@ -14,7 +14,7 @@ fn utf16(text: &str) -> Vec<u8> {
 }
 
 /// `text` as various editors and shells save it.
-fn as_saved(text: &str) -> [Vec<u8>; 4] {
+fn as_saved(text: &str) -> [Vec<u8>; 5] {
     let windows = format!("{text}\n").replace('\n', "\r\n");
     let untidy = format!("\n \n  {} \t\n\n", text.replace('\n', "  \n\n\t"));
     [
@@ -22,6 +22,7 @@ fn as_saved(text: &str) -> [Vec<u8>; 4] {
         format!("\u{feff}{windows}").into(),
         windows.into(),
         untidy.into(),
+        text.replace('\n', "\r").into(),
     ]
 }
 
@@ -55,6 +56,52 @@ fn flags_win_over_variables_and_those_over_the_file() {
         let relay = Home::new().with("relay.toml", config).serve(words);
         assert_eq!(relay.metric("relay_match_limit"), limit);
     }
+}
+
+#[test]
+fn variables_work_with_stray_spaces_and_commas() {
+    let home = Home::new().with("relay.toml", "admin = '127.0.0.1:0'");
+    let relay = home.serve_with("serve", |command| {
+        command.envs([
+            ("RELAY_CONFIG", "relay.toml\r"),
+            ("RELAY_RECORD", " \r"),
+            ("RELAY_SECRET_FILE", " v2 = secret, \r"),
+            ("RELAY_LOG_LEVEL", "warn, relay_server = info,\r"),
+        ])
+    });
+    let named = secret().with_id("v2");
+    Players::holding([ticket(&named, &[relay.address], "untidy", 0, 1)]).exchange();
+    relay.home.logged("match started");
+    assert_eq!(relay.metric("relay_matches_started_total"), 1.0);
+}
+
+#[test]
+fn a_setting_without_effect_is_warned_of_and_those_of_kubernetes_are_not() {
+    let mut relay = Home::new().serve(&format!(
+        "RELAY_SECRET={SECRET} RELAY_PORT=7777 RELAY_ADMIN_PORT=tcp://pod RELAY_SERVICE_HOST=pod \
+         RELAY_PORT_7777_UDP_PORT=7777 serve --secret-file secret --webhook-secret-file secret"
+    ));
+    let log = relay.stop().err;
+    let warnings = log.lines().filter_map(|line| line.split_once("WARN  "));
+    let mut warnings: Vec<_> = warnings.map(|(_, text)| text).collect();
+    warnings.sort_unstable();
+    assert_eq!(
+        warnings,
+        [
+            "--webhook-secret-file has no effect without `webhook`",
+            "RELAY_PORT is ignored: there is no such setting",
+            "RELAY_SECRET is ignored: there is no such setting",
+        ]
+    );
+}
+
+#[test]
+fn sighup_does_not_seem_to_close_an_open_relay() {
+    let home = Home::new().with("relay.toml", "open = true");
+    let relay = home.serve("serve --config relay.toml");
+    std::fs::write(relay.home.path("relay.toml"), "secret_file = 'secret'").unwrap();
+    relay.signal("HUP");
+    relay.home.logged("it stays open until a restart");
 }
 
 #[test]
@@ -109,6 +156,15 @@ fn a_wrong_setting_is_named_as_it_was_written() {
             "serve --open --webhook results",
             "--webhook: it is not a URL",
         ),
+        (
+            "serve --open --webhook http://127.0.0.1:80800/",
+            "--webhook: its port is not",
+        ),
+        ("serve --config gone", "the config file gone: No such file"),
+        (
+            "RELAY_ADMIN_TOKEN_FILE=gone serve --open",
+            "RELAY_ADMIN_TOKEN_FILE: the secret file gone: No such",
+        ),
     ] {
         let ran = Home::new().run(words);
         assert!(
@@ -121,75 +177,53 @@ fn a_wrong_setting_is_named_as_it_was_written() {
 
 #[test]
 fn a_wrong_file_is_named_with_its_key_and_no_secret_is_shown() {
-    for (config, code, message) in [
+    for (config, message) in [
         (
             "workers\u{a0}= 2",
-            2,
             "the line has \\u{a0}, which is not ASCII",
         ),
-        (
-            "wokers = 2",
-            2,
-            "`wokers` in relay.toml: there is no such key",
-        ),
+        ("wokers = 2", "`wokers` in relay.toml: there is no such key"),
         (
             "workers = [1, 2]",
-            2,
             "`workers` in relay.toml: it takes one value",
         ),
-        (
-            "workers = 1.5",
-            2,
-            "`workers` in relay.toml: it must be text",
-        ),
+        ("[limits]\nrecord = 'replays'", "put it above [limits]"),
+        ("workers = 1.5", "`workers` in relay.toml: it must be text"),
         (
             "[limits]\nsilence = 15",
-            2,
             "`limits.silence` in relay.toml: \"15\" is not a duration",
         ),
         (
             "\n\nlisten = 127.0.0.1:0",
-            2,
             "`listen` in relay.toml, line 3: ",
         ),
-        (
-            "record = \"C:\\Users\"",
-            2,
-            "`record` in relay.toml, line 1: ",
-        ),
+        ("record = \"C:\\Users\"", "`record` in relay.toml, line 1: "),
         (
             &format!("secret = '{SECRET}'"),
-            2,
             "`secret` in relay.toml: there is no",
         ),
         (
             &format!("secret_file = {SECRET}"),
-            2,
             "`secret_file` in relay.toml, line 1",
         ),
         (
             &format!("secret_file = '{SECRET}'"),
-            1,
             "looks like the secret itself",
         ),
         (
             "secret_file = 'missing'",
-            1,
-            "the secret file missing: No such file",
+            "`secret_file` in relay.toml: the secret file missing: No such file",
         ),
         (
             "secret_file = 'short'",
-            1,
             "the secret file short: the secret has 5 bytes",
         ),
         (
             "secret_file = 'binary'",
-            1,
             "the secret file binary: it is not UTF-8 text",
         ),
         (
             "secret_file = 'wrapped'",
-            1,
             "the secret file wrapped: it has several lines",
         ),
     ] {
@@ -201,7 +235,7 @@ fn a_wrong_file_is_named_with_its_key_and_no_secret_is_shown() {
             .with("relay.toml", config);
         let ran = home.run("serve --config relay.toml");
         assert!(
-            ran.code == code && ran.err.contains(message),
+            ran.code == 2 && ran.err.contains(message),
             "{config}: {}",
             ran.err
         );
@@ -229,7 +263,7 @@ fn sighup_adds_a_secret_under_a_running_match_and_a_bad_file_changes_nothing() {
     ] {
         std::fs::write(
             relay.home.path("relay.toml"),
-            format!("secret_file = [{files}]"),
+            format!("secret_file = [{files}]\nadmin_token_file = 'not read again'"),
         )
         .unwrap();
         relay.signal("HUP");

@@ -137,6 +137,27 @@ fn a_cut_replay_warns_and_a_damaged_one_fails_after_what_could_be_read() {
 }
 
 #[test]
+fn a_replays_text_cannot_steer_the_terminal() {
+    let (id, mut file) = ("\u{9b}2J\u{202e}\u{7f}", Vec::new());
+    ReplayEncoder::new(&Setup::new(Params::new(id, 2), Instance(1)), &mut file).finish(&mut file);
+    let home = Home::new().with("a", file).with("b", replay(&[1], 0));
+    for command in ["inspect a", "inspect --json a", "diff a b"] {
+        let out = home.run(&format!("replay {command}")).out;
+        assert!(out.contains(r#""\u009b2J\u202e\u007f""#), "{out}");
+    }
+}
+
+#[test]
+fn replays_differ_even_if_nobody_reads_how() {
+    let home = Home::new()
+        .with("a", replay(&[1], 0))
+        .with("b", replay(&[2], 0));
+    let (_, closed) = std::io::pipe().unwrap();
+    let status = home.command("replay diff a b").stdout(closed).status();
+    assert_eq!(status.unwrap().code(), Some(1));
+}
+
+#[test]
 fn diff_names_the_first_difference() {
     for (other, code, expected) in [
         (replay(&[1, 2], 0), 0, "the same 2 frames"),
