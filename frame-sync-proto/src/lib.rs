@@ -21,6 +21,9 @@ mod seal;
 mod secret;
 mod sequencer;
 mod ticket;
+#[cfg(feature = "transport")]
+#[doc(hidden)]
+pub mod transport;
 
 pub use claims::Claims;
 pub use entry::{EndReason, RemovalReason};
@@ -52,4 +55,6 @@ pub mod internal {
     pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed};
     pub use crate::sequencer::{Overrun, Rates, Replaced, Sequencer};
     pub use crate::ticket::{Identity, route};
+    #[cfg(feature = "transport")]
+    pub use crate::transport;
 }

@@ -3,18 +3,15 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+pub(crate) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SNAPSHOTS};
 use frame_sync_proto::internal::{
-    Attach, Down, Entrance, Fetch, Head, Holder, MAX_MESSAGE, Notice, Offer, Position, Promise,
-    Put, Reader, Replica, Request, VERSION, Welcome, route,
+    Attach, Down, Entrance, Fetch, Head, Holder, Notice, Offer, Position, Promise, Put, Reader,
+    Replica, Request, VERSION, Welcome, transport,
 };
 use frame_sync_proto::{RefusalKind, Secret};
 use fsp::sim::HostId;
-use fsp::{Cause, Channel, ConnectionId, Credentials, Endpoint, Event, Key};
+use fsp::{Cause, Channel, ConnectionId, Endpoint, Event};
 use test_kit::{Link, Role, SECRET, World, ms, secs};
-
-pub(crate) const MAIN: Channel = Channel::urgent(0);
-pub(crate) const HISTORY: Channel = Channel::bulk(0);
-pub(crate) const SNAPSHOTS: Channel = Channel::bulk(1);
 
 /// One connection to one relay.
 pub(crate) struct Puppet {
@@ -43,13 +40,7 @@ impl Puppet {
     pub(crate) fn silent(world: &mut World, role: Role, relay: usize) -> Self {
         let claims = world.claims(world.params().clone(), role);
         let ticket = claims.sign(&Secret::from_text(SECRET).unwrap()).unwrap();
-        let (identity, key) = ticket.credentials();
-        let credentials =
-            Credentials::new(identity, Key::from(key)).route(route(world.params().match_id()));
-        let config = fsp::Config::default()
-            .urgent_channels(2)
-            .bulk_channels(2)
-            .max_message(MAX_MESSAGE);
+        let (credentials, config) = (transport::credentials(&ticket), transport::config());
         let seed = fsp::sim::Rng::new(world.elapsed().as_nanos() as u64).seed();
         let host = world.add_endpoint(Endpoint::client(config, seed).unwrap(), Link::lan());
         let addresses: [SocketAddr; 1] = [world.relay_address(relay)];

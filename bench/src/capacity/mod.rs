@@ -1,6 +1,9 @@
 //! `bench capacity`: what a relay spends on each player, on real sockets.
 
+mod crowd;
 mod floor;
+mod last_mile;
+mod load;
 #[cfg(feature = "peers")]
 mod minimal;
 mod ours;
@@ -13,10 +16,11 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use clap::value_parser;
-use fsp::Node;
+
 use fsp::sim::Link;
 
 use self::floor::Traffic;
+use self::load::{CrowdLoad, Load, Player};
 pub(crate) use self::process::serve;
 use self::process::{Kind, RelayProcess, Sample};
 use self::swarm::Swarm;
@@ -29,7 +33,7 @@ const SEATS: usize = 10;
 const MAX_PLAYERS: usize = 60_000;
 /// Long enough for a connection to learn its link's loss.
 const WARM_UP: Duration = Duration::from_secs(3);
-const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+
 const MOMENT: Duration = Duration::from_millis(1);
 
 const OTHERS: &[&str] = if cfg!(feature = "peers") {
@@ -65,15 +69,6 @@ fn parse_players(text: &str) -> std::result::Result<usize, &'static str> {
         .ok()
         .filter(|players| (1..=MAX_PLAYERS).contains(players) && players % SEATS == 0);
     players.ok_or("give a multiple of 10, up to 60000")
-}
-
-trait Player: Node {
-    fn is_playing(&self) -> bool;
-    /// How many frames it has got, if it reads them.
-    fn frames(&self) -> Option<u64>;
-    fn fault(&self) -> Option<&str> {
-        None
-    }
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
@@ -160,9 +155,9 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn ours(&self) -> Result<Figures> {
-        self.run("fsp", Swarm::new()?, &Kind::Fsp, |relay, index| {
-            ours::Bot::new(relay, index / SEATS, index % SEATS, None)
-        })
+        let relay = RelayProcess::spawn(&Kind::Fsp)?;
+        let load = CrowdLoad::new(relay.address, self.link)?;
+        self.measure("fsp", relay, load, |load, _| load.add_player())
     }
 
     fn other(&self, peer: &'static str, ours: &Figures) -> Result<Figures> {
@@ -214,38 +209,56 @@ impl Trial<'_> {
     fn run<P: Player>(
         &self,
         peer: &'static str,
-        mut swarm: Swarm<P>,
+        swarm: Swarm<P>,
         kind: &Kind,
         player: impl Fn(SocketAddr, usize) -> Result<P>,
     ) -> Result<Figures> {
-        let mut relay = RelayProcess::spawn(kind)?;
+        let relay = RelayProcess::spawn(kind)?;
+        let address = relay.address;
+        self.measure(peer, relay, swarm, |swarm, index| {
+            swarm.put(
+                index,
+                player(address, index)?,
+                self.link.cloned(),
+                index as u64,
+            );
+            Ok(())
+        })
+    }
+
+    fn measure<L: Load>(
+        &self,
+        peer: &'static str,
+        mut relay: RelayProcess,
+        mut swarm: L,
+        add: impl Fn(&mut L, usize) -> Result<()>,
+    ) -> Result<Figures> {
         let empty = relay.sample(|| swarm.run_for(MOMENT))?;
         // Handshakes in a rush would make our relay refuse matches that it could carry.
         let match_interval = MOMENT * if peer == "fsp" { 20 } else { 2 };
         for index in 0..self.players {
-            swarm.put(
-                index,
-                player(relay.address, index)?,
-                self.link.cloned(),
-                index as u64,
-            );
+            add(&mut swarm, index)?;
             if index % SEATS == 0 {
                 swarm.run_for(match_interval)?;
             }
         }
-        await_start(&mut swarm).map_err(|error| format!("{peer}: {error}"))?;
+        swarm
+            .await_start()
+            .map_err(|error| format!("{peer}: {error}"))?;
         swarm.run_for(WARM_UP)?;
-        let frames = |swarm: &Swarm<P>| swarm.players().map(P::frames).sum::<Option<u64>>();
+
         let first = relay.sample(|| swarm.run_for(MOMENT))?;
         let (start, load_before, frames_before) =
-            (Instant::now(), process::cpu_time()?, frames(&swarm));
+            (Instant::now(), process::cpu_time()?, swarm.frames());
         swarm.run_for(self.time)?;
         let (time, load) = (start.elapsed(), process::cpu_time()? - load_before);
+        swarm.check().map_err(|error| format!("{peer}: {error}"))?;
         let due = time.div_duration_f64(TICK) * self.players as f64;
         Ok(Figures {
             peer,
             players: self.players,
-            frames_percent: frames(&swarm)
+            frames_percent: swarm
+                .frames()
                 .zip(frames_before)
                 .map(|(after, before)| 100.0 * (after - before) as f64 / due),
             load_percent: 100.0 * load.div_duration_f64(time),
@@ -254,28 +267,6 @@ impl Trial<'_> {
             first,
             last: relay.sample(|| swarm.run_for(MOMENT))?,
         })
-    }
-}
-
-fn await_start<P: Player>(swarm: &mut Swarm<P>) -> Result<()> {
-    let start = Instant::now();
-    loop {
-        swarm.run_for(TICK)?;
-        if let Some(fault) = swarm.players().find_map(P::fault) {
-            return Err(format!("a player failed: {fault}").into());
-        }
-        match swarm
-            .players()
-            .filter(|player| !player.is_playing())
-            .count()
-        {
-            0 => return Ok(()),
-            waiting if start.elapsed() > JOIN_TIMEOUT => {
-                let (all, seconds) = (swarm.players().len(), JOIN_TIMEOUT.as_secs());
-                return Err(format!("{waiting} of {all} players were not playing after {seconds} s; try fewer, or an idle machine").into());
-            }
-            _ => {}
-        }
     }
 }
 

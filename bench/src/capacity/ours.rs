@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_client::{Client, ClientNode, Event, OperationExecutor, Start, State, Step};
-use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
+use frame_sync_proto::{Claims, Params, Role, Seat, Secret, Ticket};
 use fsp::sim::Rng;
 use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
 use relay_server::{Config, Limits, Stats};
@@ -22,6 +22,13 @@ fn secret() -> Result<Secret> {
     Ok(Secret::from_text(
         "no secret: this relay listens only on loopback",
     )?)
+}
+
+pub(super) fn ticket(relay: SocketAddr, game: usize, seat: usize) -> Result<Ticket> {
+    let params = Params::new(format!("bench-{game}"), SEATS);
+    let role = Role::Player(Seat(seat as u8));
+    let expires = SystemTime::now() + Duration::from_secs(600);
+    Ok(Claims::new(params, role, [relay.to_string()], expires).sign(&secret()?)?)
 }
 
 pub(super) struct Relay {
@@ -138,12 +145,7 @@ impl Bot {
         seat: usize,
         last_frame: Option<u32>,
     ) -> Result<Self> {
-        let (params, role) = (
-            Params::new(format!("bench-{game}"), SEATS),
-            Role::Player(Seat(seat as u8)),
-        );
-        let expires = SystemTime::now() + Duration::from_secs(600);
-        let ticket = Claims::new(params, role, [relay.to_string()], expires).sign(&secret()?)?;
+        let ticket = ticket(relay, game, seat)?;
         let (mut rng, due) = (Rng::new((game * SEATS + seat) as u64), Instant::now());
         let (client, node) =
             Client::without_socket(ticket.as_str(), Default::default(), due, rng.seed())?;

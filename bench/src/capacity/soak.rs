@@ -12,7 +12,7 @@ use fsp::{MAX_DATAGRAM, Node};
 use super::ours::Bot;
 use super::process::{Kind, RelayProcess, Sample};
 use super::swarm::Swarm;
-use super::{MOMENT, Player, SEATS, await_start, parse_players};
+use super::{Load, MOMENT, Player, SEATS, parse_players};
 use crate::Result;
 use crate::links::NamedLink;
 use crate::report::{Report, Row};
@@ -131,7 +131,7 @@ fn connect_at_once(relay: SocketAddr, players: usize) -> Result<Duration> {
         );
     }
     let start = Instant::now();
-    await_start(&mut swarm)?;
+    swarm.await_start()?;
     Ok(start.elapsed())
 }
 

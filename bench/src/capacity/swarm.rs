@@ -26,6 +26,21 @@ pub(crate) fn player_at(address: IpAddr) -> Option<usize> {
     Some(address.to_bits().checked_sub(FIRST_ADDRESS.to_bits())? as usize)
 }
 
+/// Only a wildcard socket can answer for a whole range of addresses.
+pub(crate) fn bind() -> io::Result<Driver> {
+    Driver::bind((Ipv4Addr::UNSPECIFIED, 0).into())
+}
+
+pub(crate) fn run(driver: &mut Driver, players: &mut impl Node, time: Duration) -> io::Result<()> {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        let turn = Instant::now();
+        driver.turn(players, Some(start))?;
+        std::thread::sleep(NAP.saturating_sub(turn.elapsed()));
+    }
+    Ok(())
+}
+
 pub(crate) struct Swarm<P> {
     driver: Driver,
     players: Players<P>,
@@ -33,8 +48,7 @@ pub(crate) struct Swarm<P> {
 
 impl<P: Node> Swarm<P> {
     pub(crate) fn new() -> io::Result<Self> {
-        // Only a wildcard socket can answer for a whole range of addresses.
-        let driver = Driver::bind((Ipv4Addr::UNSPECIFIED, 0).into())?;
+        let driver = bind()?;
         let players = Players {
             slots: Vec::new(),
             timers: BinaryHeap::new(),
@@ -84,13 +98,7 @@ impl<P: Node> Swarm<P> {
     }
 
     pub(crate) fn run_for(&mut self, time: Duration) -> io::Result<()> {
-        let start = Instant::now();
-        while start.elapsed() < time {
-            let turn = Instant::now();
-            self.driver.turn(&mut self.players, Some(start))?;
-            std::thread::sleep(NAP.saturating_sub(turn.elapsed()));
-        }
-        Ok(())
+        run(&mut self.driver, &mut self.players, time)
     }
 }
 

@@ -4,34 +4,23 @@ use std::net::SocketAddr;
 use std::time::Instant;
 
 use frame_sync_proto::Ticket;
-use frame_sync_proto::internal::{MAX_MESSAGE, Request, VERSION, Wire, route};
-use fsp::{AckProfile, Channel, ConnectError, ConnectionId, Credentials, Endpoint, Key, Stats};
+pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
+use frame_sync_proto::internal::{Request, VERSION, Wire, transport};
+use fsp::{AckProfile, Channel, ConnectError, ConnectionId, Credentials, Endpoint, Stats};
 
 use crate::error::Error;
 
-/// Frames, commands, and whatever must keep its order with them.
-pub(super) const MAIN: Channel = Channel::urgent(0);
-pub(super) const SIDE: Channel = Channel::urgent(1);
-pub(super) const HISTORY: Channel = Channel::bulk(0);
-pub(super) const SNAPSHOTS: Channel = Channel::bulk(1);
-
 pub(super) struct Net {
     pub(super) endpoint: Endpoint,
-
     outgoing: Vec<u8>,
 }
 
 impl Net {
     pub(super) fn new(ack_profile: AckProfile, seed: [u8; 32]) -> Result<Self, Error> {
-        let config = fsp::Config::default()
-            .ack_profile(ack_profile)
-            .urgent_channels(2)
-            .bulk_channels(2)
-            .max_message(MAX_MESSAGE);
+        let config = transport::config().ack_profile(ack_profile);
         let endpoint = Endpoint::client(config, seed).map_err(|e| Error::Config(e.to_string()))?;
         Ok(Self {
             endpoint,
-
             outgoing: Vec::new(),
         })
     }
@@ -43,13 +32,8 @@ impl Net {
         addresses: &[SocketAddr],
         ticket: Option<&Ticket>,
     ) -> Result<ConnectionId, ConnectError> {
-        let credentials = ticket.map_or_else(Credentials::keyless, |ticket| {
-            let (identity, key) = ticket.credentials();
-            let match_id = ticket.claims().params().match_id();
-            Credentials::new(identity, Key::from(key)).route(route(match_id))
-        });
+        let credentials = ticket.map_or_else(Credentials::keyless, transport::credentials);
         let id = self.endpoint.connect(now, addresses, &credentials)?;
-
         self.request(now, id, &Request::Hello { version: VERSION });
         Ok(id)
     }

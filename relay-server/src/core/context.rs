@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant, SystemTime};
 
+pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
 use frame_sync_proto::internal::{Dice, Notice, SealKey, Wire};
 use frame_sync_proto::{Refusal, RefusalKind, Secret};
 use fsp::{Channel, ConnectionId, Endpoint};
@@ -11,12 +12,6 @@ use super::config::Limits;
 use super::event::Event;
 use super::stats::{Load, Stats};
 use super::tombstones::Tombstones;
-
-/// Frames, commands, and whatever must keep its order with them.
-pub(super) const MAIN: Channel = Channel::urgent(0);
-pub(super) const SIDE: Channel = Channel::urgent(1);
-pub(super) const HISTORY: Channel = Channel::bulk(0);
-pub(super) const SNAPSHOTS: Channel = Channel::bulk(1);
 
 /// An owner that never polls loses the oldest events beyond these.
 const MAX_EVENTS: usize = 65_536;

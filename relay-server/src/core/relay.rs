@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use frame_sync_proto::internal::{Dice, MAX_MESSAGE, Notice, Reader, Request, SealKey, close_code};
+use frame_sync_proto::internal::{Dice, Notice, Reader, Request, SealKey, close_code, transport};
 use frame_sync_proto::{EndReason, Refusal, RefusalKind, Seat, Secret};
 use fsp::{ConnectionId, Disconnect, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
 
@@ -80,12 +80,9 @@ impl Relay {
     ) -> Result<Self, ConfigError> {
         config.validate()?;
         let mut dice = Dice::new(seed);
-        let transport = fsp::Config::default()
+        let transport = transport::config()
             .timeout(config.limits.silence)
             .keep_alive(KEEP_ALIVE)
-            .urgent_channels(2)
-            .bulk_channels(2)
-            .max_message(MAX_MESSAGE)
             .send_buffer(512 * 1024)
             .receive_buffer(256 * 1024)
             .max_connections(config.limits.connections);
