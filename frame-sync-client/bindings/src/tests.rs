@@ -158,3 +158,29 @@ fn first_sizes_are_kept() {
     ];
     assert_eq!(sizes.map(|(found, _)| found), sizes.map(|(_, kept)| kept));
 }
+
+/// The golden list has a line for each enum value, struct and function of the first ABI.
+#[test]
+fn the_header_still_declares_the_first_abi() {
+    let lines = include_str!("../include/frame_sync.h").lines();
+    let code = lines.filter(|line| !line.trim_start().starts_with("//"));
+    let header = Vec::from_iter(code.flat_map(str::split_whitespace)).join(" ");
+    let fields_of = |name: &str| {
+        let (before, _) = header.split_once(&format!("}} {name};"))?;
+        Some(before.rsplit_once('{')?.1)
+    };
+    for line in include_str!("abi-1.txt").lines() {
+        let kept = match line
+            .strip_suffix('}')
+            .and_then(|line| line.split_once(" {"))
+        {
+            // These are passed without a size, or stand inside others, so they cannot grow.
+            Some((name @ ("FscBytes" | "FscText" | "FscSeats"), fields)) => {
+                fields_of(name) == Some(fields)
+            }
+            Some((name, fields)) => fields_of(name).is_some_and(|now| now.starts_with(fields)),
+            None => header.contains(&format!(" {line}")),
+        };
+        assert!(kept, "the header no longer has: {line}");
+    }
+}

@@ -85,3 +85,30 @@ fn played(seconds: u8) -> (Replay, Tally) {
         screen.game,
     )
 }
+
+/// Nothing in a signature says so, and losing it would break programs.
+#[test]
+fn the_public_types_may_cross_threads() {
+    fn moves<T: Send>() {}
+    fn is_shared<T: Send + Sync>() {}
+    moves::<(
+        Client,
+        frame_sync_client::ClientNode,
+        fsp::Endpoint,
+        fsp::Driver,
+    )>();
+    is_shared::<(
+        Config,
+        Event,
+        Replay,
+        frame_sync_client::Error,
+        frame_sync_client::Ticket,
+    )>();
+    is_shared::<(
+        fsp::Connection,
+        fsp::Listener,
+        fsp::Waker,
+        fsp::OpenError,
+        fsp::TransferError,
+    )>();
+}

@@ -2,6 +2,7 @@
 
 mod admin;
 mod backend;
+mod compatibility;
 mod exit;
 mod output;
 mod settings;
