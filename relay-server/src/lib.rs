@@ -36,3 +36,7 @@ pub use crate::core::{
     SeatInfo, SeatReport, Stats,
 };
 pub use crate::server::{Builder, Server};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
