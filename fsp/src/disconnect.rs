@@ -74,23 +74,34 @@ pub(crate) struct Second {
     pub(crate) rtt_ms: u32,
 }
 
-/// The last seconds of a connection, in a ring.
+/// The last seconds of a connection.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct History([Second; Self::SECONDS]);
+pub(crate) struct History {
+    latest: Second,
+    /// A ring, kept apart from the connection since it is written only once a second.
+    earlier: Box<[Second; Self::SECONDS]>,
+}
 
 impl History {
     /// Longer than the default timeout, so that the time before an outage is still there.
     const SECONDS: usize = 20;
 
     pub(crate) fn second(&mut self, number: u32) -> &mut Second {
-        let second = &mut self.0[number as usize % Self::SECONDS];
-        if second.number != number {
-            *second = Second {
+        if self.latest.number != number {
+            self.earlier[self.latest.number as usize % Self::SECONDS] = self.latest;
+            self.latest = Second {
                 number,
                 ..Second::default()
             };
         }
-        second
+        &mut self.latest
+    }
+
+    fn get(&self, number: u32) -> Second {
+        let kept = [self.latest, self.earlier[number as usize % Self::SECONDS]];
+        kept.into_iter()
+            .find(|second| second.number == number)
+            .unwrap_or_default()
     }
 }
 
@@ -145,17 +156,12 @@ impl Disconnect {
         )?;
         let last = age.as_secs() as u32;
         for number in last.saturating_sub(History::SECONDS as u32 - 1)..=last {
-            let second = history.0[number as usize % History::SECONDS];
             let Second {
                 sent,
                 received,
                 rtt_ms,
                 ..
-            } = if second.number == number {
-                second
-            } else {
-                Second::default()
-            };
+            } = history.get(number);
             write!(f, "\n{number:>6}  {sent:>12}  {received:>8}  {rtt_ms:>15}")?;
         }
         Ok(())

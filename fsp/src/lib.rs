@@ -100,6 +100,7 @@ pub mod fuzzing;
 mod lane;
 mod link;
 mod node;
+mod prefetch;
 mod shell;
 #[cfg(feature = "sim")]
 pub mod sim;

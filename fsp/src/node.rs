@@ -62,4 +62,9 @@ pub trait Node {
     /// When [`poll_transmit`](Self::poll_transmit) next has work if nothing arrives. Once that has
     /// given `None` at some time, the deadline lies after that time.
     fn next_deadline(&self) -> Option<Instant>;
+
+    /// Says that these few datagrams are about to be received, so that a node with many
+    /// connections can bring theirs into the processor's cache together. It changes nothing, and
+    /// need not be called.
+    fn prefetch(&self, _datagrams: &[&[u8]]) {}
 }

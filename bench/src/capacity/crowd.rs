@@ -199,6 +199,10 @@ impl Node for Crowd {
         Some(Transmit::new(Path::new(self.relay, Some(player)), len))
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        self.endpoint.prefetch(datagrams);
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         let command = (!self.players.is_empty()).then_some(self.due);
         command

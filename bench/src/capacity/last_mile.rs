@@ -104,6 +104,12 @@ impl<N: Node> Node for LastMile<N> {
         }
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        if self.up_and_down.is_none() {
+            self.players.prefetch(datagrams);
+        }
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         let pipes = self.up_and_down.iter().flatten();
         let arrivals = pipes.filter_map(Pipes::next_deadline);

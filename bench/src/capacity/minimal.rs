@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use fsp::sim::Rng;
 use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
@@ -20,6 +20,8 @@ use crate::peers::kcp::Outbox;
 use crate::peers::{End, Lane, enet, kcp};
 use crate::workload::{COMMAND_BYTES, COMMANDS_PER_SECOND, poisson_gap};
 
+/// As in our relay.
+const READ_INTERVAL: Duration = Duration::from_millis(2);
 const SERVICE_MS: usize = kcp::INTERVAL.as_millis() as usize;
 
 /// Datagrams waiting to be sent, end to end in one buffer.
@@ -117,10 +119,9 @@ impl<R: Room> Node for Relay<R> {
 }
 
 pub(super) fn serve<R: Room>(players: usize) -> Result<impl Server> {
-    Ok((
-        Driver::bind((Ipv4Addr::LOCALHOST, 0).into())?,
-        Relay::<R>::new(players),
-    ))
+    let mut driver = Driver::bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    driver.set_read_interval(READ_INTERVAL);
+    Ok((driver, Relay::<R>::new(players)))
 }
 
 impl<R: Room> Server for (Driver, Relay<R>) {

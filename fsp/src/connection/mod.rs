@@ -252,12 +252,8 @@ impl Connection {
         Some(has_credit)
     }
 
-    pub(crate) fn queued(&self, channel: Channel) -> usize {
-        self.lanes.queued(channel)
-    }
-
-    pub(crate) fn has_channel(&self, channel: Channel) -> bool {
-        self.lanes.has(channel)
+    pub(crate) fn lanes(&self) -> &Lanes {
+        &self.lanes
     }
 
     pub(crate) fn identity(&self) -> Option<&[u8]> {

@@ -122,6 +122,14 @@ impl Node for Endpoint {
         self.listener.as_mut()?.take_reply(buffer)
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        self.slots.prefetch(
+            datagrams
+                .iter()
+                .filter_map(|datagram| Header::addressee(datagram)),
+        );
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         let now = self.clock.now();
         let has_reply = self

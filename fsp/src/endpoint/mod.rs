@@ -231,7 +231,7 @@ impl Endpoint {
     pub fn queued(&self, id: ConnectionId, channel: Channel) -> usize {
         self.slots
             .get(id)
-            .map_or(0, |connection| connection.queued(channel))
+            .map_or(0, |connection| connection.lanes().queued(channel))
     }
 
     /// Whether the connection has that channel. Until the handshake is done, a client takes the
@@ -239,7 +239,7 @@ impl Endpoint {
     pub fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
         self.slots
             .get(id)
-            .is_some_and(|connection| connection.has_channel(channel))
+            .is_some_and(|connection| connection.lanes().has(channel))
     }
 
     /// Delivers what was accepted for sending, and then tells the peer `code` and the first 800
@@ -257,6 +257,12 @@ impl Endpoint {
     /// How the connection is doing.
     pub fn stats(&self, id: ConnectionId) -> Option<Stats> {
         self.slots.get(id)?.stats(&self.clock)
+    }
+
+    /// Says that these connections are about to be used, as [`Node::prefetch`](crate::Node::prefetch)
+    /// does for datagrams. Worth calling before a broadcast on a server with thousands of them.
+    pub fn prefetch_connections(&self, ids: impl Iterator<Item = ConnectionId> + Clone) {
+        self.slots.prefetch(ids.map(|id| id.index()));
     }
 
     /// How many first packets a server has turned down for their key. They raise no event, since

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 
 use super::timers::Timers;
-use crate::ConnectionId;
 use crate::connection::{Connection, Signal};
 use crate::time::{NEVER, Nanos};
+use crate::{ConnectionId, prefetch};
 
 /// A connection's id on the wire is its slot, in 16 bits.
 const MAX_SLOTS: usize = 1 << 16;
+/// Fewer connections stay in the cache anyway.
+const PREFETCH_FROM: usize = 64;
 
 #[derive(Default)]
 struct Slot {
@@ -104,6 +106,25 @@ impl Slots {
         self.slots.get_mut(index)?.connection.as_deref_mut()
     }
 
+    /// Each pass follows the pointers that the one before has fetched.
+    pub(super) fn prefetch(&self, indices: impl Iterator<Item = usize> + Clone) {
+        if self.owned < PREFETCH_FROM {
+            return;
+        }
+        let slots = indices.clone().filter_map(|index| self.slots.get(index));
+        let connections = slots.clone().filter_map(|slot| slot.connection.as_deref());
+        slots.for_each(prefetch::value);
+        indices
+            .clone()
+            .for_each(|index| self.timers.prefetch_position(index));
+        connections.clone().for_each(prefetch::value);
+        connections
+            .clone()
+            .for_each(|connection| connection.lanes().prefetch_channel());
+        indices.for_each(|index| self.timers.prefetch_entry(index));
+        connections.for_each(|connection| connection.lanes().prefetch_queues());
+    }
+
     /// Has the connection looked at in the next round of sending.
     pub(super) fn wake(&mut self, index: usize) {
         if !std::mem::replace(&mut self.slots[index].in_ready, true) {
@@ -134,10 +155,14 @@ impl Slots {
 
     /// A connection that may have work now. It must be settled afterwards.
     pub(super) fn next_due(&mut self, now: Nanos) -> Option<usize> {
+        let queued = self.ready.len();
         // Timers join the queue, so that a busy connection cannot keep them waiting.
         while let Some((_, index)) = self.timers.first().filter(|&(deadline, _)| deadline <= now) {
             self.timers.set(index, NEVER);
             self.wake(index);
+        }
+        if self.ready.len() > queued {
+            self.prefetch(self.ready.range(queued..).map(|index| *index as usize));
         }
         let index = self.ready.pop_front()? as usize;
         self.slots[index].in_ready = false;

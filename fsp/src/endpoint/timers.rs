@@ -1,5 +1,6 @@
 //! The next deadline of every connection, earliest first.
 
+use crate::prefetch;
 use crate::time::{NEVER, Nanos};
 
 const ABSENT: u32 = u32::MAX;
@@ -19,6 +20,21 @@ impl Timers {
         self.heap
             .first()
             .map(|&(deadline, slot)| (deadline, slot as usize))
+    }
+
+    pub(super) fn prefetch_position(&self, slot: usize) {
+        self.positions
+            .get(slot)
+            .into_iter()
+            .for_each(prefetch::value);
+    }
+
+    pub(super) fn prefetch_entry(&self, slot: usize) {
+        let entry = self
+            .positions
+            .get(slot)
+            .and_then(|position| self.heap.get(*position as usize));
+        entry.into_iter().for_each(prefetch::value);
     }
 
     /// `NEVER` removes the slot's deadline.

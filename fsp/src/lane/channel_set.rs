@@ -10,6 +10,10 @@ impl ChannelSet {
         self.0 = self.0 & !(1 << position) | u16::from(is_member) << position;
     }
 
+    pub(super) fn contains(self, position: usize) -> bool {
+        self.0 >> position & 1 == 1
+    }
+
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -40,8 +40,10 @@ pub(crate) struct Lanes {
     /// The urgent channels, and then the bulk ones.
     channels: Vec<Reliable>,
     urgent_count: usize,
-    /// The channels that have unacknowledged data, an ack to send, and a writer waiting for room.
+    /// The channels that have unacknowledged data, a message to read, an ack to send, and a writer
+    /// waiting for room.
     sending: ChannelSet,
+    readable: ChannelSet,
     acking: ChannelSet,
     blocked: ChannelSet,
     /// The channel of each reliable lane that last went first. They take turns.
@@ -67,6 +69,7 @@ impl Lanes {
             urgent_count: ours.urgent_channels.into(),
             datagrams: Datagrams::default(),
             sending: ChannelSet::default(),
+            readable: ChannelSet::default(),
             acking: ChannelSet::default(),
             blocked: ChannelSet::default(),
             served: [0; 2],
@@ -114,19 +117,33 @@ impl Lanes {
         Ok(())
     }
 
+    /// Only the first channel is fetched, as the one that is likely to be busy.
+    pub(crate) fn prefetch_channel(&self) {
+        self.channels
+            .first()
+            .into_iter()
+            .for_each(crate::prefetch::value);
+    }
+
+    pub(crate) fn prefetch_queues(&self) {
+        if let Some(Reliable { sender, receiver }) = self.channels.first() {
+            sender.prefetch();
+            receiver.prefetch();
+        }
+    }
+
     /// Those that have data.
     fn senders(&self) -> impl Iterator<Item = &SendQueue> {
         self.sending.map(|position| &self.channels[position].sender)
     }
 
     fn position(&self, channel: Channel) -> Option<usize> {
-        let first = if channel.lane == Lane::Bulk {
-            self.urgent_count
-        } else {
-            0
+        let mut lane = match channel.lane {
+            Lane::Urgent => 0..self.urgent_count,
+            Lane::Bulk => self.urgent_count..self.channels.len(),
+            Lane::Datagram => return None,
         };
-        let position = first + usize::from(channel.index);
-        (self.channels.get(position)?.sender.channel() == channel).then_some(position)
+        lane.nth(channel.index.into())
     }
 
     pub(crate) fn has(&self, channel: Channel) -> bool {
@@ -171,9 +188,12 @@ impl Lanes {
         if channel == Channel::DATAGRAM {
             return self.datagrams.pop(message).then_some(false);
         }
-        let position = self.position(channel)?;
+        let position = self
+            .position(channel)
+            .filter(|at| self.readable.contains(*at))?;
         let receiver = &mut self.channels[position].receiver;
         let has_credit = receiver.pop(message).then(|| receiver.offer_credit())?;
+        self.readable.set(position, receiver.has_message());
         self.acking.set(position, receiver.has_ack());
         Some(has_credit)
     }
@@ -183,11 +203,12 @@ impl Lanes {
             return self.datagrams.outgoing.len();
         }
         self.position(channel)
+            .filter(|at| self.sending.contains(*at))
             .map_or(0, |position| self.channels[position].sender.len())
     }
 
     pub(crate) fn has_message(&self) -> bool {
-        self.datagrams.incoming.len() > 0 || self.channels.iter().any(|c| c.receiver.has_message())
+        self.datagrams.incoming.len() > 0 || !self.readable.is_empty()
     }
 
     /// Whether every reliable message has been acknowledged.
@@ -229,7 +250,9 @@ impl Lanes {
         self.acking.set(position, true);
         let receiver = &mut self.channels[position].receiver;
         let answer = receiver.receive(data, lateness)?;
-        let has_message = receiver.scan(self.max_incoming)?;
+        let scanned = receiver.scan(self.max_incoming);
+        self.readable.set(position, receiver.has_message());
+        let has_message = scanned?;
         Ok((
             if receiver.offer_credit() {
                 Answer::AtOnce

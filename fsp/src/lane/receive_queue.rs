@@ -68,6 +68,10 @@ impl ReceiveQueue {
         }
     }
 
+    pub(super) fn prefetch(&self) {
+        self.ring.prefetch();
+    }
+
     pub(super) fn has_message(&self) -> bool {
         self.complete > self.ring.start()
     }

@@ -26,6 +26,10 @@ impl Ring {
         self.start + self.bytes.len() as u64
     }
 
+    pub(super) fn prefetch(&self) {
+        crate::prefetch::ends(&self.bytes);
+    }
+
     pub(super) fn len(&self) -> usize {
         self.bytes.len()
     }

@@ -7,7 +7,7 @@ mod queue_meter;
 mod replay;
 mod rtt;
 
-use self::congestion::Congestion;
+use self::congestion::LazyCongestion;
 use self::governor::{Governor, Plan, STANDING_QUEUE};
 use self::loss_meter::LossMeter;
 use self::queue_meter::QueueMeter;
@@ -39,7 +39,7 @@ fn stamp(time: Nanos) -> u16 {
 #[derive(Debug)]
 pub(crate) struct Link {
     pub(crate) rtt: Rtt,
-    pub(crate) congestion: Congestion,
+    pub(crate) congestion: LazyCongestion,
     pub(crate) pacer: Bucket,
     pub(crate) received: ReplayWindow,
     /// Set while the endpoint is overloaded.
@@ -64,7 +64,7 @@ impl Link {
     pub(crate) fn new(now: Nanos) -> Self {
         Self {
             rtt: Rtt::guess(100 * MS),
-            congestion: Congestion::new(now, 100 * MS),
+            congestion: LazyCongestion::new(now, 100 * MS),
             pacer: Bucket::new(PACE_DEPTH),
             received: ReplayWindow::default(),
             sheds_echoes: false,
@@ -85,7 +85,7 @@ impl Link {
     /// Starts from what the handshake showed.
     pub(crate) fn agree(&mut self, now: Nanos, theirs: &Settings, rtt: Nanos) {
         self.rtt = Rtt::guess(rtt);
-        self.congestion = Congestion::new(now, self.rtt.smoothed());
+        self.congestion = LazyCongestion::new(now, self.rtt.smoothed());
         self.peer_ack_delay = theirs.ack_delay;
         self.peer_keep_alive = theirs.keep_alive;
     }

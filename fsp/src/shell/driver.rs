@@ -17,7 +17,9 @@ const SOCKET: Token = Token(0);
 const WAKER: Token = Token(1);
 const SERVER_BATCH: usize = 64;
 const CLIENT_BATCH: usize = 16;
-/// The most that one turn reads, so that a flood cannot make a timer late.
+const PREFETCH_GROUP: usize = 16;
+/// The most that one turn reads, so that a flood cannot make a timer late. After sending more it
+/// may read as many: a busy node that left its acks unread would only have more to send.
 const RECEIVE_LIMIT: usize = 256;
 /// The most that is sent before the socket is read again.
 const SEND_LIMIT: usize = 1024;
@@ -138,6 +140,7 @@ pub struct Driver {
     read_interval: Duration,
     /// When the last read that found datagrams ended, if the one after it may wait.
     last_read: Option<Instant>,
+    sent_since_read: usize,
     batch: Box<[Datagram]>,
     socket_drops: u32,
     stats: DriverStats,
@@ -188,6 +191,7 @@ impl Driver {
             readable: false,
             read_interval: Duration::ZERO,
             last_read: None,
+            sent_since_read: 0,
             batch: Datagram::batch(batch),
             socket_drops: 0,
             stats: DriverStats::default(),
@@ -246,6 +250,7 @@ impl Driver {
                 (fill(&mut self.batch, node, now), node.next_deadline())
             });
             self.send(count);
+            self.sent_since_read += count;
             if count < self.batch.len() {
                 return Flushed {
                     deadline,
@@ -333,7 +338,7 @@ impl Driver {
     }
 
     pub(super) fn receive(&mut self, lender: &mut impl Lender) {
-        let mut budget = RECEIVE_LIMIT;
+        let mut budget = RECEIVE_LIMIT.max(std::mem::take(&mut self.sent_since_read));
         while self.readable && budget > 0 {
             let count = self.read_batch();
             budget = budget.saturating_sub(count.max(1));
@@ -376,14 +381,21 @@ impl Driver {
     fn hand_over(&mut self, node: &mut dyn Node, count: usize) {
         let now = Instant::now();
         self.stats.no_route = None;
-        for Datagram { path, len, bytes } in &mut self.batch[..count] {
-            if *len > MAX_DATAGRAM {
-                self.stats.receive_errors += 1;
-                continue;
+        for group in self.batch[..count].chunks_mut(PREFETCH_GROUP) {
+            let mut coming = [&[][..]; PREFETCH_GROUP];
+            for (place, datagram) in coming.iter_mut().zip(&*group) {
+                *place = datagram.bytes.get(..datagram.len).unwrap_or_default();
             }
-            self.stats.datagrams_received += 1;
-            self.stats.bytes_received += *len as u64;
-            node.receive(now, *path, &mut bytes[..*len]);
+            node.prefetch(&coming[..group.len()]);
+            for Datagram { path, len, bytes } in group {
+                if *len > MAX_DATAGRAM {
+                    self.stats.receive_errors += 1;
+                    continue;
+                }
+                self.stats.datagrams_received += 1;
+                self.stats.bytes_received += *len as u64;
+                node.receive(now, *path, &mut bytes[..*len]);
+            }
         }
     }
 

@@ -50,6 +50,15 @@ pub(super) fn wrap(socket: UdpSocket, learn_local: bool) -> io::Result<Box<dyn S
         (true, false) => enable(&socket, libc::IPPROTO_IP, libc::IP_PKTINFO)?,
         (true, true) => enable(&socket, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO)?,
     }
+    // No datagram needs fragments. Saying so spares the kernel an IPv4 id for each.
+    if let Err(error) = set(
+        &socket,
+        libc::IPPROTO_IP,
+        libc::IP_MTU_DISCOVER,
+        libc::IP_PMTUDISC_PROBE,
+    ) {
+        log::debug!("the kernel may fragment datagrams: {error}");
+    }
     if let Err(error) = enable(&socket, libc::SOL_SOCKET, libc::SO_RXQ_OVFL) {
         log::debug!("the kernel will not count its drops: {error}");
     }
@@ -311,14 +320,18 @@ pub(super) fn wait_precisely(
 }
 
 fn enable(socket: &UdpSocket, level: c_int, option: c_int) -> io::Result<()> {
-    let (fd, on) = (socket.as_raw_fd(), 1 as c_int);
-    // SAFETY: the pointer and the length describe `on`.
+    set(socket, level, option, 1)
+}
+
+fn set(socket: &UdpSocket, level: c_int, option: c_int, value: c_int) -> io::Result<()> {
+    let fd = socket.as_raw_fd();
+    // SAFETY: the pointer and the length describe `value`.
     check(unsafe {
         libc::setsockopt(
             fd,
             level,
             option,
-            (&raw const on).cast(),
+            (&raw const value).cast(),
             size_of::<c_int>() as _,
         )
     })?;

@@ -58,6 +58,14 @@ impl Header {
         out.u8(self.number as u8);
     }
 
+    /// The slot that a datagram names, if it looks like a sealed packet.
+    pub(crate) fn addressee(datagram: &[u8]) -> Option<usize> {
+        match *datagram {
+            [0..HELLO, _, _, high, low, ..] => Some(u16::from_be_bytes([high, low]).into()),
+            _ => None,
+        }
+    }
+
     fn read(input: &mut Reader<'_>) -> Option<Self> {
         let (first, route, to) = (input.u8()?, input.u16()?, input.u16()?);
         let long = first & LONG_NUMBER != 0;

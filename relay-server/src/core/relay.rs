@@ -496,6 +496,10 @@ impl Node for Relay {
         }
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        self.cx.endpoint.prefetch(datagrams);
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         let venues = self.timers.peek().map(|timer| timer.0.0);
         let desk = self.at_desk.front().map(|(until, _)| *until);

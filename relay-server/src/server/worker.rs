@@ -111,6 +111,10 @@ impl Node for Steered {
         self.relay.poll_transmit(now, buffer)
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        self.relay.prefetch(datagrams);
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         self.relay.next_deadline()
     }

@@ -112,6 +112,11 @@ impl SendQueue {
         self.probe_at = NEVER;
     }
 
+    pub(super) fn prefetch(&self) {
+        self.ring.prefetch();
+        crate::prefetch::ends(&self.segments);
+    }
+
     pub(super) fn len(&self) -> usize {
         self.ring.len()
     }
@@ -286,12 +291,12 @@ impl SendQueue {
         let is_lost = matches!(outcome, State::Lost);
         match std::mem::replace(&mut segment.state, outcome) {
             State::Free => self.free_bytes -= len,
-            State::Controlled(_) if is_lost => link.congestion.on_lost(len),
+            State::Controlled(_) if is_lost => link.congestion.get().on_lost(len),
             State::Controlled(sent) => {
                 // The ack of an urgent burst's tail waits for data to ride on.
                 let is_prompt = self.channel.lane == Lane::Bulk || segment.end() < self.next;
                 let rtt = (segment.sends == 1 && is_prompt).then(|| now - segment.last_sent);
-                link.congestion.on_acked(len, sent, rtt);
+                link.congestion.get().on_acked(len, sent, rtt);
             }
             State::Lost => self.lost_segments -= 1,
             State::Held => {}

@@ -134,7 +134,7 @@ impl SendQueue {
 
     fn launch(&mut self, gate: Gate, len: usize, out: &mut Departure<'_, '_>) -> State {
         if gate == Gate::Congestion {
-            return State::Controlled(out.link.congestion.on_sent(out.now, len));
+            return State::Controlled(out.link.congestion.get().on_sent(out.now, len));
         }
         self.free_bytes += len;
         out.link.pace(out.now, len);

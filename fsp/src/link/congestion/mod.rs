@@ -6,12 +6,14 @@
 
 mod delay;
 mod growth;
+mod lazy;
 mod loss;
 #[cfg(test)]
 mod tests;
 
 use self::delay::{Delay, QUEUE_LIMIT, Round};
 use self::growth::Growth;
+pub(crate) use self::lazy::LazyCongestion;
 use self::loss::Loss;
 use crate::MAX_DATAGRAM;
 use crate::time::{Bucket, MS, NEVER, Nanos};

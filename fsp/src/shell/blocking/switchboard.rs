@@ -133,6 +133,10 @@ impl Node for Switchboard {
         }
     }
 
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        self.endpoint.prefetch(datagrams);
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         self.endpoint.next_deadline()
     }

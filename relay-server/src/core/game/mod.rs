@@ -260,6 +260,8 @@ impl Game {
             return;
         };
         cx.stats.count_tick(lateness);
+        cx.endpoint
+            .prefetch_connections(self.members.iter().map(|member| member.id));
         let period = self.params().tick();
         let missed = if lateness > MAX_CATCH_UP {
             self.params().frames_in(lateness)
