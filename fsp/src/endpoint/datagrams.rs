@@ -4,14 +4,27 @@ use std::time::Instant;
 
 use log::trace;
 
-use super::Endpoint;
+use super::{Endpoint, Listener};
 use crate::connection::Connection;
 use crate::time::{AT_ONCE, NEVER, Nanos};
 use crate::wire::handshake::Hint;
 use crate::wire::packet::{Described, Header, Packet};
 use crate::{MAX_DATAGRAM, Node, Path, Transmit};
 
+/// Connections go before replies to strangers, but on a server that always has more to send, not
+/// so many that nobody could get in.
+const MAX_AHEAD_OF_REPLY: u8 = 8;
+
 impl Endpoint {
+    fn has_reply(&self) -> bool {
+        self.listener.as_ref().is_some_and(Listener::has_reply)
+    }
+
+    fn take_reply(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.ahead_of_reply = 0;
+        self.listener.as_mut()?.take_reply(buffer)
+    }
+
     /// Returns whether a connection took the packet.
     fn on_sealed(&mut self, now: Nanos, path: Path, header: Header, packet: &[u8]) -> bool {
         let Self {
@@ -93,6 +106,12 @@ impl Node for Endpoint {
 
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
         let now = self.clock.advance(now);
+        if self.has_reply() {
+            if self.ahead_of_reply == MAX_AHEAD_OF_REPLY {
+                return self.take_reply(buffer);
+            }
+            self.ahead_of_reply += 1;
+        }
         let Self {
             slots,
             workspace,
@@ -119,7 +138,7 @@ impl Node for Endpoint {
                 return transmit;
             }
         }
-        self.listener.as_mut()?.take_reply(buffer)
+        self.take_reply(buffer)
     }
 
     fn prefetch(&self, datagrams: &[&[u8]]) {
@@ -132,11 +151,7 @@ impl Node for Endpoint {
 
     fn next_deadline(&self) -> Option<Instant> {
         let now = self.clock.now();
-        let has_reply = self
-            .listener
-            .as_ref()
-            .is_some_and(|listener| listener.has_reply());
-        let deadline = if has_reply {
+        let deadline = if self.has_reply() {
             now
         } else {
             self.slots.deadline(now).min(self.reminder_at)

@@ -42,6 +42,8 @@ pub struct Endpoint {
     /// `AT_ONCE` stands for one that the owner's own call raised, and so after the next transmit.
     reminder_at: Nanos,
     sheds_echoes: bool,
+    /// The packets that connections have sent while a reply to a stranger waited.
+    ahead_of_reply: u8,
     workspace: Box<Workspace>,
 }
 
@@ -60,6 +62,7 @@ impl Endpoint {
             last_closed: None,
             reminder_at: NEVER,
             sheds_echoes: false,
+            ahead_of_reply: 0,
             workspace: Box::new(Workspace::new(&seed)),
         })
     }

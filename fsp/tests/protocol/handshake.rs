@@ -204,7 +204,7 @@ fn with_no_server_it_keeps_trying_until_the_timeout() {
         5
     );
     assert_eq!(world.client().cause(), Some(&Cause::NoAnswer));
-    assert!((20..=50).contains(&capture.all().len()));
+    assert!((11..=19).contains(&capture.all().len()));
 }
 
 #[test]
@@ -277,6 +277,25 @@ fn a_flood_of_hellos_from_forged_addresses_keeps_nobody_out() {
         world.run(ms(1));
     }
     assert!(world.client().is_connected());
+}
+
+#[test]
+fn a_server_that_always_has_more_to_send_still_answers_a_hello() {
+    let mut world = World::connected(Link::lan());
+    let capture = world.capture();
+    world.dial(Link::lan(), config(), &credentials(), &[address(99)]);
+    world.run(ms(1));
+    let mut hello = capture.to(address(99)).remove(0);
+    let (id, mut now) = (world.server.id(), world.network.now());
+    let server = &mut world.server.endpoint;
+    server.receive(now, address(50).into(), &mut hello);
+    let is_welcomed = (0..20).any(|_| {
+        now += ms(1);
+        server.send(now, id, Channel::URGENT, b"frame").unwrap();
+        let transmit = server.poll_transmit(now, &mut [0; fsp::MAX_DATAGRAM]);
+        transmit.unwrap().path.remote == address(50)
+    });
+    assert!(is_welcomed);
 }
 
 #[test]
