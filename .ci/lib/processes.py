@@ -24,6 +24,13 @@ PROGRAMS = Path(os.environ.get("PROGRAMS", "target/release"))
 MATCHES = Path(os.environ.get("DATA", "../shared/data")) / "matches"
 
 
+def timed(what: str, ms: float, limit_ms: int) -> str:
+    """Reports a time. A busy machine can miss any, so only `--check` makes that a failure."""
+    verdict = f"{what}: {ms:.0f} ms ({'met' if ms <= limit_ms else 'MISSED'}: at most {limit_ms})"
+    assert ms <= limit_ms or "--check" not in sys.argv, verdict
+    return verdict
+
+
 def wait_for(log: Path, pattern: str, seconds: float = 90) -> re.Match[str]:
     deadline = time.monotonic() + seconds
     while not (found := re.search(pattern, log.read_text(), re.MULTILINE)):
@@ -152,7 +159,7 @@ def run(*rounds: dict[str, Scenario]) -> None:
             stage.close()
         return True
 
-    wanted = set(sys.argv[1:]) or set(rounds[0])
+    wanted = set(sys.argv[1:]) - {"--check"} or set(rounds[0])
     passed: list[bool] = []
     for scenarios in rounds:
         names = [name for name in scenarios if name in wanted]

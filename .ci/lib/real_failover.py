@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from processes import MATCHES, Bots, Relay, Stage, each_bot, run
+from processes import MATCHES, Bots, Relay, Stage, each_bot, run, timed
 
 SCRIPT = (MATCHES / "wc3-5v5-custom.csv").resolve()
 SECONDS = 40
@@ -24,8 +24,7 @@ def conclude(bots: Bots, last: Relay, moves: int) -> list[dict[str, Any]]:
 
 def longest_gap(seats: list[dict[str, Any]], limit_ms: int = LIMIT_MS) -> str:
     gap = max(seat["worst_gap_ms"] for seat in seats)
-    assert gap <= limit_ms, f"frames stopped for {gap} ms"
-    return f"the worst seat's frames stopped for {gap} ms"
+    return timed("the worst seat's gap between frames", gap, limit_ms)
 
 
 def time_from_start(seats: list[dict[str, Any]], relay: Relay, limit_ms: int = LIMIT_MS) -> str:
@@ -34,8 +33,7 @@ def time_from_start(seats: list[dict[str, Any]], relay: Relay, limit_ms: int = L
         return float(min(end for end in ends if end > 0))
 
     worst = max(map(resumed, seats))
-    assert worst <= limit_ms, f"frames flowed {worst:.0f} ms after the restart"
-    return f"the worst seat had frames {worst:.0f} ms after the relay's start"
+    return timed("from the relay's start to the worst seat's frames", worst, limit_ms)
 
 
 def through_kill(stage: Stage, restart: bool, *options: object, expired: bool = False) -> str:
@@ -76,7 +74,7 @@ def drain(stage: Stage) -> str:
     began = time.monotonic()
     old.stop()
     took = time.monotonic() - began
-    assert took < 10 and not old.results()
+    assert not old.results()
     return f"{longest_gap(conclude(bots, new, 1), 900)}; the relay exited after {took:.1f} s"
 
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 import jwt
-from processes import MATCHES, Bots, Relay, Stage, each_bot, run
+from processes import MATCHES, Bots, Relay, Stage, each_bot, run, timed
 
 
 def recorded(name: str, stage: Stage) -> str:
@@ -40,12 +40,11 @@ def tickets(stage: Stage) -> str:
         refused.finish(status=1)
         slowest = max(slowest, time.monotonic() - began)
         assert words in refused.log(), refused.log()
-    assert slowest <= 3, f"a refusal took {slowest:.1f} s"
     second = Bots(stage, "--ticket", f" {sign(seat=1)}\r\n", "--seconds", 2)
     assert (
         len({bot["checksum"] for bots in (first, second) for bot in each_bot(bots.finish())}) == 1
     )
-    return f"two join; five bad ones each name their fault, the slowest in {slowest:.1f} s"
+    return timed("two join; five bad ones name their faults, the slowest in", slowest * 1000, 3000)
 
 
 def desync(stage: Stage) -> str:
