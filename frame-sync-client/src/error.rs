@@ -28,10 +28,9 @@ pub enum Error {
         /// What became of each relay.
         detail: String,
     },
-    /// The match has outgrown the history that the relay keeps, and the game has no snapshots.
-    #[error(
-        "the start of the match is no longer kept, and the game offers no snapshots to join from"
-    )]
+    /// The match has outgrown the history that the relay keeps, and the game has no snapshots, or
+    /// no good one came within the rejoin timeout.
+    #[error("the start of the match is no longer kept, and there is no snapshot to join from")]
     HistoryLost,
     /// The replay has what no match can, such as a seat that joins twice.
     #[error("frame {frame} of the replay is forged: {}", EventOrder::BREACH)]

@@ -85,10 +85,6 @@ impl Checkpoint {
         }
     }
 
-    pub fn seat_count(&self) -> usize {
-        self.seats.len()
-    }
-
     /// A seat that the match does not have reads as free.
     pub fn seat(&self, seat: Seat) -> SeatRecord {
         self.seats.get(seat.index()).copied().unwrap_or_default()

@@ -313,14 +313,17 @@ fn a_match_ends_at_12_hours_with_that_reason() {
 
 #[test]
 fn past_the_limit_on_history_a_rejoin_needs_a_snapshot() {
-    for has_snapshots in [true, false] {
+    for (has_snapshots, snapshot_bytes) in [(true, 1 << 20), (true, 0), (false, 1 << 20)] {
         let game = if has_snapshots {
             Game::default()
         } else {
             Game::default().without_snapshots()
         };
         let mut world = World::with_players(2)
-            .limits(|limits| limits.history_bytes = 200_000)
+            .limits(|limits| {
+                (limits.history_bytes, limits.snapshot_bytes) = (200_000, snapshot_bytes)
+            })
+            .client_config(Config::default().rejoin_timeout(secs(10)))
             .game(game)
             .start();
         for _ in 0..150 {
@@ -330,7 +333,11 @@ fn past_the_limit_on_history_a_rejoin_needs_a_snapshot() {
         assert!(world.relay(0).matches()[0].history_bytes <= 200_000);
         world.restart(Seat(1));
         world.run(secs(4));
-        let expected = (!has_snapshots).then_some(&Error::HistoryLost);
+        if snapshot_bytes == 0 {
+            assert_eq!(world.bot(Seat(1)).failure(), None);
+            world.run(secs(20));
+        }
+        let expected = (!has_snapshots || snapshot_bytes == 0).then_some(&Error::HistoryLost);
         assert_eq!(world.bot(Seat(1)).failure(), expected);
         world.finish();
     }
@@ -364,4 +371,27 @@ fn a_relay_at_its_limit_of_matches_connections_or_memory_says_full_and_plays_on(
         assert_refused(&mut world, id, RefusalKind::Full, &[words]);
         world.finish();
     }
+}
+
+#[test]
+fn a_busy_relay_sheds_acks_and_then_echoes_and_then_refuses_matches() {
+    let mut world = World::with_players(10).link(Link::lte()).start();
+    world.play(&Script::random(10, secs(70), 1));
+    world.run(secs(20));
+    let [idle, busy, busier] = [0.0, 0.5, 0.7].map(|utilisation| {
+        world.on_relay(0, |relay, _| relay.set_utilisation(utilisation));
+        let before = world.relay(0).stats();
+        world.run(secs(15));
+        let after = world.relay(0).stats();
+        (
+            after.bare_acks_received - before.bare_acks_received,
+            after.packets_sent - before.packets_sent,
+        )
+    });
+    assert!(busy.0 * 2 < idle.0, "{idle:?} {busy:?}");
+    assert!(busier.1 * 3 < busy.1 * 2, "{busy:?} {busier:?}");
+    world.on_relay(0, |relay, _| relay.set_utilisation(0.8));
+    let id = join_other(&mut world, Params::new("other", 1));
+    assert_refused(&mut world, id, RefusalKind::Full, &["no CPU to spare"]);
+    world.finish();
 }

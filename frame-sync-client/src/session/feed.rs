@@ -84,6 +84,8 @@ pub(super) struct Feeder {
     snapshot: Option<Arriving>,
     /// When the wait for history began, or some last came.
     waiting_since: Option<Instant>,
+    /// Since when only a snapshot could help, the history being gone.
+    stranded_since: Option<Instant>,
     saves: Vec<SaveOrder>,
     /// A snapshot on its way to the relay, and how much of it has gone.
     donation: Option<(Frame, Vec<u8>, usize)>,
@@ -386,9 +388,14 @@ impl Session {
                 return self.feeder.source == Source::Snapshot;
             }
         };
+        let is_stranded = lacks_history && self.history.is_exhausted();
+        let since = is_stranded.then(|| self.feeder.stranded_since.unwrap_or(self.now));
+        self.feeder.stranded_since = since;
         if !lacks_history {
             self.feeder.waiting_since = None;
-        } else if self.history.is_exhausted() && !snapshots {
+        } else if since
+            .is_some_and(|since| !snapshots || since + self.options.rejoin_timeout <= self.now)
+        {
             self.fail(Error::HistoryLost);
         } else if *self.feeder.waiting_since.get_or_insert(self.now) + HISTORY_PATIENCE <= self.now
             && snapshots

@@ -26,6 +26,8 @@ pub(super) struct Context {
     pub(super) limits: Limits,
     pub(super) record: bool,
     pub(super) ack_empty_frames: bool,
+    /// While the worker is busy, no frame asks for an ack.
+    pub(super) sheds_acks: bool,
     pub(super) secrets: Vec<Secret>,
     pub(super) seal_keys: Vec<SealKey>,
     pub(super) dice: Dice,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use frame_sync_proto::RefusalKind;
-use serde::Serialize;
+use frame_sync_proto::{Instance, RefusalKind, Seat, SeatState};
+use serde::{Serialize, Serializer};
 
 /// How much of the limits for a whole relay is in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -112,7 +112,7 @@ impl Stats {
             rest: overloaded, draining, utilisation, refusals, tick_lateness
         }
         self.overloaded |= other.overloaded;
-        self.draining |= other.draining;
+        self.draining &= other.draining;
         self.utilisation = self.utilisation.max(other.utilisation);
         for (kind, count) in &other.refusals {
             *self.refusals.entry(*kind).or_default() += count;
@@ -161,8 +161,9 @@ pub enum Phase {
 pub struct MatchInfo {
     /// The match's id.
     pub id: String,
-    /// This run of it, in hexadecimal.
-    pub instance: String,
+    /// This run of it.
+    #[serde(serialize_with = "as_text")]
+    pub instance: Instance,
     /// The round of its epoch: 0 where it began, and higher after each move.
     pub epoch: u32,
     /// How far it has come.
@@ -181,10 +182,12 @@ pub struct MatchInfo {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SeatInfo {
-    /// The seat's number.
-    pub seat: u8,
-    /// `free`, `loading`, `ready`, `playing`, `silent`, `repairing`, `dropped` or `gone`.
-    pub state: &'static str,
+    /// The seat.
+    #[serde(serialize_with = "as_number")]
+    pub seat: Seat,
+    /// What it is doing.
+    #[serde(serialize_with = "as_name")]
+    pub state: SeatState,
     /// Its address, if it is connected.
     pub address: Option<std::net::SocketAddr>,
     /// Its round trip.
@@ -193,4 +196,25 @@ pub struct SeatInfo {
     pub loss: f64,
     /// How many frames its game is behind.
     pub lag_frames: u32,
+}
+
+fn as_text<S: Serializer>(instance: &Instance, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(instance)
+}
+
+fn as_number<S: Serializer>(seat: &Seat, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_u8(seat.0)
+}
+
+fn as_name<S: Serializer>(state: &SeatState, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match state {
+        SeatState::Free => "free",
+        SeatState::Loading => "loading",
+        SeatState::Ready => "ready",
+        SeatState::Silent => "silent",
+        SeatState::Repairing => "repairing",
+        SeatState::Dropped => "dropped",
+        SeatState::Gone => "gone",
+        _ => "playing",
+    })
 }

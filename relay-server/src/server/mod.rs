@@ -81,6 +81,8 @@ impl Server {
         let mut total = Stats {
             events_dropped: self.shared.events.dropped.load(Relaxed),
             record_failures: self.shared.events.record_failures.load(Relaxed),
+            // Until every worker drains, one may still take a match.
+            draining: true,
             ..Stats::default()
         };
         lock(&self.shared.last_stats)

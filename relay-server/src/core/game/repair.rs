@@ -136,7 +136,15 @@ impl Game {
                 let latest = job.last_deadline.min(cx.now + DONOR_WAIT);
                 (job.complete, job.deadline) = (complete, (job.deadline + earned).min(latest));
             }
-            None => job.deadline = cx.now,
+            None => {
+                let (size, limit) = (piece.total, cx.limits.snapshot_bytes);
+                if size as usize > limit {
+                    log::warn!(
+                        "a snapshot has {size} bytes, and the limit `snapshot_bytes` is {limit}"
+                    );
+                }
+                job.deadline = cx.now;
+            }
         }
     }
 

@@ -84,8 +84,8 @@ impl Game {
 
     pub(in crate::core) fn info(&self, cx: &Context) -> MatchInfo {
         let seat_info = |link: SeatLink| SeatInfo {
-            seat: link.seat.0,
-            state: name(link.state),
+            seat: link.seat,
+            state: link.state,
             address: self
                 .member_in(link.seat)
                 .and_then(|member| Some(cx.endpoint.peer(member.id)?.address())),
@@ -95,7 +95,7 @@ impl Game {
         };
         MatchInfo {
             id: self.match_id(),
-            instance: self.instance().to_string(),
+            instance: self.instance(),
             epoch: self.epoch.round(),
             phase: match &self.replica.checkpoint {
                 _ if !self.has_started() => Phase::Lobby,
@@ -108,18 +108,5 @@ impl Game {
             spectators: self.onlookers(),
             seats: self.links(cx).map(seat_info).collect(),
         }
-    }
-}
-
-fn name(state: SeatState) -> &'static str {
-    match state {
-        SeatState::Free => "free",
-        SeatState::Loading => "loading",
-        SeatState::Ready => "ready",
-        SeatState::Silent => "silent",
-        SeatState::Repairing => "repairing",
-        SeatState::Dropped => "dropped",
-        SeatState::Gone => "gone",
-        _ => "playing",
     }
 }

@@ -150,7 +150,7 @@ impl Game {
                 return cx.hang_up(member.id, close_code::RETRY);
             };
             let message = self.stream.message(member.cursor, body);
-            let sent = if body.is_empty() && !cx.ack_empty_frames {
+            let sent = if cx.sheds_acks || (body.is_empty() && !cx.ack_empty_frames) {
                 cx.endpoint.send_quiet(cx.now, member.id, MAIN, message)
             } else {
                 cx.endpoint.send(cx.now, member.id, MAIN, message)

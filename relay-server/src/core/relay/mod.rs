@@ -1,20 +1,21 @@
 //! One worker's worth of matches behind one endpoint.
 
+mod connections;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use frame_sync_proto::internal::{Dice, Notice, Reader, Request, SealKey, close_code, transport};
-use frame_sync_proto::{EndReason, Refusal, RefusalKind, Seat, Secret};
-use fsp::{ConnectionId, Disconnect, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
+use frame_sync_proto::internal::{Dice, SealKey, close_code, transport};
+use frame_sync_proto::{EndReason, Seat, Secret};
+use fsp::{ConnectionId, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
 
-use super::admission::{TicketKeys, check_ticket, check_version, full, protocol};
+use super::admission::TicketKeys;
 use super::config::{Config, ConfigError};
-use super::context::{Context, MAIN};
+use super::context::Context;
 use super::event::Event;
 use super::game::Game;
-use super::guest::Guest;
 use super::open::Desk;
 use super::stats::{Load, MatchInfo, Stats};
 use super::tombstones::Tombstones;
@@ -22,10 +23,10 @@ use super::venue::Venue;
 
 /// Clients take a second of silence as a sign that the relay has died.
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
-/// How long a connection without a ticket has to ask for one.
-const DESK_WAIT: Duration = Duration::from_secs(5);
-/// The shares of a core at which a worker sheds echoes, and refuses new matches.
-const SHED_FROM: f32 = 0.7;
+/// The shares of a core at which a worker sheds acks, which costs its clients bytes; sheds echoes,
+/// which costs them time; and refuses new matches.
+const SHED_ACKS_FROM: f32 = 0.5;
+const SHED_ECHOES_FROM: f32 = 0.7;
 const REFUSE_FROM: f32 = 0.8;
 
 /// Why an operator's order could not be carried out.
@@ -102,6 +103,7 @@ impl Relay {
                 limits: config.limits,
                 record: config.record,
                 ack_empty_frames: config.ack_empty_frames,
+                sheds_acks: false,
                 secrets: Vec::new(),
                 seal_keys: Vec::new(),
                 dice,
@@ -146,9 +148,11 @@ impl Relay {
     }
 
     /// Says what share of the time, from 0 to 1, the thread that runs this relay has lately been
-    /// busy. From 0.7 the relay sheds echoes, and from 0.8 it refuses new matches.
+    /// busy. From 0.5 its frames ask for no acks, from 0.7 it sheds echoes, and from 0.8 it refuses
+    /// new matches.
     pub fn set_utilisation(&mut self, busy: f32) {
-        self.cx.endpoint.shed_echoes(busy >= SHED_FROM);
+        self.cx.sheds_acks = busy >= SHED_ACKS_FROM;
+        self.cx.endpoint.shed_echoes(busy >= SHED_ECHOES_FROM);
         self.cx.stats.overloaded = busy >= REFUSE_FROM;
     }
 
@@ -322,77 +326,6 @@ impl Relay {
         true
     }
 
-    /// Handles the endpoint's events, and tells whether there were any.
-    fn take_events(&mut self) -> bool {
-        let mut any = false;
-        while let Some(event) = self.cx.endpoint.poll_event() {
-            any = true;
-            match event {
-                fsp::Event::Incoming(id) => self.on_incoming(id),
-                fsp::Event::Readable(id) => self.on_readable(id),
-                fsp::Event::Closed(id, disconnect) => self.on_closed(id, &disconnect),
-                _ => {}
-            }
-        }
-        any
-    }
-
-    fn on_incoming(&mut self, id: ConnectionId) {
-        match self.admit(id) {
-            Ok(slot) => {
-                if self.connections.len() <= id.index() {
-                    self.connections.resize(id.index() + 1, None);
-                }
-                self.connections[id.index()] = Some((id, slot));
-                self.cx.load.connections += 1;
-                self.cx.endpoint.accept(id);
-            }
-            Err(refusal) => {
-                self.cx
-                    .endpoint
-                    .refuse(id, refusal.kind().code(), refusal.message());
-                self.cx.count_refusal(id, refusal);
-            }
-        }
-    }
-
-    /// Gives the slot of the connection's venue, or `None` if it has come for a ticket.
-    fn admit(&mut self, id: ConnectionId) -> Result<Option<usize>, Refusal> {
-        let limit = self.cx.limits.connections;
-        if self.shut {
-            return Err(Refusal::new(
-                RefusalKind::Draining,
-                "the relay is shutting down",
-            ));
-        } else if self.cx.total_load().connections >= limit {
-            return Err(full(&format!(
-                "it has reached its limit of {limit} connections"
-            )));
-        }
-        let peer = self
-            .cx
-            .endpoint
-            .peer(id)
-            .ok_or_else(|| protocol("the connection has gone"))?;
-        let Some(identity) = peer.identity() else {
-            if self.desk.is_none() {
-                return Err(Refusal::new(
-                    RefusalKind::BadTicket,
-                    "this relay is not open: it needs a ticket",
-                ));
-            }
-            self.at_desk.push_back((self.cx.now + DESK_WAIT, id));
-            return Ok(None);
-        };
-        let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
-        let index = self.slot_for(claims.params().match_id());
-        let mut admitted = Ok(());
-        self.visit(index, |venue, cx| {
-            admitted = venue.admit(cx, Guest::new(id, claims, secret, cx.now))
-        });
-        admitted.map(|()| Some(index))
-    }
-
     fn slot_for(&mut self, match_id: &str) -> usize {
         *self.by_match.entry(match_id.to_owned()).or_insert_with(|| {
             let index = self.free_slots.pop().unwrap_or_else(|| {
@@ -406,66 +339,6 @@ impl Relay {
             });
             index
         })
-    }
-
-    fn on_readable(&mut self, id: ConnectionId) {
-        let mut message = std::mem::take(&mut self.incoming);
-        match self.connections.get(id.index()) {
-            Some(&Some((_, Some(index)))) => {
-                self.visit(index, |venue, cx| venue.read(cx, id, &mut message))
-            }
-            Some(Some((_, None))) => {
-                while self.cx.endpoint.recv(id, MAIN, &mut message) {
-                    if let Err(refusal) = self.serve_at_desk(id, &message) {
-                        self.cx.refuse(id, refusal);
-                    }
-                }
-            }
-            _ => {}
-        }
-        self.incoming = message;
-    }
-
-    fn serve_at_desk(&mut self, id: ConnectionId, message: &[u8]) -> Result<(), Refusal> {
-        match (
-            Reader::new(message).get().map_err(protocol)?,
-            &mut self.desk,
-        ) {
-            (Request::Hello { version }, _) => check_version(version)?,
-            (
-                Request::Ticket {
-                    params,
-                    player,
-                    relay,
-                },
-                Some(desk),
-            ) => {
-                let game_of = |id: &str| game_of(&self.by_match, &self.slots, id);
-                let ticket = desk.issue(&mut self.cx, game_of, &params, player, relay)?;
-                self.cx.notify(
-                    id,
-                    &Notice::Ticket {
-                        ticket: ticket.as_str(),
-                    },
-                );
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn on_closed(&mut self, id: ConnectionId, disconnect: &Disconnect) {
-        let Some((_, slot)) = self.connections.get_mut(id.index()).and_then(Option::take) else {
-            return;
-        };
-
-        self.cx.load.connections -= 1;
-        self.cx.stats.count_traffic(&disconnect.stats());
-        if let Some(index) = slot {
-            self.visit(index, |venue, cx| {
-                venue.on_closed(cx, id, disconnect.cause())
-            });
-        }
     }
 }
 
