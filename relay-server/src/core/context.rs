@@ -13,6 +13,8 @@ use super::event::Event;
 use super::stats::{Load, Stats};
 use super::tombstones::Tombstones;
 
+/// Matches tick together at multiples of this, since a wake-up costs as much as ten packets.
+const TICK_GRID_MS: u64 = 3;
 /// An owner that never polls loses the oldest events beyond these.
 const MAX_EVENTS: usize = 65_536;
 /// Refusals are only counted while this many events wait, so that they crowd out no result.
@@ -36,7 +38,7 @@ pub(super) struct Context {
     pub(super) stats: Stats,
     pub(super) load: Load,
     pub(super) load_elsewhere: Load,
-    /// Ticks fall on whole milliseconds from here, so that matches share the worker's wake-ups.
+    /// Where the grid of ticks begins.
     pub(super) origin: Instant,
     pub(super) phases_given: u32,
     pub(super) outgoing: Vec<u8>,
@@ -129,6 +131,7 @@ impl Context {
         self.phases_given = self.phases_given.wrapping_add(0x9e37_79b9);
         let period = period.as_millis() as u64;
         let phase = (u64::from(self.phases_given) * period) >> 32;
+        let phase = phase - phase % TICK_GRID_MS;
         let soonest = (self.now - self.origin).as_millis() as u64 + 1;
         let wait = (phase + period - soonest % period) % period;
         self.origin + Duration::from_millis(soonest + wait)

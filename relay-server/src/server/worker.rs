@@ -20,7 +20,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// From this many connections a worker reads in batches. No command is later for it, since the
 /// socket is read before every tick; an answer to a handshake or a probe waits this long at most.
 const BATCH_FROM: usize = 100;
-const READ_INTERVAL: Duration = Duration::from_millis(2);
+const READ_INTERVAL: Duration = Duration::from_millis(3);
 const WAITING_JOBS: usize = 64;
 const WAITING_DATAGRAMS: usize = 1024;
 

@@ -23,6 +23,9 @@ use super::venue::Venue;
 
 /// Clients take a second of silence as a sign that the relay has died.
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
+/// Further ticks wait while this many packets do, which so leave before the cache has lost them.
+const MAX_UNSENT: usize = 40;
+const PACKETS_A_TICK: usize = 10;
 /// The shares of a core at which a worker sheds acks, which costs its clients bytes; sheds echoes,
 /// which costs them time; and refuses new matches.
 const SHED_ACKS_FROM: f32 = 0.5;
@@ -67,6 +70,8 @@ pub struct Relay {
     by_match: BTreeMap<String, usize>,
     timers: BinaryHeap<Reverse<(Instant, usize)>>,
     shut: bool,
+    /// A guess at the packets that ticks have left to send.
+    unsent: usize,
     incoming: Vec<u8>,
 }
 
@@ -124,6 +129,7 @@ impl Relay {
             by_match: BTreeMap::new(),
             timers: BinaryHeap::new(),
             shut: false,
+            unsent: 0,
             incoming: Vec::new(),
         };
         relay.set_secrets(config.secrets);
@@ -361,9 +367,13 @@ impl Node for Relay {
         self.advance(now);
         loop {
             // Ticks go first: a frame then takes along the acks and copies that are due.
-            while self.run_timer() {}
+            while self.unsent < MAX_UNSENT && self.run_timer() {
+                self.unsent += PACKETS_A_TICK;
+            }
+            let may_have_timers = self.unsent >= MAX_UNSENT;
             let transmit = self.cx.endpoint.poll_transmit(now, buffer);
-            if transmit.is_some() || !self.take_events() {
+            self.unsent = transmit.map_or(0, |_| self.unsent.saturating_sub(1));
+            if transmit.is_some() || !(self.take_events() || may_have_timers) {
                 return transmit;
             }
         }
