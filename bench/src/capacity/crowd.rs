@@ -2,15 +2,16 @@
 //!
 //! A real client costs more than the relay spends on it, so one core of them could not fill a relay.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Instant;
 
 use frame_sync_proto::internal::transport::{self, MAIN};
 use frame_sync_proto::internal::{
     Attach, Down, Entrance, Holder, Malformed, Notice, Order, OrderKind, Position, Reader, Request,
-    VERSION, Wire,
+    Status, VERSION, Welcome, Wire,
 };
-use frame_sync_proto::{Frame, Params};
+use frame_sync_proto::{Frame, Params, RefusalKind};
 use fsp::sim::Rng;
 use fsp::{Channel, ConnectionId, Endpoint, Event, MAX_DATAGRAM, Node, Path, Transmit};
 
@@ -30,9 +31,11 @@ struct Table {
 pub(super) struct Crowd {
     endpoint: Endpoint,
     relay: SocketAddr,
-    /// Each player's connection and next frame. No connection ends, so its index is the player's.
+    /// Each player's connection and next frame. A connection's index is its player's.
     players: Vec<(ConnectionId, Frame)>,
     tables: Vec<Option<Table>>,
+    /// The matches that the relay had no room for.
+    refused: BTreeSet<usize>,
     rng: Rng,
     /// The next command of anyone.
     due: Instant,
@@ -50,6 +53,7 @@ impl Crowd {
             relay,
             players: Vec::new(),
             tables: Vec::new(),
+            refused: BTreeSet::new(),
             rng,
             due: Instant::now(),
             incoming: Vec::new(),
@@ -66,6 +70,11 @@ impl Crowd {
         let id = self
             .endpoint
             .connect(now, &[alias], &transport::credentials(&ticket))?;
+        if id.index() != index {
+            return Err(
+                "players began to lose their connections while others were still joining".into(),
+            );
+        }
         self.players.push((id, Frame(0)));
         self.tables.resize_with(index / SEATS + 1, || None);
         let attach = Attach {
@@ -81,9 +90,16 @@ impl Crowd {
         Ok(())
     }
 
-    /// How many frames each player has got.
+    /// How many frames each player of the matches that were let in has got.
     pub(super) fn frames(&self) -> impl Iterator<Item = u64> {
-        self.players.iter().map(|(_, next)| next.0.into())
+        self.players
+            .iter()
+            .filter(|(id, _)| !self.is_refused(*id))
+            .map(|(_, next)| next.0.into())
+    }
+
+    fn is_refused(&self, id: ConnectionId) -> bool {
+        self.refused.contains(&(id.index() / SEATS))
     }
 
     fn say<'a>(&mut self, now: Instant, id: ConnectionId, message: &impl Wire<'a>) {
@@ -98,7 +114,9 @@ impl Crowd {
         while let Some(event) = self.endpoint.poll_event() {
             match event {
                 Event::Readable(id) => self.read(now, id),
-                Event::Closed(_, disconnect) => self.fault = Some(disconnect.to_string()),
+                Event::Closed(id, why) if !self.is_refused(id) => {
+                    self.fault = Some(why.to_string())
+                }
                 _ => {}
             }
         }
@@ -118,10 +136,16 @@ impl Crowd {
     }
 
     fn on_notice(&mut self, now: Instant, id: ConnectionId, notice: Notice<'_>) {
-        let Notice::Welcome(welcome) = notice else {
-            self.fault = Some(format!("{notice:?}"));
-            return;
-        };
+        match notice {
+            Notice::Welcome(welcome) => self.on_welcome(now, id, &welcome),
+            Notice::Status(Status::Declined(why)) if why.kind() == RefusalKind::Full => {
+                self.refused.insert(id.index() / SEATS);
+            }
+            other => self.fault = Some(format!("{other:?}")),
+        }
+    }
+
+    fn on_welcome(&mut self, now: Instant, id: ConnectionId, welcome: &Welcome) {
         if let Entrance::Continue(end) = welcome.resume.entrance {
             self.tables[id.index() / SEATS].get_or_insert_with(|| Table {
                 params: welcome.setup.params().clone(),

@@ -6,12 +6,10 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, Instant};
 
 use fsp::sim::Rng;
-use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
+use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
-use nix::sys::socket::{
-    MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg, setsockopt, sockopt,
-};
+use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 
 use super::process::{Sample, Server};
 use super::schedule::Schedule;
@@ -44,8 +42,10 @@ pub(super) struct Floor {
 impl Floor {
     pub(super) fn new(players: usize, players_port: u16, traffic: Traffic) -> Result<Self> {
         let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
-        setsockopt(&socket, sockopt::RcvBuf, &(4 << 20))?;
-        setsockopt(&socket, sockopt::SndBuf, &(4 << 20))?;
+        // It gets the options of the other relays' sockets, which a clone shares.
+        drop(Driver::from_socket(socket.try_clone()?)?);
+        socket.set_nonblocking(false)?;
+
         Ok(Self {
             socket,
             players_port,

@@ -27,7 +27,8 @@ pub(super) trait Player: Node {
 
 pub(super) trait Load {
     fn run_for(&mut self, time: Duration) -> io::Result<()>;
-    /// How many are not playing yet.
+    /// How many the relay has let in, and how many of those are not playing yet.
+    fn admitted(&self) -> usize;
     fn waiting(&self) -> usize;
     /// How many frames all have got, if they read them.
     fn frames(&self) -> Option<u64>;
@@ -56,6 +57,10 @@ pub(super) trait Load {
 impl<P: Player> Load for Swarm<P> {
     fn run_for(&mut self, time: Duration) -> io::Result<()> {
         Swarm::run_for(self, time)
+    }
+
+    fn admitted(&self) -> usize {
+        self.players().len()
     }
 
     fn waiting(&self) -> usize {
@@ -93,6 +98,10 @@ impl CrowdLoad {
 impl Load for CrowdLoad {
     fn run_for(&mut self, time: Duration) -> io::Result<()> {
         swarm::run(&mut self.driver, &mut self.node, time)
+    }
+
+    fn admitted(&self) -> usize {
+        self.node.players.frames().count()
     }
 
     fn waiting(&self) -> usize {

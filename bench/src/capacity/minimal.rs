@@ -21,7 +21,7 @@ use crate::peers::{End, Lane, enet, kcp};
 use crate::workload::{COMMAND_BYTES, COMMANDS_PER_SECOND, poisson_gap};
 
 /// As in our relay.
-const READ_INTERVAL: Duration = Duration::from_millis(2);
+const READ_INTERVAL: Duration = Duration::from_millis(3);
 const SERVICE_MS: usize = kcp::INTERVAL.as_millis() as usize;
 
 /// Datagrams waiting to be sent, end to end in one buffer.

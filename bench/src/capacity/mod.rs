@@ -74,6 +74,7 @@ fn parse_players(text: &str) -> std::result::Result<usize, &'static str> {
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
     let mut counts = options.players.clone();
     counts.sort_unstable();
+    report.note("fsp: a row has fewer players than were asked for if the relay refused the rest");
     report.note("floor: a bare batched socket loop that moves as many datagrams as fsp did");
     #[cfg(feature = "peers")]
     report.note("kcp, enet: minimal frame relays on fsp's batched socket, serviced every 10 ms, not encrypted");
@@ -95,9 +96,10 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
             };
             largest = Some((show(trial.ours()?), trial));
         }
-        let Some((ours, trial)) = largest else {
+        let Some((ours, mut trial)) = largest else {
             continue;
         };
+        let asked = std::mem::replace(&mut trial.players, ours.players);
         for peer in OTHERS
             .iter()
             .filter(|peer| options.peers.iter().any(|chosen| chosen == *peer))
@@ -105,6 +107,7 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
             show(trial.other(peer, &ours)?);
         }
         if link.name == "lan" {
+            report.at_least("lan: players let in", ours.players as f64, asked as f64);
             judge(&ours, &results, report);
         }
     }
@@ -230,42 +233,42 @@ impl Trial<'_> {
         &self,
         peer: &'static str,
         mut relay: RelayProcess,
-        mut swarm: L,
+        mut load: L,
         add: impl Fn(&mut L, usize) -> Result<()>,
     ) -> Result<Figures> {
-        let empty = relay.sample(|| swarm.run_for(MOMENT))?;
+        let empty = relay.sample(|| load.run_for(MOMENT))?;
         // Handshakes in a rush would make our relay refuse matches that it could carry.
         let match_interval = MOMENT * if peer == "fsp" { 20 } else { 2 };
         for index in 0..self.players {
-            add(&mut swarm, index)?;
+            add(&mut load, index)?;
             if index % SEATS == 0 {
-                swarm.run_for(match_interval)?;
+                load.run_for(match_interval)?;
             }
         }
-        swarm
-            .await_start()
+        load.await_start()
             .map_err(|error| format!("{peer}: {error}"))?;
-        swarm.run_for(WARM_UP)?;
+        load.run_for(WARM_UP)?;
 
-        let first = relay.sample(|| swarm.run_for(MOMENT))?;
-        let (start, load_before, frames_before) =
-            (Instant::now(), process::cpu_time()?, swarm.frames());
-        swarm.run_for(self.time)?;
-        let (time, load) = (start.elapsed(), process::cpu_time()? - load_before);
-        swarm.check().map_err(|error| format!("{peer}: {error}"))?;
-        let due = time.div_duration_f64(TICK) * self.players as f64;
+        let first = relay.sample(|| load.run_for(MOMENT))?;
+        let (start, cpu_before, frames_before) =
+            (Instant::now(), process::cpu_time()?, load.frames());
+        load.run_for(self.time)?;
+        let (time, cpu) = (start.elapsed(), process::cpu_time()? - cpu_before);
+        load.check().map_err(|error| format!("{peer}: {error}"))?;
+        let players = load.admitted();
+        let due = time.div_duration_f64(TICK) * players as f64;
         Ok(Figures {
             peer,
-            players: self.players,
-            frames_percent: swarm
+            players,
+            frames_percent: load
                 .frames()
                 .zip(frames_before)
                 .map(|(after, before)| 100.0 * (after - before) as f64 / due),
-            load_percent: 100.0 * load.div_duration_f64(time),
+            load_percent: 100.0 * cpu.div_duration_f64(time),
             kib_per_player: first.resident_kib.saturating_sub(empty.resident_kib) as f64
-                / self.players as f64,
+                / players as f64,
             first,
-            last: relay.sample(|| swarm.run_for(MOMENT))?,
+            last: relay.sample(|| load.run_for(MOMENT))?,
         })
     }
 }

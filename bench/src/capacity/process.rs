@@ -5,11 +5,14 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::time::{ClockId, clock_gettime};
+use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::floor::{Floor, Traffic};
@@ -63,11 +66,15 @@ pub(super) struct RelayProcess {
 
 impl RelayProcess {
     pub(super) fn spawn(kind: &Kind) -> Result<Self> {
+        // Left to itself, the kernel often moves a process to the core of the one that woke it.
+        let [own, relays] = cores()?;
+        pin(relays)?;
         let mut child = Command::new(std::env::current_exe()?)
             .args(["relay", &serde_json::to_string(kind)?])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
+        pin(own)?;
         let lines = read_lines(child.stdout.take().ok_or("the relay has no output")?);
         let address = lines
             .recv()
@@ -102,6 +109,23 @@ impl Drop for RelayProcess {
         // Waiting closes its input first.
         let _ = self.child.wait();
     }
+}
+
+/// The first and the last of the cores that this process was given.
+fn cores() -> Result<[usize; 2]> {
+    static CORES: LazyLock<nix::Result<CpuSet>> =
+        LazyLock::new(|| sched_getaffinity(Pid::from_raw(0)));
+    let given = (*CORES)?;
+    let mut cores = (0..CpuSet::count()).filter(|core| given.is_set(*core) == Ok(true));
+    let first = cores.next().ok_or("this process has no core")?;
+    Ok([first, cores.next_back().unwrap_or(first)])
+}
+
+/// Keeps this thread, and what it starts from now on, on one core.
+fn pin(core: usize) -> nix::Result<()> {
+    let mut only = CpuSet::new();
+    only.set(core)?;
+    sched_setaffinity(Pid::from_raw(0), &only)
 }
 
 fn read_lines(source: impl io::Read + Send + 'static) -> Receiver<String> {

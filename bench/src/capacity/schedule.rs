@@ -7,6 +7,8 @@ use crate::runs::{millis, percentile};
 use crate::workload::TICK;
 
 const SLOTS: usize = TICK.as_millis() as usize;
+/// This many slots share one wake-up, as the ticks of our relay do.
+const GRID: usize = 3;
 
 pub(super) struct Schedule {
     rooms: usize,
@@ -44,7 +46,7 @@ impl Schedule {
     }
 
     fn time_of(&self, slot: usize) -> Instant {
-        self.start + Duration::from_millis(slot as u64)
+        self.start + Duration::from_millis(slot.next_multiple_of(GRID) as u64)
     }
 
     pub(super) fn next_time(&self) -> Instant {
