@@ -1,14 +1,15 @@
 //! The least that any relay could cost: a bare socket loop that moves datagrams and reads none.
+//! It wakes only for its ticks.
 
 use std::io::{IoSlice, IoSliceMut};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, UdpSocket};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 use fsp::sim::Rng;
 use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, ppoll};
+
 use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 
 use super::process::{Sample, Server};
@@ -59,7 +60,7 @@ impl Floor {
         })
     }
 
-    fn receive(&mut self) -> nix::Result<()> {
+    fn receive(&mut self) -> nix::Result<usize> {
         let mut slices = self
             .buffers
             .each_mut()
@@ -71,8 +72,9 @@ impl Floor {
             MsgFlags::MSG_DONTWAIT,
             None,
         )?;
-        self.counts.datagrams_received += received.count() as u64;
-        Ok(())
+        let count = received.count();
+        self.counts.datagrams_received += count as u64;
+        Ok(count)
     }
 
     fn send(&mut self, now: Instant) -> nix::Result<()> {
@@ -114,14 +116,13 @@ impl Server for Floor {
             .schedule
             .next_tick()
             .saturating_duration_since(Instant::now());
-        let readable = ppoll(
-            &mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)],
-            Some(wait.into()),
-            None,
-        );
-        match readable.and_then(|count| if count > 0 { self.receive() } else { Ok(()) }) {
-            Ok(()) | Err(Errno::EAGAIN | Errno::EINTR) => Ok(self.send(Instant::now())?),
-            Err(error) => Err(error.into()),
+        std::thread::sleep(wait);
+        loop {
+            match self.receive() {
+                Ok(BATCH) | Err(Errno::EINTR) => {}
+                Ok(_) | Err(Errno::EAGAIN) => return Ok(self.send(Instant::now())?),
+                Err(error) => return Err(error.into()),
+            }
         }
     }
 
