@@ -23,7 +23,13 @@ fn shown(world: &World, payload: &[u8]) -> Vec<Frame> {
 
 #[test]
 fn with_prediction_on_far_a_command_shows_at_the_next_display_and_stays() {
-    let mut world = World::with_players(2).link(Link::far()).start();
+    predict(Link::far().loss(0.0), 1);
+    // A command whose echo is lost too comes with the repeat, 99 ms later.
+    predict(Link::far(), 2);
+}
+
+fn predict(link: Link, most_frames_off: u32) {
+    let mut world = World::with_players(2).link(link).start();
     world.client(ME).set_prediction(true);
     world.run(secs(5));
     let mut errors = Vec::new();
@@ -46,7 +52,12 @@ fn with_prediction_on_far_a_command_shows_at_the_next_display_and_stays() {
         errors.iter().filter(|error| **error == 0).count() >= 80,
         "{errors:?}"
     );
-    assert!(errors.iter().all(|error| *error <= 1), "{errors:?}");
+    assert!(
+        errors.iter().all(|error| *error <= most_frames_off),
+        "{errors:?}"
+    );
+    let counts = [0, 1, 2].map(|off| errors.iter().filter(|error| **error == off).count());
+    println!("commands shown 0, 1 and 2 frames off: {counts:?}");
     world.finish();
     assert_eq!(
         world.bot(ME).game.state_hash(),
