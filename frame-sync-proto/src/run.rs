@@ -24,7 +24,7 @@ impl Run {
     }
 
     /// The run that more seats have joined wins, and of two with as many, the older. With the very
-    /// same seats neither does: one who has joined the newer cannot undo it by bringing the older.
+    /// same seats neither does.
     pub fn displaces(self, other: Self) -> bool {
         self.instance != other.instance
             && match self.joined.len().cmp(&other.joined.len()) {

@@ -254,7 +254,7 @@ fn of_two_runs_with_as_many_seats_the_older_is_the_match() {
             world.kill_relay(0);
             world.cut(late, secs(10));
         }
-        world.run(secs(9));
+        world.run(secs(8));
         assert!(world.bot(Seat(0)).is_live() && world.bot(restarted).is_live());
         finish_whole(&mut world);
         assert!(world.executed_by(late).len() > before);

@@ -88,6 +88,37 @@ fn one_seat_of_a_duel_cannot_rewind_it_when_the_other_restarts() {
 }
 
 #[test]
+fn one_who_has_joined_a_second_run_cannot_bring_back_the_first() {
+    let mut world = World::with_players(3).seats(5).relays(2).empty();
+    let mut first = Puppet::join(&mut world, CHEAT, 0);
+    let vanishing = world.join(Role::Player(Seat(1)));
+    world.join(Role::Player(Seat(2)));
+    let loading = world.params().load_timeout() + secs(2);
+    first.run(&mut world, loading);
+    world.restart_relay(0);
+    world.kill(vanishing);
+    let mut second = Puppet::join(&mut world, CHEAT, 0);
+    let honest = [world.restart(Seat(2)), world.join(Role::Player(Seat(3)))];
+    second.run(&mut world, loading);
+    assert!(first.head().run().displaces(second.head().run()));
+
+    first
+        .redial(&mut world, CHEAT, 0)
+        .campaign(&mut world, secs(3));
+    // Nor when the second run has to move.
+    let mut plotter = first.redial(&mut world, CHEAT, 1);
+    world.kill_relay(0);
+    plotter.campaign(&mut world, secs(5));
+    for id in honest {
+        assert!(world.bot(id).is_live());
+        assert_eq!(
+            world.bot(id).time_of(|event| *event == Event::Rewound),
+            None
+        );
+    }
+}
+
+#[test]
 fn history_that_is_altered_or_trickled_is_fetched_from_another() {
     for altered in [true, false] {
         let (mut world, mut cheat) = with_cheat(World::with_players(3).relays(2).record());

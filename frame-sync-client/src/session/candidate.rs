@@ -24,6 +24,7 @@ enum Lookup {
 #[derive(Debug)]
 pub(super) struct Inquiry {
     pub(super) id: ConnectionId,
+    pub(super) dialled_at: Instant,
     pub(super) connected: bool,
     /// When the last offer went, and whether it was willing.
     pub(super) offered: Option<(Instant, bool)>,
@@ -33,9 +34,10 @@ pub(super) struct Inquiry {
 }
 
 impl Inquiry {
-    pub(super) fn new(id: ConnectionId) -> Self {
+    pub(super) fn new(id: ConnectionId, now: Instant) -> Self {
         Self {
             id,
+            dialled_at: now,
             connected: false,
             offered: None,
             status: None,

@@ -38,6 +38,19 @@ impl Session {
         }
     }
 
+    /// Starts the handshakes anew that have gone on for so long that their repeats are far apart.
+    pub(super) fn redial(&mut self) {
+        for candidate in &mut self.candidates {
+            let is_slow = |inquiry: &mut Inquiry| {
+                !inquiry.connected && inquiry.dialled_at + STALL <= self.now
+            };
+            if let Some(inquiry) = candidate.inquiry.take_if(is_slow) {
+                self.net.hang_up(inquiry.id, close_code::SWITCHING);
+                self.wake = self.now;
+            }
+        }
+    }
+
     fn dial(&mut self, index: usize) {
         let candidate = &mut self.candidates[index];
         candidate.refresh_lookup(self.now);
@@ -53,7 +66,7 @@ impl Session {
         };
         match self.net.dial(self.now, &candidate.addresses, ticket) {
             Ok(id) => {
-                candidate.inquiry = Some(Inquiry::new(id));
+                candidate.inquiry = Some(Inquiry::new(id, self.now));
                 if let Entrance::Open {
                     relay,
                     params,

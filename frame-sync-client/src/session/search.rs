@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Attach, Ballot, Request, Run, Status, close_code};
-use frame_sync_proto::{Epoch, SeatState};
+use frame_sync_proto::{Epoch, Frame, SeatState};
 use fsp::ConnectionId;
 
 use super::Session;
@@ -42,6 +42,8 @@ pub(super) struct Search {
     pub(super) stalled_since: Option<Instant>,
     first_answer: Option<Instant>,
     pub(super) awaited: Option<Awaited>,
+    /// A proposal that waits for the other relays' answers.
+    pub(super) proposal: Option<(ConnectionId, Ballot, Frame)>,
 }
 
 /// A connection on which a welcome should come.
@@ -74,6 +76,9 @@ impl Session {
             self.attach_to(index);
         } else if let Some(error) = self.reason_to_give_up() {
             self.give_up(error);
+        }
+        if let Some((id, ballot, tail_from)) = self.search.proposal.take() {
+            self.on_propose(id, ballot, tail_from);
         }
         let welcome = self.search.awaited.map(|awaited| awaited.until);
         let answers = self.search.first_answer.map(|first| first + ANSWER_WAIT);
@@ -138,7 +143,11 @@ impl Session {
     }
 
     pub(super) fn close_search(&mut self) {
-        (self.search.first_answer, self.search.awaited) = (None, None);
+        (
+            self.search.first_answer,
+            self.search.awaited,
+            self.search.proposal,
+        ) = (None, None, None);
         for candidate in &mut self.candidates {
             if let Some(inquiry) = candidate.inquiry.take() {
                 self.net.hang_up(inquiry.id, close_code::DONE);
@@ -171,7 +180,13 @@ impl Session {
         {
             return None;
         }
-        self.search.first_answer.get_or_insert(self.now);
+        if self.search.first_answer.is_none() {
+            self.search.first_answer = Some(self.now);
+            // The network may only now be back, and the other relays have little time to answer.
+            if self.history.vote().is_none() {
+                self.redial();
+            }
+        }
         if self.awaits_answers(need) {
             return None;
         }

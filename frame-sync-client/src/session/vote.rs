@@ -70,14 +70,16 @@ impl Session {
                 .candidates
                 .iter()
                 .position(|candidate| candidate.id() == Some(id));
-            // For a run that displaces its own, the client is as one without a log.
-            let is_ready = self.need().is_some_and(|need| {
-                self.is_willing(id, need) && !(other_run && self.lacks_answers(need))
-            });
-            match index.filter(|_| is_ready) {
-                Some(index) => self.commit_to(index, Some(ballot)),
-                None => return,
+            let need = self.need().filter(|need| self.is_willing(id, *need));
+            let Some((index, need)) = index.zip(need) else {
+                return;
             };
+            // For a run that displaces its own, the client is as one without a log.
+            if other_run && self.lacks_answers(need) {
+                self.search.proposal = Some((id, ballot, tail_from));
+                return;
+            }
+            self.commit_to(index, Some(ballot));
         }
         self.promised = Some(ballot);
         let mut bodies = Vec::new();

@@ -13,7 +13,8 @@ use super::event::Event;
 use super::stats::{Load, Stats};
 use super::tombstones::Tombstones;
 
-/// Matches tick together at multiples of this, since a wake-up costs as much as ten packets.
+/// The phases of ticks are multiples of this, so that matches of one period share wake-ups. Each
+/// costs as much as ten packets.
 const TICK_GRID_MS: u64 = 3;
 /// An owner that never polls loses the oldest events beyond these.
 const MAX_EVENTS: usize = 65_536;
@@ -125,15 +126,33 @@ impl Context {
             .min(share.try_into().unwrap_or(usize::MAX))
     }
 
-    /// The first tick of a new match, within one period from now. Multiples of the golden ratio
-    /// spread any number of matches evenly over the period.
+    /// The first tick of a new match, within one period from now.
     pub(super) fn first_tick(&mut self, period: Duration) -> Instant {
-        self.phases_given = self.phases_given.wrapping_add(0x9e37_79b9);
+        self.phases_given = self.phases_given.wrapping_add(1);
         let period = period.as_millis() as u64;
-        let phase = (u64::from(self.phases_given) * period) >> 32;
-        let phase = phase - phase % TICK_GRID_MS;
+        let phase = phase(self.phases_given, period);
         let soonest = (self.now - self.origin).as_millis() as u64 + 1;
         let wait = (phase + period - soonest % period) % period;
         self.origin + Duration::from_millis(soonest + wait)
+    }
+}
+
+/// Multiples of the golden ratio spread any number of matches evenly over the period.
+fn phase(number: u32, period_ms: u64) -> u64 {
+    let phase = (u64::from(number.wrapping_mul(0x9e37_79b9)) * period_ms) >> 32;
+    phase - phase % TICK_GRID_MS
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_ticks_of_matches_are_spread_evenly_over_the_grid() {
+        let mut ticking = [0_u32; 66];
+        for number in 0..440 {
+            ticking[super::phase(number, 66) as usize] += 1;
+        }
+        for step in ticking.chunks(3) {
+            assert!(matches!(step, [18..=22, 0, 0]), "{ticking:?}");
+        }
     }
 }

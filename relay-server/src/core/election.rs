@@ -67,6 +67,8 @@ struct Round {
 /// The clients that could vote for one run of the match, and the best of their heads.
 struct Field<'a> {
     best: Head,
+    /// The seats that offer a head of this run; `None` if the relay has its own.
+    holders: Option<SeatSet>,
     offers: Vec<(&'a Guest, &'a Offer)>,
     electors: Vec<(ConnectionId, Seat)>,
 }
@@ -173,7 +175,7 @@ impl Election {
         let fields = fields.filter(|field| field.has_quorum() && field.calls_for_epoch(cx, game));
         // The other run would be displaced anyway.
         let Some(field) = fields.reduce(|one, other| {
-            if other.best.run().displaces(one.best.run()) {
+            if other.displaces(one.best.run()) {
                 other
             } else {
                 one
@@ -269,6 +271,14 @@ impl Round {
 }
 
 impl Field<'_> {
+    /// A seat that has joined the other run cannot undo it by bringing out a log that it kept.
+    fn displaces(&self, other: Run) -> bool {
+        self.best.run().displaces(other)
+            && self
+                .holders
+                .is_none_or(|holders| !holders.difference(other.joined).is_empty())
+    }
+
     fn has_quorum(&self) -> bool {
         self.best.sealed.checkpoint.is_quorum(seats(&self.electors))
     }
@@ -281,7 +291,7 @@ impl Field<'_> {
                 .offers
                 .iter()
                 .any(|(_, offer)| floor(offer, instance) > game.epoch()),
-            Some(game) if game.has_started() => self.best.run().displaces(game.run()),
+            Some(game) if game.has_started() => self.displaces(game.run()),
             Some(_) => true,
             None => {
                 let tombstone = cx
@@ -331,10 +341,19 @@ fn field<'a>(
         .iter()
         .filter_map(|(_, offer)| head_in(offer, instance))
         .chain(&own);
-    let best = best_head(heads)?.clone();
-    let agrees = |guest: &Guest| guest.claims.params() == best.setup.params();
+    let holders = offers
+        .iter()
+        .filter(|(_, offer)| head_in(offer, instance).is_some());
+    let holders = holders.filter_map(|(guest, _)| guest.seat()).collect();
+    let mut field = Field {
+        best: best_head(heads)?.clone(),
+        holders: own.is_none().then_some(holders),
+        offers: Vec::new(),
+        electors: Vec::new(),
+    };
+    let agrees = |guest: &Guest| guest.claims.params() == field.best.setup.params();
     // A client of a run that this one displaces votes as one without a log.
-    let yields = |run: Run| run.instance == instance || best.run().displaces(run);
+    let yields = |run: Run| run.instance == instance || field.displaces(run);
     offers.retain(|(guest, offer)| {
         agrees(guest) && offer.head.as_ref().is_none_or(|head| yields(head.run()))
     });
@@ -344,14 +363,11 @@ fn field<'a>(
         .iter()
         .filter(|guest| agrees(guest) && hosts.is_some_and(|g| g.has_member(guest.id)));
     let electors = offers.iter().map(|(guest, _)| *guest).chain(members);
-    let electors = electors
+    field.electors = electors
         .filter_map(|guest| Some((guest.id, guest.seat()?)))
         .collect();
-    Some(Field {
-        best,
-        offers,
-        electors,
-    })
+    field.offers = offers;
+    Some(field)
 }
 
 /// The best head that knows of every seat that any head has as settled. Without that check, a few
