@@ -81,9 +81,8 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
     for link in &options.links {
         let time = Duration::from_secs(options.seconds);
         let mut results = Vec::new();
-        let mut show = |figures: Figures| {
+        let show = |report: &mut Report, figures: Figures| {
             report.row(figures.row(&link.name));
-            results.push(figures);
             figures
         };
         let mut largest = None;
@@ -94,7 +93,9 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
                 link: (link.name != "lan").then_some(&link.link),
                 time,
             };
-            largest = Some((show(trial.ours()?), trial));
+            let ours = show(report, trial.ours()?);
+            results.push(ours);
+            largest = Some((ours, trial));
         }
         let Some((ours, mut trial)) = largest else {
             continue;
@@ -104,7 +105,10 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
             .iter()
             .filter(|peer| options.peers.iter().any(|chosen| chosen == *peer))
         {
-            show(trial.other(peer, &ours)?);
+            match trial.other(peer, &ours) {
+                Ok(figures) => results.push(show(report, figures)),
+                Err(error) => report.note(format_args!("no row for {error}")),
+            }
         }
         if link.name == "lan" {
             report.at_least("lan: players let in", ours.players as f64, asked as f64);
