@@ -297,6 +297,13 @@ impl Chaos {
         self.retry_first_entries();
         // A client that is alone on a fork learns of it within a few seconds.
         self.world.run(secs(5));
+        // A stray lobby may have timed out just as the network healed.
+        for id in self.world.ids() {
+            if self.was_never_let_in(id) {
+                self.world.restart(id);
+                self.world.run(secs(5));
+            }
+        }
         self.world.finish();
         assert!(
             self.world.bots().all(|bot| bot.game.has_ended()),
