@@ -4,7 +4,7 @@
 #![allow(missing_docs)]
 
 use std::cmp::Ordering;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::ids::{Instance, SeatSet};
 
@@ -23,6 +23,11 @@ impl Run {
         Instance(seconds << 32 | u64::from(random))
     }
 
+    pub fn age(self, now: SystemTime) -> Duration {
+        let opened = SystemTime::UNIX_EPOCH + Duration::from_secs(self.instance.0 >> 32);
+        now.duration_since(opened).unwrap_or_default()
+    }
+
     /// The run that more seats have joined wins, and of two with as many, the older. With the very
     /// same seats neither does.
     pub fn displaces(self, other: Self) -> bool {
@@ -36,8 +41,6 @@ impl Run {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::Seat;
 

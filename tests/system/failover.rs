@@ -344,6 +344,24 @@ fn a_frozen_relay_that_wakes_does_not_take_the_match_back() {
 }
 
 #[test]
+fn an_app_that_first_meets_a_stale_relay_is_not_replaced_by_its_own_past() {
+    let mut world = busy(players(2, 2));
+    world.freeze_relay(0, Clock::Runs);
+    for _ in 0..2 {
+        world.run(secs(3));
+        world.restart(Seat(1));
+    }
+    world.run(secs(3));
+    world.kill_relay(1);
+    world.wake_relay(0);
+    world.cut(Seat(0), secs(2));
+    let latest = world.restart(Seat(1));
+    world.run(secs(8));
+    assert_eq!(world.bot(latest).failure(), None);
+    finish_whole(&mut world);
+}
+
+#[test]
 fn a_minority_or_one_seat_of_a_duel_moves_nothing() {
     for (seats, cut_off, time) in [(2, 1, 12), (4, 2, 12), (5, 2, 40)] {
         let mut world = busy(players(seats, 3));

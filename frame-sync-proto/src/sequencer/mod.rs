@@ -91,6 +91,8 @@ pub struct Sequencer {
     /// The seat whose commands come first in the next frame.
     turn: usize,
     seed: Option<u64>,
+    /// In tenths of a second.
+    age: u32,
     epoch: Epoch,
     paused_by: Option<Seat>,
     end: Option<(EndReason, bool)>,
@@ -116,6 +118,7 @@ impl Sequencer {
                 .collect(),
             turn: 0,
             seed: None,
+            age: 0,
             epoch: checkpoint.epoch,
             // Who paused matters only for the entry, which the log has already.
             paused_by: checkpoint.paused.then_some(Seat(0)),
@@ -132,10 +135,16 @@ impl Sequencer {
         self.next
     }
 
+    /// Says how old the run is. A client that takes a seat over gets a generation of at least that,
+    /// so that it outranks earlier ones even if this log has never heard of them.
+    pub fn set_age(&mut self, age: Duration) {
+        self.age = (age.as_millis() / 100).try_into().unwrap_or(u32::MAX);
+    }
+
     /// Gives `seat` to a client, and forgets the commands that were waiting. Returns the holder
     /// that the client now is, and the number of the command that it must send next.
     pub fn attach(&mut self, seat: Seat, claimed: Holder) -> Result<(Holder, u32), Replaced> {
-        let holder = self.seats[seat.index()].attach(claimed)?;
+        let holder = self.seats[seat.index()].attach(claimed, self.age)?;
         Ok((holder, self.checkpoint.seat(seat).commands_of(holder.id)))
     }
 

@@ -50,12 +50,17 @@ impl SeatQueue {
         queue
     }
 
-    pub(super) fn attach(&mut self, claimed: Holder) -> Result<Holder, Replaced> {
+    pub(super) fn attach(&mut self, claimed: Holder, age: u32) -> Result<Holder, Replaced> {
         if claimed.id != self.holder.id || self.holder.generation == 0 {
             if (1..self.holder.generation).contains(&claimed.generation) {
                 return Err(Replaced);
             }
-            let generation = self.holder.generation.saturating_add(1);
+            let generation = match (self.holder.generation, claimed.generation) {
+                (0, _) => 1,
+                (earlier, 0) => earlier.saturating_add(1).max(age),
+                // It took the seat in a part of the log that is lost, and is no newer for that.
+                (earlier, given) => earlier.saturating_add(1).max(given),
+            };
             self.holder = Holder {
                 id: claimed.id,
                 generation,

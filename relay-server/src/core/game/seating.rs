@@ -105,6 +105,7 @@ impl Game {
                 return Err(ended(reason));
             }
         }
+        self.sequencer.set_age(self.run().age(cx.wall_time()));
         let role = guest.claims.role();
         let (holder, next_command) = match role.seat() {
             Some(seat) => self.seat_holder(seat, attach.holder)?,
