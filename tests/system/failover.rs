@@ -346,14 +346,15 @@ fn a_frozen_relay_that_wakes_does_not_take_the_match_back() {
 #[test]
 fn an_app_that_first_meets_a_stale_relay_is_not_replaced_by_its_own_past() {
     let mut world = busy(players(2, 2));
-    world.freeze_relay(0, Clock::Runs);
+    for seat in 0..2 {
+        world.partition(Seat(seat), 0, secs(9));
+    }
     for _ in 0..2 {
         world.run(secs(3));
         world.restart(Seat(1));
     }
     world.run(secs(3));
     world.kill_relay(1);
-    world.wake_relay(0);
     world.cut(Seat(0), secs(2));
     let latest = world.restart(Seat(1));
     world.run(secs(8));
