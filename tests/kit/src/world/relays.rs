@@ -123,10 +123,13 @@ impl World {
         self.machines[relay].host.suspend(&self.network, clock);
     }
 
-    /// Lets a frozen relay go on.
+    /// Lets a frozen relay go on. As a server's worker does, it corrects its time of day.
     pub fn wake_relay(&mut self, relay: usize) {
         self.note(format!("* relay {relay} wakes"));
         self.machines[relay].host.resume(&mut self.network);
+        if self.relay_is_running(relay) {
+            self.set_relay_clock(relay, self.wall_clock());
+        }
     }
 
     /// Has a relay move its matches away.
