@@ -21,13 +21,17 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Clock {
     epoch: Option<Instant>,
+    /// A whole batch of packets shows the same one.
+    last_shown: Option<Instant>,
     now: Nanos,
 }
 
 impl Clock {
     pub(crate) fn advance(&mut self, now: Instant) -> Nanos {
-        let epoch = *self.epoch.get_or_insert(now);
-        self.now = self.now.max(nanos(now.saturating_duration_since(epoch)));
+        if self.last_shown.replace(now) != Some(now) {
+            let epoch = *self.epoch.get_or_insert(now);
+            self.now = self.now.max(nanos(now.saturating_duration_since(epoch)));
+        }
         self.now
     }
 

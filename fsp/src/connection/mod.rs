@@ -224,8 +224,12 @@ impl Connection {
         }
     }
 
+    pub(crate) fn is_readable(&self) -> bool {
+        self.accepted && self.lanes.has_message()
+    }
+
     fn signal_if_readable(&mut self) {
-        if self.accepted && self.lanes.has_message() {
+        if self.is_readable() {
             self.signals.raise(Signal::Readable);
         }
     }

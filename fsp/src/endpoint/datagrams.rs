@@ -6,6 +6,7 @@ use log::trace;
 
 use super::{Endpoint, Listener};
 use crate::connection::Connection;
+use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, NEVER, Nanos};
 use crate::wire::handshake::Hint;
 use crate::wire::packet::{Described, Header, Packet};
@@ -143,6 +144,7 @@ impl Node for Endpoint {
 
     fn prefetch(&self, datagrams: &[&[u8]]) {
         self.slots.prefetch(
+            Purpose::Receive,
             datagrams
                 .iter()
                 .filter_map(|datagram| Header::addressee(datagram)),

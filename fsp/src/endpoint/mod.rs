@@ -19,6 +19,7 @@ use self::slots::Slots;
 use crate::connection::{Connection, Signal};
 use crate::credentials::MAX_IDENTITY;
 use crate::crypto::Workspace;
+use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
 use crate::{
     Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys, SendError,
@@ -229,6 +230,11 @@ impl Endpoint {
         taken.is_some()
     }
 
+    /// Whether [`recv`](Self::recv) has a message on any channel.
+    pub fn is_readable(&self, id: ConnectionId) -> bool {
+        self.slots.get(id).is_some_and(Connection::is_readable)
+    }
+
     /// The bytes that a channel has accepted and the peer has not acknowledged, with one to five
     /// for the length of each message.
     pub fn queued(&self, id: ConnectionId, channel: Channel) -> usize {
@@ -265,7 +271,7 @@ impl Endpoint {
     /// Says that these connections are about to be used, as [`Node::prefetch`](crate::Node::prefetch)
     /// does for datagrams. Worth calling before a broadcast on a server with thousands of them.
     pub fn prefetch_connections(&self, ids: impl Iterator<Item = ConnectionId> + Clone) {
-        self.slots.prefetch(ids.map(|id| id.index()));
+        self.slots.prefetch(Purpose::Send, ids.map(|id| id.index()));
     }
 
     /// How many first packets a server has turned down for their key. They raise no event, since

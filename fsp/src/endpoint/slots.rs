@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::timers::Timers;
 use crate::connection::{Connection, Signal};
+use crate::prefetch::Purpose;
 use crate::time::{NEVER, Nanos};
 use crate::{ConnectionId, prefetch};
 
@@ -107,22 +108,19 @@ impl Slots {
     }
 
     /// Each pass follows the pointers that the one before has fetched.
-    pub(super) fn prefetch(&self, indices: impl Iterator<Item = usize> + Clone) {
+    pub(super) fn prefetch(&self, purpose: Purpose, indices: impl Iterator<Item = usize> + Clone) {
         if self.owned < PREFETCH_FROM {
             return;
         }
         let slots = indices.clone().filter_map(|index| self.slots.get(index));
         let connections = slots.clone().filter_map(|slot| slot.connection.as_deref());
         slots.for_each(prefetch::value);
-        indices
-            .clone()
-            .for_each(|index| self.timers.prefetch_position(index));
+        indices.for_each(|index| self.timers.prefetch(index));
         connections.clone().for_each(prefetch::value);
         connections
             .clone()
             .for_each(|connection| connection.lanes().prefetch_channel());
-        indices.for_each(|index| self.timers.prefetch_entry(index));
-        connections.for_each(|connection| connection.lanes().prefetch_queues());
+        connections.for_each(|connection| connection.lanes().prefetch_queues(purpose));
     }
 
     /// Has the connection looked at in the next round of sending.
@@ -157,12 +155,12 @@ impl Slots {
     pub(super) fn next_due(&mut self, now: Nanos) -> Option<usize> {
         let queued = self.ready.len();
         // Timers join the queue, so that a busy connection cannot keep them waiting.
-        while let Some((_, index)) = self.timers.first().filter(|&(deadline, _)| deadline <= now) {
-            self.timers.set(index, NEVER);
+        while let Some(index) = self.timers.take_due(now) {
             self.wake(index);
         }
         if self.ready.len() > queued {
-            self.prefetch(self.ready.range(queued..).map(|index| *index as usize));
+            let woken = self.ready.range(queued..).map(|index| *index as usize);
+            self.prefetch(Purpose::Send, woken);
         }
         let index = self.ready.pop_front()? as usize;
         self.slots[index].in_ready = false;
@@ -170,8 +168,11 @@ impl Slots {
     }
 
     pub(super) fn deadline(&self, now: Nanos) -> Nanos {
-        let timer = self.timers.first().map_or(NEVER, |(deadline, _)| deadline);
-        if self.ready.is_empty() { timer } else { now }
+        if self.ready.is_empty() {
+            self.timers.earliest()
+        } else {
+            now
+        }
     }
 
     /// How many connections may have an event.

@@ -1,90 +1,90 @@
-//! The next deadline of every connection, earliest first.
+//! The next deadline of every connection, and the earliest of them.
 
 use crate::prefetch;
 use crate::time::{NEVER, Nanos};
 
-const ABSENT: u32 = u32::MAX;
-/// The children of a node share a cache line.
-const ARITY: usize = 4;
+const GROUP: usize = 8;
 
-/// A heap that knows where each slot is in it, so that a deadline moves without leaving a stale
-/// entry behind.
-#[derive(Debug, Default)]
+/// Deadlines that share a cache line.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+struct Group([Nanos; GROUP]);
+
+impl Group {
+    const IDLE: Self = Self([NEVER; GROUP]);
+
+    fn earliest(&self) -> Nanos {
+        self.0.into_iter().fold(NEVER, Nanos::min)
+    }
+}
+
+/// A tournament tree. Every packet moves a deadline, and here that seldom touches more than the
+/// slot's own group and the one above, where a heap would be walked from top to bottom.
+#[derive(Debug)]
 pub(super) struct Timers {
-    heap: Vec<(Nanos, u32)>,
-    positions: Vec<u32>,
+    /// The first level has each slot's deadline, and each further one the earliest of every group
+    /// below it. The last is one group.
+    levels: Vec<Vec<Group>>,
+    earliest: Nanos,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self {
+            levels: vec![vec![Group::IDLE]],
+            earliest: NEVER,
+        }
+    }
 }
 
 impl Timers {
-    pub(super) fn first(&self) -> Option<(Nanos, usize)> {
-        self.heap
-            .first()
-            .map(|&(deadline, slot)| (deadline, slot as usize))
+    pub(super) fn earliest(&self) -> Nanos {
+        self.earliest
     }
 
-    pub(super) fn prefetch_position(&self, slot: usize) {
-        self.positions
-            .get(slot)
-            .into_iter()
-            .for_each(prefetch::value);
+    /// Stops the earliest timer if it is due, and gives its slot.
+    pub(super) fn take_due(&mut self, now: Nanos) -> Option<usize> {
+        if self.earliest > now {
+            return None;
+        }
+        let slot = self.levels.iter().rev().try_fold(0, |group, level| {
+            let place = level[group].0.iter().position(|at| *at == self.earliest)?;
+            Some(group * GROUP + place)
+        })?;
+        self.set(slot, NEVER);
+        Some(slot)
     }
 
-    pub(super) fn prefetch_entry(&self, slot: usize) {
-        let entry = self
-            .positions
-            .get(slot)
-            .and_then(|position| self.heap.get(*position as usize));
-        entry.into_iter().for_each(prefetch::value);
+    pub(super) fn prefetch(&self, slot: usize) {
+        if let Some(group) = self.levels[0].get(slot / GROUP) {
+            prefetch::value(group);
+        }
     }
 
     /// `NEVER` removes the slot's deadline.
-    pub(super) fn set(&mut self, slot: usize, deadline: Nanos) {
-        if self.positions.len() <= slot {
-            self.positions.resize(slot + 1, ABSENT);
+    pub(super) fn set(&mut self, slot: usize, mut deadline: Nanos) {
+        while self.levels[0].len() <= slot / GROUP {
+            self.grow();
         }
-        let entry = (deadline, slot as u32);
-        match (self.positions[slot], deadline) {
-            (ABSENT, NEVER) => {}
-            (ABSENT, _) => {
-                self.heap.push(entry);
-                self.sift(self.heap.len() - 1, entry);
+        let mut index = slot;
+        for level in &mut self.levels {
+            let group = &mut level[index / GROUP];
+            if std::mem::replace(&mut group.0[index % GROUP], deadline) == deadline {
+                return;
             }
-            (position, NEVER) => {
-                self.positions[slot] = ABSENT;
-                if let Some(last) = self.heap.pop().filter(|last| last.1 != entry.1) {
-                    self.sift(position as usize, last);
-                }
-            }
-            (position, _) if self.heap[position as usize] == entry => {}
-            (position, _) => self.sift(position as usize, entry),
+            (index, deadline) = (index / GROUP, group.earliest());
         }
+        self.earliest = deadline;
     }
 
-    /// Puts `entry` where it belongs, starting from a hole at `position`.
-    fn sift(&mut self, mut position: usize, entry: (Nanos, u32)) {
-        while position > 0 && entry.0 < self.heap[(position - 1) / ARITY].0 {
-            let parent = (position - 1) / ARITY;
-            self.place(position, self.heap[parent]);
-            position = parent;
+    /// Makes the tree the first branch of a taller one.
+    fn grow(&mut self) {
+        for level in &mut self.levels {
+            level.resize(level.len() * GROUP, Group::IDLE);
         }
-        while let Some(child) = self
-            .earliest_child(position)
-            .filter(|&c| self.heap[c].0 < entry.0)
-        {
-            self.place(position, self.heap[child]);
-            position = child;
-        }
-        self.place(position, entry);
-    }
-
-    fn earliest_child(&self, position: usize) -> Option<usize> {
-        let first = position * ARITY + 1;
-        (first..self.heap.len().min(first + ARITY)).min_by_key(|&child| self.heap[child].0)
-    }
-
-    fn place(&mut self, position: usize, entry: (Nanos, u32)) {
-        self.heap[position] = entry;
-        self.positions[entry.1 as usize] = position as u32;
+        let mut top = Group::IDLE;
+        top.0[0] = self.earliest;
+        self.levels.push(vec![top]);
     }
 }
 
@@ -94,25 +94,24 @@ mod tests {
     use crate::crypto::Entropy;
 
     #[test]
-    fn the_first_timer_is_always_the_earliest() {
+    fn timers_come_due_earliest_first_while_the_tree_grows() {
         let mut random = Entropy::new(&[1; 32]);
-        let (mut timers, mut model) = (Timers::default(), [NEVER; 100]);
-        for _ in 0..10_000 {
-            let slot = random.below(100) as usize;
+        let (mut timers, mut model) = (Timers::default(), [NEVER; 1000]);
+        for step in 0..10_000 {
+            let slot = random.below(step / 10 + 1) as usize;
             model[slot] = if random.below(3) == 0 {
                 NEVER
             } else {
                 random.below(1_000)
             };
             timers.set(slot, model[slot]);
-            let first = timers
-                .first()
-                .map(|(deadline, slot)| (deadline, model[slot]));
-            let earliest = model
-                .into_iter()
-                .min()
-                .filter(|&deadline| deadline != NEVER);
-            assert_eq!(first, earliest.zip(earliest));
+            let earliest = model.into_iter().min().unwrap();
+            assert_eq!(timers.earliest(), earliest);
+
+            let now = random.below(300);
+            let due = timers.take_due(now);
+            let deadline = due.map(|slot| std::mem::replace(&mut model[slot], NEVER));
+            assert_eq!(deadline, Some(earliest).filter(|at| *at <= now));
         }
     }
 }

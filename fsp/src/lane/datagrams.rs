@@ -1,6 +1,6 @@
 //! The unreliable lane.
 
-use super::ring::Ring;
+use super::stream::Stream;
 use crate::SendError;
 use crate::wire::cursor::varint_len;
 use crate::wire::payload::Payload;
@@ -10,14 +10,14 @@ pub const MAX_DATAGRAM_MESSAGE: usize = 1150;
 
 #[derive(Debug, Default)]
 pub(super) struct Datagrams {
-    pub(super) outgoing: Ring,
-    pub(super) incoming: Ring,
+    pub(super) outgoing: Stream,
+    pub(super) incoming: Stream,
     /// Whether a send has failed for want of room.
     blocked: bool,
 }
 
-fn has_room(ring: &Ring, message: &[u8], capacity: usize) -> bool {
-    ring.len() == 0 || ring.len() + varint_len(message.len() as u64) + message.len() <= capacity
+fn has_room(stream: &Stream, message: &[u8], capacity: usize) -> bool {
+    stream.len() == 0 || stream.len() + varint_len(message.len() as u64) + message.len() <= capacity
 }
 
 impl Datagrams {
@@ -36,25 +36,25 @@ impl Datagrams {
 
     /// Writes as many messages as fit, and returns the bytes that they took.
     pub(super) fn write(&mut self, payload: &mut Payload<'_>) -> usize {
-        let ring = &mut self.outgoing;
-        let before = ring.len();
-        while let Some(message) = ring.message_at(ring.start(), ring.end())
-            && payload.datagram(ring.get(message.clone()))
+        let stream = &mut self.outgoing;
+        let before = stream.len();
+        while let Some(message) = stream.message_at(stream.start(), stream.end())
+            && payload.datagram(stream.get(message.clone()))
         {
-            ring.discard_to(message.end);
+            stream.discard_to(message.end);
         }
-        before - ring.len()
+        before - stream.len()
     }
 
     /// A reader that falls behind loses the oldest messages, which are worth the least.
     pub(super) fn receive(&mut self, message: &[u8], capacity: usize) {
-        let ring = &mut self.incoming;
-        while !has_room(ring, message, capacity)
-            && let Some(oldest) = ring.message_at(ring.start(), ring.end())
+        let stream = &mut self.incoming;
+        while !has_room(stream, message, capacity)
+            && let Some(oldest) = stream.message_at(stream.start(), stream.end())
         {
-            ring.discard_to(oldest.end);
+            stream.discard_to(oldest.end);
         }
-        ring.push_message(message);
+        stream.push_message(message);
     }
 
     pub(super) fn pop(&mut self, message: &mut Vec<u8>) -> bool {

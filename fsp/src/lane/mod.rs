@@ -5,9 +5,10 @@
 
 mod channel_set;
 mod datagrams;
+mod fifo;
 mod receive_queue;
-mod ring;
 mod send_queue;
+mod stream;
 
 pub use datagrams::MAX_DATAGRAM_MESSAGE;
 pub(crate) use receive_queue::Answer;
@@ -20,6 +21,7 @@ use self::send_queue::SendQueue;
 use crate::channel::Lane;
 use crate::config::DEFAULT_MAX_MESSAGE;
 use crate::link::Link;
+use crate::prefetch::Purpose;
 use crate::time::{NEVER, Nanos};
 use crate::wire::Violation;
 use crate::wire::frame::{Ack, Data};
@@ -125,10 +127,13 @@ impl Lanes {
             .for_each(crate::prefetch::value);
     }
 
-    pub(crate) fn prefetch_queues(&self) {
+    pub(crate) fn prefetch_queues(&self, purpose: Purpose) {
         if let Some(Reliable { sender, receiver }) = self.channels.first() {
-            sender.prefetch();
-            receiver.prefetch();
+            sender.prefetch_segments();
+            match purpose {
+                Purpose::Send => sender.prefetch_bytes(),
+                Purpose::Receive => receiver.prefetch(),
+            }
         }
     }
 

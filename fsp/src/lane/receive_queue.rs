@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ring::Ring;
+use super::stream::Stream;
 use crate::channel::Lane;
 use crate::wire::frame::{Data, Number, OFFSET_BITS};
 use crate::wire::payload::Payload;
@@ -34,7 +34,7 @@ pub(crate) enum Answer {
 pub(super) struct ReceiveQueue {
     channel: Channel,
     /// From the first unread byte to the last one received.
-    ring: Ring,
+    stream: Stream,
     /// Every byte before this has arrived.
     through: u64,
     /// What has arrived beyond a gap, in order.
@@ -55,7 +55,7 @@ impl ReceiveQueue {
     pub(super) fn new(channel: Channel, window: usize) -> Self {
         Self {
             channel,
-            ring: Ring::default(),
+            stream: Stream::default(),
             through: 0,
             ranges: Vec::new(),
             complete: 0,
@@ -69,15 +69,15 @@ impl ReceiveQueue {
     }
 
     pub(super) fn prefetch(&self) {
-        self.ring.prefetch();
+        self.stream.prefetch();
     }
 
     pub(super) fn has_message(&self) -> bool {
-        self.complete > self.ring.start()
+        self.complete > self.stream.start()
     }
 
     pub(super) fn pop(&mut self, message: &mut Vec<u8>) -> bool {
-        self.ring.pop_message(self.complete, message)
+        self.stream.pop_message(self.complete, message)
     }
 
     /// Takes in data from a packet that `lateness` others have overtaken.
@@ -101,7 +101,7 @@ impl ReceiveQueue {
         let start = offset.max(self.through);
         let is_new = start < end && self.record(start..end);
         if is_new {
-            self.ring
+            self.stream
                 .put(start, &data.bytes[(start - offset) as usize..]);
             self.unacked_bytes += (end - start) as usize;
         }
@@ -142,7 +142,7 @@ impl ReceiveQueue {
     pub(super) fn scan(&mut self, max_message: usize) -> Result<bool, Violation> {
         let before = self.complete;
         while self.awaited <= self.through
-            && let Some(message) = self.ring.message_at(self.complete, self.through)
+            && let Some(message) = self.stream.message_at(self.complete, self.through)
         {
             if message.end - message.start > max_message as u64 {
                 return Err(Violation(
@@ -162,7 +162,9 @@ impl ReceiveQueue {
     fn possible_credit(&self) -> u64 {
         let for_message = if self.has_message() { 0 } else { self.awaited };
         let credit = for_message.min(self.through + self.window);
-        credit.max(self.ring.start() + self.window).max(self.credit)
+        credit
+            .max(self.stream.start() + self.window)
+            .max(self.credit)
     }
 
     /// Queues an ack if there is credit worth telling, and says so.
@@ -214,7 +216,7 @@ impl ReceiveQueue {
     }
 
     pub(super) fn trim(&mut self) {
-        if self.ring.trim() {
+        if self.stream.trim() {
             self.ranges.shrink_to(MAX_REPEATED_RANGES);
         }
     }

@@ -6,9 +6,6 @@ use super::cursor::{Writer, varint_len};
 use super::frame::{Close, HEARD_BITS, Number, Report, kind};
 use crate::Channel;
 
-/// Bytes that may lie in two pieces, as they do in a ring.
-pub(crate) type Pieces<'a> = [&'a [u8]; 2];
-
 /// A length within a packet takes two bytes at most.
 const MAX_COUNT_LEN: usize = 2;
 
@@ -161,7 +158,7 @@ impl<'a> Payload<'a> {
         })
     }
 
-    pub(crate) fn data(&mut self, channel: Channel, offset: Number, asks: bool, bytes: Pieces<'_>) {
+    pub(crate) fn data(&mut self, channel: Channel, offset: Number, asks: bool, bytes: &[u8]) {
         let first = kind::DATA | channel.to_wire() | if asks { kind::DATA_ASKS } else { 0 };
         let frame = self.begin(first).len - 1;
         match offset {
@@ -172,18 +169,14 @@ impl<'a> Payload<'a> {
             }
         };
         self.open_data = Some((frame, self.out.len));
-        self.out.bytes(bytes[0]).bytes(bytes[1]);
-        self.has_message |= bytes.iter().any(|piece| !piece.is_empty());
+        self.out.bytes(bytes);
+        self.has_message |= !bytes.is_empty();
     }
 
-    pub(crate) fn datagram(&mut self, bytes: Pieces<'_>) -> bool {
-        let len = bytes[0].len() + bytes[1].len();
-        let fits = 1 + MAX_COUNT_LEN + len <= self.room();
+    pub(crate) fn datagram(&mut self, bytes: &[u8]) -> bool {
+        let fits = 1 + MAX_COUNT_LEN + bytes.len() <= self.room();
         if fits {
-            self.begin(kind::DATAGRAM)
-                .varint(len as u64)
-                .bytes(bytes[0])
-                .bytes(bytes[1]);
+            self.begin(kind::DATAGRAM).counted(bytes);
             self.has_message = true;
         }
         fits

@@ -66,7 +66,7 @@ impl SendQueue {
         let (now, room) = (out.now, self.room(out));
         let is_rested = self
             .segments
-            .back()
+            .last()
             .is_some_and(|last| last.last_sent + RIDE_SPACING <= now);
         let run = if self.repeat_at <= now || (is_rested && self.echo_at > now) {
             self.recent(room, out.plan)
@@ -91,9 +91,8 @@ impl SendQueue {
     /// Works out when copies next need a packet of their own.
     pub(super) fn schedule_copies(&mut self, now: Nanos, plan: Plan) {
         if plan.has_echoes() || self.echo_at != NEVER {
-            let echoes = self
-                .segments
-                .range(self.echo_candidates())
+            let echoes = self.segments[self.echo_candidates()]
+                .iter()
                 .map(Segment::echo_at);
             self.echo_at = echoes.min().unwrap_or(NEVER);
         }
@@ -115,7 +114,7 @@ impl SendQueue {
                 None => segment.last_sent + REPEAT,
             }
         };
-        let repeat_at = self.segments.range(recent).map(due).min().unwrap_or(NEVER);
+        let repeat_at = self.segments[recent].iter().map(due).min().unwrap_or(NEVER);
         self.repeat_at = repeat_at.max(now + ECHO_SPACING);
     }
 }

@@ -4,11 +4,10 @@
 mod copies;
 mod write;
 
-use std::collections::VecDeque;
-
 pub(crate) use write::Departure;
 
-use super::ring::Ring;
+use super::fifo::Fifo;
+use super::stream::Stream;
 use crate::channel::Lane;
 use crate::link::Link;
 use crate::link::congestion::Sent;
@@ -67,9 +66,9 @@ impl Segment {
 pub(super) struct SendQueue {
     channel: Channel,
     /// From the first unacknowledged byte to the last one accepted.
-    ring: Ring,
-    /// They cover the ring from its start to `next`.
-    segments: VecDeque<Segment>,
+    stream: Stream,
+    /// They cover the stream from its start to `next`.
+    segments: Fifo<Segment>,
     /// The first byte that has never left.
     next: u64,
     credit: u64,
@@ -89,8 +88,8 @@ impl SendQueue {
     pub(super) fn new(channel: Channel) -> Self {
         Self {
             channel,
-            ring: Ring::default(),
-            segments: VecDeque::new(),
+            stream: Stream::default(),
+            segments: Fifo::default(),
             next: 0,
             credit: 0,
             asks_until: 0,
@@ -112,18 +111,21 @@ impl SendQueue {
         self.probe_at = NEVER;
     }
 
-    pub(super) fn prefetch(&self) {
-        self.ring.prefetch();
-        crate::prefetch::ends(&self.segments);
+    pub(super) fn prefetch_bytes(&self) {
+        self.stream.prefetch();
+    }
+
+    pub(super) fn prefetch_segments(&self) {
+        crate::prefetch::tail(&self.segments);
     }
 
     pub(super) fn len(&self) -> usize {
-        self.ring.len()
+        self.stream.len()
     }
 
     /// The offset of the first byte that the peer has not acknowledged.
     pub(super) fn acked(&self) -> u64 {
-        self.ring.start()
+        self.stream.start()
     }
 
     fn has_room(&self, size: usize, capacity: usize) -> bool {
@@ -142,9 +144,9 @@ impl SendQueue {
             self.turned_away = Some(size);
             return Err(SendError::Full);
         }
-        self.ring.push_message(message);
+        self.stream.push_message(message);
         if asks || self.channel.lane == Lane::Bulk {
-            self.asks_until = self.ring.end();
+            self.asks_until = self.stream.end();
         }
         if self.awaits_only_credit() {
             self.probe_at = self.probe_at.min(now + CREDIT_PROBE);
@@ -170,12 +172,12 @@ impl SendQueue {
 
     /// Makes the quiet messages ask for an ack too.
     pub(super) fn ask_for_all(&mut self, now: Nanos, link: &Link) {
-        self.asks_until = self.ring.end();
+        self.asks_until = self.stream.end();
         self.probe_at = self.probe_at.min(self.next_probe(now, link));
     }
 
     fn awaits_only_credit(&self) -> bool {
-        self.segments.is_empty() && self.next == self.credit && self.next < self.ring.end()
+        self.segments.is_empty() && self.next == self.credit && self.next < self.stream.end()
     }
 
     /// How many bytes could leave for the first time.
@@ -183,7 +185,7 @@ impl SendQueue {
         if self.segments.len() >= MAX_SEGMENTS {
             return 0;
         }
-        (self.ring.end().min(self.credit) - self.next) as usize
+        (self.stream.end().min(self.credit) - self.next) as usize
     }
 
     pub(super) fn has_backlog(&self) -> bool {
@@ -217,19 +219,16 @@ impl SendQueue {
         }
         self.credit = self.credit.max(ack.credit);
 
-        let mut has_news = false;
-        while self
-            .segments
-            .front()
-            .is_some_and(|segment| segment.end() <= through)
-        {
-            self.land(0, State::Held, now, link);
-            self.segments.pop_front();
-            has_news = true;
+        let whole = |segment: &&Segment| segment.end() <= through;
+        let acked = self.segments.iter().take_while(whole).count();
+        for index in 0..acked {
+            self.land(index, State::Held, now, link);
         }
-        self.ring.discard_to(
+        self.segments.discard(acked);
+        let mut has_news = acked > 0;
+        self.stream.discard_to(
             self.segments
-                .front()
+                .first()
                 .map_or(self.next, |segment| segment.offset),
         );
         for range in ack.ranges {
@@ -305,7 +304,7 @@ impl SendQueue {
     }
 
     pub(super) fn trim(&mut self) {
-        if self.ring.trim() {
+        if self.stream.trim() {
             self.segments.shrink_to(4);
         }
     }

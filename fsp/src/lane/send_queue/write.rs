@@ -106,9 +106,9 @@ impl SendQueue {
             self.channel,
             self.offset(bytes.start),
             asks,
-            self.ring.get(bytes),
+            self.stream.get(bytes),
         );
-        for segment in self.segments.range_mut(run) {
+        for segment in &mut self.segments[run] {
             segment.sends = segment.sends.saturating_add(1);
             segment.echoes = segment.echoes.saturating_sub(1);
             segment.last_sent = out.now;
@@ -129,7 +129,7 @@ impl SendQueue {
                 .filter(|_| wanted(segment));
             left.map(|left| room = left).is_some()
         };
-        first..first + self.segments.range(first..).take_while(fits).count()
+        first..first + self.segments[first..].iter().take_while(fits).count()
     }
 
     fn launch(&mut self, gate: Gate, len: usize, out: &mut Departure<'_, '_>) -> State {
@@ -209,7 +209,7 @@ impl SendQueue {
             last_sent: out.now,
             packet: out.number,
         };
-        self.segments.push_back(segment);
+        self.segments.push(segment);
         self.write_run(first..self.segments.len(), asks, out);
         // Only now, so that the offset has the form for which the room was reckoned.
         self.next += len as u64;
@@ -228,7 +228,7 @@ impl SendQueue {
         }
         let offset = Number::Whole(self.next);
         if out.payload.data_room(offset).is_some() {
-            out.payload.data(self.channel, offset, true, [&[], &[]]);
+            out.payload.data(self.channel, offset, true, &[]);
             out.payload.asks = true;
             self.probe_at = out.now + REPEAT;
         }
