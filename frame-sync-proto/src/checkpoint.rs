@@ -155,6 +155,31 @@ impl Checkpoint {
         }
         Ok(())
     }
+
+    /// Writes it as if no seat had sent a command. That much is the same from frame to frame.
+    pub(crate) fn write_without_commands(&self, out: &mut Vec<u8>) {
+        self.write_as(out, |record| SeatRecord {
+            commands: 0,
+            ..record
+        });
+    }
+
+    pub(crate) fn write_commands(&self, out: &mut Vec<u8>) {
+        for record in &self.seats {
+            out.put(&record.commands);
+        }
+    }
+
+    fn write_as(&self, out: &mut Vec<u8>, shown: impl Fn(SeatRecord) -> SeatRecord) {
+        out.put(&self.epoch)
+            .put(&self.paused)
+            .put(&self.ended)
+            .put(&self.ended_by_majority);
+        out.put(&(self.seats.len() as u8));
+        for record in &self.seats {
+            out.put(&shown(*record));
+        }
+    }
 }
 
 fn has_majority(seats: SeatSet, electorate: SeatSet) -> bool {
@@ -204,14 +229,7 @@ impl Clone for Checkpoint {
 
 impl Wire<'_> for Checkpoint {
     fn write(&self, out: &mut Vec<u8>) {
-        out.put(&self.epoch)
-            .put(&self.paused)
-            .put(&self.ended)
-            .put(&self.ended_by_majority);
-        out.put(&(self.seats.len() as u8));
-        for record in &self.seats {
-            out.put(record);
-        }
+        self.write_as(out, |record| record);
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {

@@ -13,6 +13,8 @@ use crate::params::{Params, Setup};
 use crate::run::Run;
 use crate::secret::{HmacSha256, Secret};
 
+const HASH_BLOCK: usize = 64;
+
 /// HMAC-SHA-256 cut to 96 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seal(pub [u8; 12]);
@@ -92,6 +94,8 @@ wire_struct!(Ballot {
 #[derive(Clone)]
 pub struct SealKey {
     mac: HmacSha256,
+    /// The part of the last frame's message that seldom changes, and the MAC that has taken it in.
+    steady: (Vec<u8>, HmacSha256),
     scratch: Vec<u8>,
 }
 
@@ -100,6 +104,7 @@ impl SealKey {
         // No ticket's signed part has a space, so no ticket's signature is this key.
         let mac = Secret::from_key(&secret.sign(b"frame-sync seal 1")).into_mac();
         Self {
+            steady: (Vec::new(), mac.clone()),
             mac,
             scratch: Vec::new(),
         }
@@ -139,8 +144,17 @@ impl SealKey {
 
     fn over_frame(&mut self, setup: &Setup, at: Position, checkpoint: &Checkpoint) -> HmacSha256 {
         self.scratch.clear();
-        self.scratch.put(&b'F').put(setup).put(&at).put(checkpoint);
-        self.mac.clone().chain_update(&self.scratch)
+        checkpoint.write_without_commands(self.scratch.put(&b'F').put(setup));
+        self.scratch
+            .resize(self.scratch.len().next_multiple_of(HASH_BLOCK), 0);
+        let (steady, mac) = &mut self.steady;
+        if *steady != self.scratch {
+            steady.clone_from(&self.scratch);
+            *mac = self.mac.clone().chain_update(steady);
+        }
+        self.scratch.clear();
+        checkpoint.write_commands(self.scratch.put(&at));
+        mac.clone().chain_update(&self.scratch)
     }
 
     fn over_ballot(&mut self, instance: Instance, epoch: Epoch) -> HmacSha256 {

@@ -59,6 +59,29 @@ fn a_head_is_accepted_only_whole_and_under_its_own_secret() {
 }
 
 #[test]
+fn a_seal_does_not_depend_on_what_its_key_sealed_before() {
+    let (seat, mut key) = (Seat(1), SealKey::new(&secret()));
+    let command = Entry::Command {
+        seat,
+        payload: b"x",
+    };
+    let mut replica = Replica::at(setup(), Position::genesis(&setup()));
+    for entry in [
+        command,
+        command,
+        Entry::Dropped { seat },
+        command,
+        Entry::Paused { seat },
+        Entry::Resumed,
+    ] {
+        replica.push(Vec::new().put(&entry)).unwrap();
+        let seal =
+            |key: &mut SealKey| key.seal(&replica.setup, replica.log.end(), &replica.checkpoint);
+        assert_eq!(seal(&mut key), seal(&mut SealKey::new(&secret())));
+    }
+}
+
+#[test]
 fn a_head_claims_no_frame_after_an_unsealed_command() {
     let head = sealed_head();
     let mut replica = Replica::from_sealed(head.setup, head.sealed);
