@@ -9,7 +9,7 @@ use frame_sync_proto::{Refusal, RefusalKind, Role};
 use fsp::{Cause, Channel, ConnectionId};
 
 use super::admission::{check_expiry, check_room, check_version, protocol};
-use super::context::{Context, HISTORY, MAIN, SIDE, SNAPSHOTS};
+use super::context::{Context, HISTORY, SIDE, SNAPSHOTS};
 use super::election::{Election, Mandate, key_where};
 use super::game::Game;
 use super::guest::{Guest, IDLE_LIFE};
@@ -116,10 +116,13 @@ impl Venue {
         }
     }
 
-    pub(super) fn read(&mut self, cx: &mut Context, id: ConnectionId, message: &mut Vec<u8>) {
-        while cx.endpoint.recv(id, MAIN, message) {
-            self.take(cx, id, message);
-        }
+    /// Reads all but the main channel.
+    pub(super) fn read_other_channels(
+        &mut self,
+        cx: &mut Context,
+        id: ConnectionId,
+        message: &mut Vec<u8>,
+    ) {
         for channel in [HISTORY, SNAPSHOTS] {
             while cx.endpoint.recv(id, channel, message) {
                 self.take(cx, id, message);
@@ -132,7 +135,7 @@ impl Venue {
         }
     }
 
-    fn take(&mut self, cx: &mut Context, id: ConnectionId, message: &[u8]) {
+    pub(super) fn take(&mut self, cx: &mut Context, id: ConnectionId, message: &[u8]) {
         let up = Reader::new(message).get().map_err(protocol);
         if let Err(refusal) = up.and_then(|up| self.on_message(cx, id, up)) {
             cx.refuse(id, refusal);

@@ -74,9 +74,8 @@ impl Game {
     fn reports(&self) -> impl Iterator<Item = (Seat, &[u8])> + Clone {
         let numbered = (0..).map(Seat).zip(&self.ending.reports);
         numbered.filter_map(|(seat, report)| {
-            let record = self.replica.checkpoint.seat(seat);
-            Some((seat, report.as_deref()?))
-                .filter(|_| record.is_playing() || record.standing == Standing::Left)
+            let (report, record) = (report.as_deref()?, self.replica.checkpoint.seat(seat));
+            (record.is_playing() || record.standing == Standing::Left).then_some((seat, report))
         })
     }
 
@@ -132,6 +131,11 @@ impl Game {
     }
 
     fn is_finished(&mut self, now: Instant) -> bool {
+        let reporters = self.reporters();
+        if reporters.is_empty() {
+            self.ending.finishing_since = None;
+            return false;
+        }
         // A report counts once the commands before it are in the log.
         let paused = self.replica.checkpoint.paused;
         let waiting = if paused {
@@ -139,7 +143,7 @@ impl Game {
         } else {
             self.sequencer.waiting_seats()
         };
-        let finished = self.reporters().difference(waiting);
+        let finished = reporters.difference(waiting);
         let everyone = !finished.is_empty() && self.present().difference(finished).is_empty();
         let most = finished.len() * 2 > self.playing().union(finished).len();
         let grace = match (most, everyone) {

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Fetch, Holder, Position};
-use frame_sync_proto::{Epoch, Frame, Refusal, Role, Seat};
+use frame_sync_proto::internal::{Fetch, Holder, Position, Standing};
+use frame_sync_proto::{Epoch, Frame, Role, Seat};
 use fsp::ConnectionId;
 
 use super::repair::Need;
@@ -51,15 +51,15 @@ pub(super) struct Member {
     pub(super) owes_history: bool,
     /// The frame of its last checksum, if its game has snapshots.
     pub(super) can_donate_at: Option<Frame>,
-    pub(super) need: Option<Need>,
+    pub(super) need: Option<Box<Need>>,
     /// It may not ask for another snapshot before this.
     pub(super) next_need: Instant,
     pub(super) side: Allowance,
     /// Its side messages wait in the transport, whose credit holds it back.
     pub(super) throttled: bool,
     pub(super) has_outcome: bool,
-    /// It is seen off with this once it has the frame that says why.
-    pub(super) farewell: Option<Refusal>,
+    /// How its seat has gone. It is seen off once it has the frame that says so.
+    pub(super) farewell: Option<Standing>,
 }
 
 impl Member {
@@ -107,6 +107,8 @@ impl Member {
     pub(super) fn memory(&self, cx: &Context) -> usize {
         let queued =
             [MAIN, SIDE, HISTORY, SNAPSHOTS].map(|channel| cx.endpoint.queued(self.id, channel));
-        CONNECTION_BYTES + queued.iter().sum::<usize>() + self.need.as_ref().map_or(0, Need::memory)
+        CONNECTION_BYTES
+            + queued.iter().sum::<usize>()
+            + self.need.as_deref().map_or(0, Need::memory)
     }
 }

@@ -62,10 +62,12 @@ impl Need {
 impl Member {
     pub(super) fn want_snapshot(&mut self, now: Instant) {
         let since = now.max(self.next_need);
-        self.need.get_or_insert(Need {
-            since,
-            passed: Vec::new(),
-            transfer: None,
+        self.need.get_or_insert_with(|| {
+            Box::new(Need {
+                since,
+                passed: Vec::new(),
+                transfer: None,
+            })
         });
     }
 

@@ -227,7 +227,7 @@ impl Game {
         } else {
             self.sequencer.detach(seat);
         }
-        self.members[index].farewell = Some(farewell(Standing::Left));
+        self.members[index].farewell = Some(Standing::Left);
     }
 
     pub(in crate::core) fn kick(&mut self, cx: &mut Context, seat: Seat) -> Result<(), AdminError> {
@@ -246,9 +246,7 @@ impl Game {
             .iter_mut()
             .find(|member| member.seat() == Some(seat))
         {
-            member
-                .farewell
-                .get_or_insert(farewell(Standing::Removed(reason)));
+            member.farewell.get_or_insert(Standing::Removed(reason));
         }
     }
 
@@ -283,8 +281,8 @@ impl Game {
         };
         for member in self.members.extract_if(.., is_due) {
             self.chores_at = cx.now;
-            if let Some(farewell) = member.farewell {
-                cx.refuse(member.id, farewell);
+            if let Some(standing) = member.farewell {
+                cx.refuse(member.id, farewell(standing));
             }
         }
     }

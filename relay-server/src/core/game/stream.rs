@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Down, Entrance, Notice, Position, Put, Replica, Resume, Seal, close_code,
+    Down, Entrance, Log, Notice, Position, Put, Replica, Resume, Seal, close_code,
 };
 use frame_sync_proto::{Frame, Role};
 
@@ -23,8 +23,9 @@ const SEALS_KEPT: usize = 64;
 #[derive(Debug)]
 pub(super) struct Stream {
     seals: VecDeque<(Frame, Seal)>,
-    /// The frame that was encoded last, which all cursors at the end of the log share.
-    encoded: Option<Frame>,
+    /// The frame that was encoded last, which all cursors at the end of the log share, and whether
+    /// it is empty.
+    encoded: Option<(Frame, bool)>,
     message: Vec<u8>,
     /// When each of the newest frames may go to spectators.
     withheld: VecDeque<Instant>,
@@ -57,8 +58,10 @@ impl Stream {
         }
     }
 
-    fn message(&mut self, frame: Frame, body: &[u8]) -> &[u8] {
-        if self.encoded.replace(frame) != Some(frame) {
+    /// The frame's message and whether its body is empty, if the log still has it.
+    fn message(&mut self, log: &Log, frame: Frame) -> Option<(&[u8], bool)> {
+        if self.encoded.is_none_or(|(encoded, _)| encoded != frame) {
+            let (body, _) = log.get(frame)?;
             let seal = self
                 .seals
                 .iter()
@@ -70,8 +73,9 @@ impl Stream {
                 .map(|(_, seal)| *seal);
             self.message.clear();
             self.message.put(&Down::Frame { seal, body });
+            self.encoded = Some((frame, body.is_empty()));
         }
-        &self.message
+        self.encoded.map(|(_, is_empty)| (&*self.message, is_empty))
     }
 }
 
@@ -145,12 +149,12 @@ impl Game {
         }
         let member = &mut self.members[index];
         while member.cursor < horizon && cx.endpoint.queued(member.id, MAIN) < AHEAD_BYTES {
-            let Some((body, _)) = self.replica.log.get(member.cursor) else {
+            let Some((message, is_empty)) = self.stream.message(&self.replica.log, member.cursor)
+            else {
                 // It has read so slowly that its next frame is no longer kept.
                 return cx.hang_up(member.id, close_code::RETRY);
             };
-            let message = self.stream.message(member.cursor, body);
-            let sent = if cx.sheds_acks || (body.is_empty() && !cx.ack_empty_frames) {
+            let sent = if cx.sheds_acks || (is_empty && !cx.ack_empty_frames) {
                 cx.endpoint.send_quiet(cx.now, member.id, MAIN, message)
             } else {
                 cx.endpoint.send(cx.now, member.id, MAIN, message)

@@ -89,9 +89,7 @@ impl Relay {
     fn on_readable(&mut self, id: ConnectionId) {
         let mut message = std::mem::take(&mut self.incoming);
         match self.connections.get(id.index()) {
-            Some(&Some((_, Some(index)))) => {
-                self.visit(index, |venue, cx| venue.read(cx, id, &mut message))
-            }
+            Some(&Some((_, Some(index)))) => self.read_for_venue(id, index, &mut message),
             Some(Some((_, None))) => {
                 while self.cx.endpoint.recv(id, MAIN, &mut message) {
                     if let Err(refusal) = self.serve_at_desk(id, &message) {
@@ -102,6 +100,19 @@ impl Relay {
             _ => {}
         }
         self.incoming = message;
+    }
+
+    fn read_for_venue(&mut self, id: ConnectionId, index: usize, message: &mut Vec<u8>) {
+        while self.cx.endpoint.recv(id, MAIN, message) {
+            if !self.mailboxes[index].keep(id, message) {
+                self.visit(index, |venue, cx| venue.take(cx, id, message));
+            }
+        }
+        if self.cx.endpoint.is_readable(id) {
+            self.visit(index, |venue, cx| {
+                venue.read_other_channels(cx, id, message)
+            });
+        }
     }
 
     fn serve_at_desk(&mut self, id: ConnectionId, message: &[u8]) -> Result<(), Refusal> {

@@ -1,6 +1,7 @@
 //! One worker's worth of matches behind one endpoint.
 
 mod connections;
+mod mailbox;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
@@ -11,6 +12,7 @@ use frame_sync_proto::internal::{Dice, SealKey, close_code, transport};
 use frame_sync_proto::{EndReason, Seat, Secret};
 use fsp::{ConnectionId, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
 
+use self::mailbox::Mailbox;
 use super::admission::TicketKeys;
 use super::config::{Config, ConfigError};
 use super::context::Context;
@@ -66,6 +68,8 @@ pub struct Relay {
     /// Each open connection and the slot of its venue, by the connection's index.
     connections: Vec<Option<(ConnectionId, Option<usize>)>>,
     slots: Vec<Option<Slot>>,
+    /// Each slot's, kept apart so that they stay in the cache.
+    mailboxes: Vec<Mailbox>,
     free_slots: Vec<usize>,
     by_match: BTreeMap<String, usize>,
     timers: BinaryHeap<Reverse<(Instant, usize)>>,
@@ -125,6 +129,7 @@ impl Relay {
             at_desk: VecDeque::new(),
             connections: Vec::new(),
             slots: Vec::new(),
+            mailboxes: Vec::new(),
             free_slots: Vec::new(),
             by_match: BTreeMap::new(),
             timers: BinaryHeap::new(),
@@ -182,14 +187,11 @@ impl Relay {
     pub fn drain(&mut self, now: Instant) {
         self.advance(now);
         self.cx.stats.draining = true;
-        for game in self
-            .slots
-            .iter_mut()
-            .flatten()
-            .filter_map(|slot| slot.venue.game.as_mut())
-        {
-            game.drain(&mut self.cx);
-        }
+        self.visit_all(|venue, cx| {
+            if let Some(game) = &mut venue.game {
+                game.drain(cx);
+            }
+        });
     }
 
     /// Removes a seat from its match for good.
@@ -210,14 +212,11 @@ impl Relay {
     pub fn shut_down(&mut self, now: Instant) {
         self.drain(now);
         self.shut = true;
-        for game in self
-            .slots
-            .iter_mut()
-            .flatten()
-            .filter_map(|slot| slot.venue.game.take())
-        {
-            game.shut_down(&mut self.cx);
-        }
+        self.visit_all(|venue, cx| {
+            if let Some(game) = venue.game.take() {
+                game.shut_down(cx);
+            }
+        });
         for (id, _) in self.connections.iter().flatten() {
             self.cx
                 .endpoint
@@ -279,22 +278,29 @@ impl Relay {
         order: impl FnOnce(&mut Game, &mut Context) -> Result<(), AdminError>,
     ) -> Result<(), AdminError> {
         self.advance(now);
-        let slot = self
-            .by_match
-            .get(match_id)
-            .and_then(|index| self.slots[*index].as_mut());
-        match slot.and_then(|slot| slot.venue.game.as_mut()) {
-            Some(game) if game.ended().is_some() => Err(AdminError::Ended),
-            Some(game) => order(game, &mut self.cx),
-            None => Err(AdminError::NoSuchMatch),
+        let mut outcome = Err(AdminError::NoSuchMatch);
+        if let Some(&index) = self.by_match.get(match_id) {
+            self.visit(index, |venue, cx| match &mut venue.game {
+                Some(game) if game.ended().is_some() => outcome = Err(AdminError::Ended),
+                Some(game) => outcome = order(game, cx),
+                None => {}
+            });
+        }
+        outcome
+    }
+
+    fn visit_all(&mut self, act: impl Fn(&mut Venue, &mut Context)) {
+        for index in 0..self.slots.len() {
+            self.visit(index, &act);
         }
     }
 
-    /// Lets a venue act, then keeps its timer and its slot in step with it.
+    /// Gives a venue its mail and lets it act, then keeps its timer and its slot in step with it.
     fn visit(&mut self, index: usize, act: impl FnOnce(&mut Venue, &mut Context)) {
         let Some(slot) = &mut self.slots[index] else {
             return;
         };
+        self.mailboxes[index].empty(|id, message| slot.venue.take(&mut self.cx, id, message));
         act(&mut slot.venue, &mut self.cx);
         let deadline = slot.venue.deadline();
         if slot.venue.is_deserted() {
@@ -336,6 +342,7 @@ impl Relay {
         *self.by_match.entry(match_id.to_owned()).or_insert_with(|| {
             let index = self.free_slots.pop().unwrap_or_else(|| {
                 self.slots.push(None);
+                self.mailboxes.push(Mailbox::default());
                 self.slots.len() - 1
             });
             let venue = Venue::new(match_id.to_owned(), self.cx.now);
