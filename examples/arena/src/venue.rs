@@ -2,8 +2,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use frame_sync_client::{Client, Config, Link};
+use frame_sync_client::{Client, Config, Error, Link, RefusalKind};
 use relay_server::Server;
 use relay_server::lan::{self, Host, Listing};
 
@@ -12,6 +13,9 @@ use crate::{Options, Result};
 
 /// What announcements are filed under.
 pub(crate) const GAME: &str = "arena";
+
+/// The lobbies that this process has entered, at any venue. It numbers the recordings.
+static ENTERED: AtomicU32 = AtomicU32::new(0);
 
 enum Relay {
     /// On loopback. A game against bots could be offline, but then it had no link to play with.
@@ -31,7 +35,6 @@ pub(crate) struct Venue {
     /// What the relay knows the player by.
     pub(crate) identity: String,
     record: Option<PathBuf>,
-    matches: u32,
     relay: Relay,
 }
 
@@ -84,7 +87,6 @@ impl Venue {
             link: options.link.clone(),
             prediction: true,
             record: options.record.clone(),
-            matches: 0,
             address,
             name,
             relay,
@@ -92,13 +94,13 @@ impl Venue {
     }
 
     /// Enters the lobby, or the match if one is running.
-    pub(crate) fn connect(&mut self) -> Result<Client> {
-        self.matches += 1;
+    pub(crate) fn connect(&self) -> Result<Client> {
+        let number = ENTERED.fetch_add(1, Ordering::Relaxed) + 1;
         log::info!("entering the game at {}", self.address);
         let mut config = self
-            .config(&self.name, self.matches.into())
+            .config(&self.name, number.into())
             .prediction(self.prediction);
-        if let Some(path) = self.recording() {
+        if let Some(path) = self.recording(number) {
             config = config.record(path);
         }
         self.enter(&self.identity, config)
@@ -119,13 +121,13 @@ impl Venue {
         )?)
     }
 
-    fn recording(&self) -> Option<PathBuf> {
+    fn recording(&self, number: u32) -> Option<PathBuf> {
         let path = self.record.as_ref()?;
-        if self.matches == 1 {
+        if number == 1 {
             return Some(path.clone());
         }
         let mut name = path.file_stem()?.to_owned();
-        name.push(format!("-{}.replay", self.matches));
+        name.push(format!("-{number}.replay"));
         Some(path.with_file_name(name))
     }
 
@@ -138,6 +140,11 @@ impl Venue {
         }
     }
 
+    /// Whether other players depend on this window's relay.
+    pub(crate) fn is_hosted(&self) -> bool {
+        matches!(self.relay, Relay::Announced(_))
+    }
+
     pub(crate) fn describe(&self) -> String {
         match &self.relay {
             Relay::Private { .. } => "Just you and the bots".into(),
@@ -147,6 +154,16 @@ impl Venue {
             ),
             Relay::Remote => format!("At {}", self.address),
         }
+    }
+}
+
+/// Why a match failed, in words for a player, who knows of no tickets.
+pub(crate) fn explain(error: Error) -> Box<dyn std::error::Error> {
+    match error {
+        Error::Refused(refusal) if refusal.kind() == RefusalKind::Replaced => {
+            "another player has joined under your name".into()
+        }
+        other => other.into(),
     }
 }
 

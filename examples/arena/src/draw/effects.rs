@@ -8,7 +8,7 @@ use macroquad::prelude::*;
 use macroquad::rand::gen_range;
 
 use super::palette::{self, FIRE, GOLD, SEATS, Tint, WHITE};
-use super::shapes::{arc, weapon_name};
+use super::shapes::{arc, item_name};
 use super::{Align, Painter, facing, place};
 use crate::logic::{BLAST_RADIUS, Cue, CueKind, Item, PIXEL, SHIPS, Weapon};
 
@@ -124,14 +124,9 @@ impl Effects {
     }
 
     fn pickup(&mut self, item: Item, at: Vec2, mine: bool) {
-        let name = match item {
-            Item::Weapon(weapon) => weapon_name(weapon),
-            Item::Repair => "Repair",
-            Item::Overdrive => "Overdrive",
-        };
         self.add(Look::Ring { radius: 70.0 }, at, palette::of_item(item), 0.4);
         if mine || item == Item::Overdrive {
-            self.word(name, at, palette::of_item(item));
+            self.word(item_name(item), at, palette::of_item(item));
         }
     }
 

@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use macroquad::prelude::*;
 
 use super::palette::{DANGER, GOLD, MUTED, PANEL, SEATS, Tint, WHITE};
-use super::{Align, CANVAS, Painter};
+use super::{Align, CANVAS, MIDDLE, Painter};
 use crate::logic::{Cue, CueKind, Pilot, SECOND, WINNING_SCORE, World};
 
-const MIDDLE: f32 = CANVAS.x / 2.0;
 const NEWS_SECONDS: f64 = 4.0;
 
 struct News {

@@ -19,6 +19,7 @@ pub(crate) use scene::Scene;
 
 use crate::logic::{Angle, PIXEL, Point};
 
+pub(crate) const MIDDLE: f32 = CANVAS.x / 2.0;
 /// The map's top left corner on the canvas.
 const FIELD: Vec2 = vec2(32.0, 88.0);
 

@@ -30,13 +30,15 @@ fn placed(points: &[(f32, f32)], at: Vec2, axis: Vec2) -> Vec<Vec2> {
         .collect()
 }
 
-pub(crate) fn weapon_name(weapon: Weapon) -> &'static str {
-    match weapon {
-        Weapon::Blaster => "Blaster",
-        Weapon::Scatter => "Scatter",
-        Weapon::Rail => "Railgun",
-        Weapon::Rockets => "Rockets",
-        Weapon::Ricochet => "Ricochet",
+pub(crate) fn item_name(item: Item) -> &'static str {
+    match item {
+        Item::Weapon(Weapon::Blaster) => "Blaster",
+        Item::Weapon(Weapon::Scatter) => "Scatter",
+        Item::Weapon(Weapon::Rail) => "Railgun",
+        Item::Weapon(Weapon::Rockets) => "Rockets",
+        Item::Weapon(Weapon::Ricochet) => "Ricochet",
+        Item::Repair => "Repair",
+        Item::Overdrive => "Overdrive",
     }
 }
 

@@ -5,10 +5,10 @@ use std::io;
 use frame_sync_client::lan::{Browser, Game};
 use macroquad::prelude::*;
 
-use super::widgets::{Buttons, MIDDLE};
+use super::widgets::Buttons;
 use super::{App, Screen};
 use crate::draw::palette::{DANGER, MUTED, WHITE};
-use crate::draw::{Align, hud};
+use crate::draw::{Align, MIDDLE, hud};
 use crate::venue::{GAME, Venue};
 
 const ROWS: usize = 7;
@@ -21,13 +21,14 @@ pub(super) struct Browse {
 }
 
 impl Browse {
-    pub(super) fn new() -> Self {
+    /// `address` is what the field holds at first.
+    pub(super) fn new(address: String) -> Self {
         let browser = Browser::new(GAME);
         Self {
             browser,
             games: Vec::new(),
             buttons: Buttons::default(),
-            address: String::new(),
+            address,
         }
     }
 
@@ -81,7 +82,10 @@ impl Browse {
                 .map_or(self.address.clone(), |game| game.address().to_string())
         };
         match chosen.map(address).filter(|address| !address.is_empty()) {
-            Some(address) => Screen::enter(Ok(Venue::join(&address, &app.options))),
+            Some(address) => {
+                app.typed_address = self.address;
+                Screen::enter(Ok(Venue::join(&address, &app.options)))
+            }
             None if is_key_pressed(KeyCode::Escape) => Screen::home(),
             None => Screen::Browse(self),
         }

@@ -3,22 +3,22 @@
 use frame_sync_client::{Client, Event, SeatState, State};
 use macroquad::prelude::*;
 
-use super::widgets::{Buttons, MIDDLE, nudge};
+use super::widgets::{Buttons, nudge};
 use super::{App, Play, Screen};
 use crate::Result;
 use crate::draw::palette::{self, EDGE, MUTED, PANEL, SEATS, Tint, WHITE};
-use crate::draw::{Align, Painter, hud};
+use crate::draw::{Align, MIDDLE, Painter, hud, shapes};
 use crate::logic::{Command, Game, Item, Rules, SHIPS, Skill, Weapon, clean_name, decode, encode};
-use crate::venue::Venue;
+use crate::venue::{Venue, explain};
 
 const GREETING_SECONDS: f64 = 0.5;
-const LEGEND: [(Item, &str); 6] = [
-    (Item::Weapon(Weapon::Scatter), "Scatter"),
-    (Item::Weapon(Weapon::Rail), "Railgun"),
-    (Item::Weapon(Weapon::Rockets), "Rockets"),
-    (Item::Weapon(Weapon::Ricochet), "Ricochet"),
-    (Item::Repair, "Repair"),
-    (Item::Overdrive, "Overdrive"),
+const LEGEND: [Item; 6] = [
+    Item::Weapon(Weapon::Scatter),
+    Item::Weapon(Weapon::Rail),
+    Item::Weapon(Weapon::Rockets),
+    Item::Weapon(Weapon::Ricochet),
+    Item::Repair,
+    Item::Overdrive,
 ];
 
 pub(super) struct Lobby {
@@ -35,7 +35,7 @@ pub(super) struct Lobby {
 }
 
 impl Lobby {
-    pub(super) fn new(mut venue: Venue) -> Result<Self> {
+    pub(super) fn new(venue: Venue) -> Result<Self> {
         Ok(Self {
             client: venue.connect()?,
             venue,
@@ -126,7 +126,7 @@ impl Lobby {
                     bytes,
                     ..
                 } => self.hear(seat.index(), &bytes),
-                Event::Failed(error) => return Err(error.into()),
+                Event::Failed(error) => return Err(explain(error)),
                 _ => {}
             }
         }
@@ -156,21 +156,25 @@ impl Lobby {
     fn show_settings(&mut self, painter: &mut Painter) {
         let (rules, room) = (self.venue.rules, SHIPS - self.players.len());
         let bots = usize::from(rules.bots).min(room);
+        let escape = (
+            "Esc",
+            if self.venue.is_hosted() {
+                "stop hosting"
+            } else {
+                "leave"
+            },
+        );
         if self.seat() != self.captain() {
             let text = format!(
                 "Waiting for {} to start",
                 self.names[self.captain().unwrap_or(0)]
             );
             painter.paragraph(&text, vec2(1170.0, 330.0), 20.0, 500.0, MUTED);
-            return hud::draw_keys(painter, &[("Esc", "leave")]);
+            return hud::draw_keys(painter, &[escape]);
         }
         hud::draw_keys(
             painter,
-            &[
-                ("Enter", "start"),
-                ("Arrows", "choose and change"),
-                ("Esc", "leave"),
-            ],
+            &[("Enter", "start"), ("Arrows", "choose and change"), escape],
         );
         let (count, skill) = (format!("< {bots} >"), format!("< {:?} >", rules.skill));
         let rows = [("Start", ""), ("Bots", &*count), ("Bot skill", &*skill)];
@@ -256,11 +260,11 @@ fn draw_help(painter: &mut Painter) {
         painter.text(key, vec2(972.0, y), 18.0, Align::Left, WHITE);
         painter.text(action, vec2(1372.0, y), 15.0, Align::Right, MUTED);
     }
-    for (column, (item, name)) in LEGEND.into_iter().enumerate() {
+    for (column, item) in LEGEND.into_iter().enumerate() {
         let at = vec2(MIDDLE + 200.0 * (column as f32 - 2.5), 785.0);
         painter.token(item, at, 1.1);
         painter.text(
-            name,
+            shapes::item_name(item),
             at + vec2(0.0, 46.0),
             13.0,
             Align::Centre,

@@ -2,10 +2,10 @@
 
 use macroquad::prelude::*;
 
-use super::widgets::{Buttons, MIDDLE};
+use super::widgets::Buttons;
 use super::{App, Browse, Screen};
 use crate::draw::palette::{ACCENT, DANGER, MUTED};
-use crate::draw::{Align, hud};
+use crate::draw::{Align, MIDDLE, hud};
 use crate::venue::Venue;
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Menu {
         {
             Some(0) => Screen::enter(Venue::solo(&app.options)),
             Some(1) => Screen::enter(Venue::host(&app.options)),
-            Some(2) => Screen::Browse(Browse::new()),
+            Some(2) => Screen::Browse(Browse::new(app.typed_address.clone())),
             Some(_) => Screen::Quit,
             None => Screen::Menu(self),
         }

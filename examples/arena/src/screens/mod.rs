@@ -36,6 +36,8 @@ struct App {
     options: Options,
     painter: Painter,
     backdrop: Backdrop,
+    /// Kept so that a slip in it can be mended.
+    typed_address: String,
 }
 
 impl Screen {
@@ -49,7 +51,7 @@ impl Screen {
                 }),
                 _,
             ) => Self::enter(Ok(Venue::join(address, options))),
-            (Some(Mode::Join { address: None }), _) => Self::Browse(Browse::new()),
+            (Some(Mode::Join { address: None }), _) => Self::Browse(Browse::new(String::new())),
             _ => Self::home(),
         }
     }
@@ -85,13 +87,14 @@ impl Screen {
 async fn show_screens(options: Options, replay: Option<Play>) {
     let painter = Painter::new().expect("the shaders need only OpenGL 2");
     OPENED.store(true, Ordering::Relaxed);
-    // Closing the window must leave the match and withdraw the announcement.
+    // Closing the window must close the connection and withdraw the announcement.
     prevent_quit();
     let mut screen = Screen::first(&options, replay);
     let mut app = App {
         options,
         painter,
         backdrop: Backdrop::default(),
+        typed_address: String::new(),
     };
     while !is_quit_requested() && !matches!(screen, Screen::Quit) {
         app.painter.begin();

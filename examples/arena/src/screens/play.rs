@@ -4,15 +4,15 @@ use frame_sync_client::{Client, Config, Event, Frame, Link, Progress, Replay, Se
 use macroquad::prelude::*;
 
 use super::controls::Controls;
-use super::widgets::{MIDDLE, confirmed, nudge};
+use super::widgets::{confirmed, nudge};
 use super::{App, Screen};
 use crate::Result;
 use crate::draw::hud::{self, Hud};
 use crate::draw::overlay::Overlay;
 use crate::draw::palette::{DANGER, GOLD, GOOD, MUTED, SEATS, Tint, WHITE};
-use crate::draw::{Align, Painter, Scene, shapes};
+use crate::draw::{Align, MIDDLE, Painter, Scene, shapes};
 use crate::logic::{Game, SHIPS, encode};
-use crate::venue::Venue;
+use crate::venue::{Venue, explain};
 
 /// How long the last explosion has the screen to itself.
 const AFTERGLOW_SECONDS: f64 = 0.8;
@@ -83,6 +83,10 @@ impl Play {
         if is_key_pressed(KeyCode::Escape) {
             if self.ended_at.is_some() || self.venue.is_none() || self.is_leaving() {
                 self.client.set_cut(false);
+                // A seat that only drops would keep the others waiting at the end.
+                if self.ended_at.is_none() {
+                    self.client.leave();
+                }
                 return Screen::home();
             }
             self.escaped_at = get_time();
@@ -93,6 +97,10 @@ impl Play {
             Some(venue) => Screen::enter(Ok(venue)),
             None => Screen::Play(self),
         }
+    }
+
+    fn is_hosting(&self) -> bool {
+        self.venue.as_ref().is_some_and(Venue::is_hosted)
     }
 
     fn is_leaving(&self) -> bool {
@@ -121,7 +129,7 @@ impl Play {
     fn listen(&mut self) -> Result<()> {
         while let Some(event) = self.client.poll_event() {
             match event {
-                Event::Failed(error) => return Err(error.into()),
+                Event::Failed(error) => return Err(explain(error)),
                 Event::Restored => self.hud.tell("Back in the match".into(), GOOD),
                 Event::Verdict(verdict) => {
                     log::warn!("{verdict}");
@@ -206,6 +214,7 @@ impl Play {
             );
         }
         let notice = match progress.catch_up() {
+            _ if self.is_leaving() && self.is_hosting() => "Esc again ends it for everyone".into(),
             _ if self.is_leaving() => "Esc again to leave".into(),
             _ if self.cut => "Link cut: a bot flies for you. C mends it".into(),
             _ if self.client.state() == State::Reconnecting => "Reconnecting...".into(),
@@ -271,8 +280,9 @@ impl Play {
         let prompt = match (&self.venue, self.client.state()) {
             (None, _) => "Left: wind back     Esc: menu",
             _ if self.game.result.is_none() => "Esc: menu",
+            (_, State::Ended) if self.is_hosting() => "Enter: rematch     Esc: stop hosting",
             (_, State::Ended) => "Enter: rematch     Esc: menu",
-            _ => "Waiting for the others...",
+            _ => "Waiting for the others...     Esc: menu",
         };
         let note = match self.game.result {
             Some(checksum) => format!("Checksum {checksum:016x}"),

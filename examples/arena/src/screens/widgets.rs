@@ -3,10 +3,8 @@
 use macroquad::prelude::*;
 
 use crate::draw::palette::{ACCENT, EDGE, MUTED, NIGHT, PANEL, Tint, WHITE};
-use crate::draw::{Align, CANVAS, Painter, Scene};
+use crate::draw::{Align, Painter, Scene};
 use crate::logic::{Rules, SECOND, Skill, World};
-
-pub(super) const MIDDLE: f32 = CANVAS.x / 2.0;
 
 pub(super) fn confirmed() -> bool {
     is_key_pressed(KeyCode::Enter) || is_key_pressed(KeyCode::KpEnter)
