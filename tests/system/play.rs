@@ -149,6 +149,20 @@ fn two_commands_in_one_frame_both_run_in_order() {
 }
 
 #[test]
+fn large_and_small_commands_and_a_leave_in_one_tick_keep_their_order() {
+    let mut world = World::with_players(3).start();
+    let commands = [vec![1], vec![2; 3000], vec![3]];
+    for command in &commands {
+        world.send(Seat(1), command);
+    }
+    world.client(Seat(1)).leave();
+    world.run(secs(1));
+    let run = world.bot(Seat(0)).game.executed();
+    assert_eq!(Vec::from_iter(run.map(|command| command.payload)), commands);
+    assert_eq!(world.client(Seat(1)).state(), State::Left);
+}
+
+#[test]
 fn order_holds_past_65536_commands_and_packets() {
     let fast = |params: frame_sync_client::Params| params.with_tick(ms(10)).with_multiple(1);
     let mut world = World::with_players(1)

@@ -79,6 +79,7 @@ impl<T> DerefMut for Fifo<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::crypto::Entropy;
 
     #[test]
     fn a_steady_stream_keeps_its_order_in_bounded_room() {
@@ -89,6 +90,31 @@ mod tests {
             fifo.discard(1);
             assert!(fifo.iter().copied().eq(next - 99..=next));
             assert!(fifo.items.len() <= 150);
+        }
+    }
+
+    #[test]
+    fn what_was_discarded_never_shows() {
+        let mut random = Entropy::new(&[1; 32]);
+        let (mut fifo, mut model) = (Fifo::default(), Vec::new());
+        for step in 0..2_000 {
+            let place = random.below(model.len() as u64 + 1) as usize;
+            match random.below(4) {
+                0 => {
+                    fifo.insert(place, step);
+                    model.insert(place, step);
+                }
+                1 => {
+                    fifo.resize(model.len() + 5, step);
+                    model.extend([step; 5]);
+                }
+                2 => {
+                    fifo.discard(place / 2);
+                    model.drain(..place / 2);
+                }
+                _ => fifo.shrink_to(place),
+            }
+            assert_eq!(*fifo, model);
         }
     }
 }

@@ -155,3 +155,18 @@ fn a_long_flood_of_unheard_datagrams_does_not_lose_the_packet_numbers() {
     });
     world.run_until(ms(200), |world| world.client().queued(Channel::URGENT) == 0);
 }
+
+#[test]
+fn a_connection_is_readable_while_any_channel_has_a_message() {
+    for channel in [Channel::URGENT, Channel::BULK, Channel::DATAGRAM] {
+        let mut world = World::connected(Link::lan());
+        world.server.ignored = vec![channel];
+        world.up(channel, b"unread");
+        world.run(ms(100));
+        let id = world.server.id();
+        let endpoint = &mut world.server.endpoint;
+        assert!(endpoint.is_readable(id));
+        assert!(endpoint.recv(id, channel, &mut Vec::new()));
+        assert!(!endpoint.is_readable(id));
+    }
+}
