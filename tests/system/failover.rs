@@ -166,6 +166,23 @@ fn spectators_follow_and_stay_behind() {
 }
 
 #[test]
+fn a_late_spectator_never_falls_back_to_a_relay_that_the_match_has_left() {
+    let mut world = busy(players(3, 2));
+    for seat in 0..3 {
+        world.partition(Seat(seat), 0, secs(100));
+    }
+    world.run(secs(4));
+    let spectator = world.join(Role::Spectator);
+    world.wait_for("it to be live", secs(6), |world| {
+        world.bot(spectator).is_live()
+    });
+    world.partition(spectator, 1, secs(3));
+    world.run(secs(5));
+    assert_eq!((moves(&world), rewinds(&world)), (3, 0));
+    finish_whole(&mut world);
+}
+
+#[test]
 fn a_late_joiner_gets_the_history_from_before_the_move() {
     let mut world = busy(
         players(2, 2)

@@ -36,10 +36,12 @@ impl Session {
             Some(Role::Player(_)) => self.history.vote().and_then(|replica| {
                 Some((replica.setup.instance(), replica.sealed()?.checkpoint.epoch))
             }),
+            // The log of one that came in late may lack the frame that began its epoch.
             _ => self
                 .history
                 .current()
-                .map(|r| (r.setup.instance(), r.checkpoint.epoch)),
+                .zip(self.welcomed)
+                .map(|(replica, (_, epoch))| (replica.setup.instance(), epoch)),
         };
         let logged = logged
             .filter(|(of, _)| *of == instance)
