@@ -79,11 +79,10 @@ impl Relay {
         };
         let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
         let index = self.slot_for(claims.params().match_id());
-        let mut admitted = Ok(());
-        self.visit(index, |venue, cx| {
-            admitted = venue.admit(cx, Guest::new(id, claims, secret, cx.now))
-        });
-        admitted.map(|()| Some(index))
+        let guest = Guest::new(id, claims, secret, self.cx.now);
+        self.visit(index, |venue, cx| venue.admit(cx, guest))
+            .transpose()?;
+        Ok(Some(index))
     }
 
     fn on_readable(&mut self, id: ConnectionId) {

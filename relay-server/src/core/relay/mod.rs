@@ -278,15 +278,13 @@ impl Relay {
         order: impl FnOnce(&mut Game, &mut Context) -> Result<(), AdminError>,
     ) -> Result<(), AdminError> {
         self.advance(now);
-        let mut outcome = Err(AdminError::NoSuchMatch);
-        if let Some(&index) = self.by_match.get(match_id) {
-            self.visit(index, |venue, cx| match &mut venue.game {
-                Some(game) if game.ended().is_some() => outcome = Err(AdminError::Ended),
-                Some(game) => outcome = order(game, cx),
-                None => {}
-            });
-        }
-        outcome
+        let index = *self.by_match.get(match_id).ok_or(AdminError::NoSuchMatch)?;
+        let outcome = self.visit(index, |venue, cx| match &mut venue.game {
+            Some(game) if game.ended().is_some() => Err(AdminError::Ended),
+            Some(game) => order(game, cx),
+            None => Err(AdminError::NoSuchMatch),
+        });
+        outcome.unwrap_or(Err(AdminError::NoSuchMatch))
     }
 
     fn visit_all(&mut self, act: impl Fn(&mut Venue, &mut Context)) {
@@ -296,12 +294,15 @@ impl Relay {
     }
 
     /// Gives a venue its mail and lets it act, then keeps its timer and its slot in step with it.
-    fn visit(&mut self, index: usize, act: impl FnOnce(&mut Venue, &mut Context)) {
-        let Some(slot) = &mut self.slots[index] else {
-            return;
-        };
+    /// `None` if the slot is empty.
+    fn visit<T>(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Venue, &mut Context) -> T,
+    ) -> Option<T> {
+        let slot = self.slots[index].as_mut()?;
         self.mailboxes[index].empty(|id, message| slot.venue.take(&mut self.cx, id, message));
-        act(&mut slot.venue, &mut self.cx);
+        let outcome = act(&mut slot.venue, &mut self.cx);
         let deadline = slot.venue.deadline();
         if slot.venue.is_deserted() {
             self.by_match.remove(&slot.venue.match_id);
@@ -311,6 +312,7 @@ impl Relay {
             slot.scheduled = Some(deadline);
             self.timers.push(Reverse((deadline, index)));
         }
+        Some(outcome)
     }
 
     /// Runs the earliest timer that is due, if there is one.
