@@ -13,6 +13,7 @@ use crate::params::{Params, Setup};
 use crate::run::Run;
 use crate::secret::{HmacSha256, Secret};
 
+/// The steady part of a seal is padded to whole blocks, so that none of it is hashed again.
 const HASH_BLOCK: usize = 64;
 
 /// HMAC-SHA-256 cut to 96 bits.

@@ -38,6 +38,7 @@ impl Stream {
         let mut prefix = [0; MAX_VARINT_LEN];
         let len = Writer::new(&mut prefix).varint(message.len() as u64).len;
         self.bytes.reserve(len + message.len());
+        // Mostly one byte, which is not worth a call to copy.
         prefix[..len].iter().for_each(|byte| self.bytes.push(*byte));
         self.bytes.extend(message);
     }

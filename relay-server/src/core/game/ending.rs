@@ -132,6 +132,7 @@ impl Game {
 
     fn is_finished(&mut self, now: Instant) -> bool {
         let reporters = self.reporters();
+        // True of almost every tick, which so need not walk the seats.
         if reporters.is_empty() {
             self.ending.finishing_since = None;
             return false;
