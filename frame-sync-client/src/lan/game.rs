@@ -33,8 +33,7 @@ impl Game {
         self.addresses[0]
     }
 
-    /// The host's addresses, best first. A link-local one is here only if the host has answered
-    /// at it.
+    /// The announced addresses at which a relay has answered, best first.
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.addresses
     }

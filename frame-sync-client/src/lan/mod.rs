@@ -28,7 +28,6 @@ use mdns_sd::{Receiver, ServiceDaemon, ServiceEvent};
 use prober::Prober;
 
 const POLL: Duration = Duration::from_millis(100);
-const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
 
 /// What the browser and its thread both hold.
@@ -62,11 +61,12 @@ impl Shared {
             for address in prober.answers() {
                 self.directory().on_answer(address);
             }
-            if Instant::now() >= next_probes {
-                let addresses = self.directory().addresses_to_try();
-                if !addresses.is_empty() {
-                    prober.ask(&addresses);
-                    next_probes = Instant::now() + PROBE_INTERVAL;
+            let now = Instant::now();
+            if now >= next_probes {
+                let addresses = self.directory().take_due(now);
+                for address in addresses {
+                    prober.ask(address);
+                    next_probes = now + POLL;
                 }
             }
         }
@@ -99,7 +99,8 @@ impl Browser {
         Ok(browser)
     }
 
-    /// The games known now, by name: each host once, and at most 256. It does not block.
+    /// The games whose relay has answered, by name: each host once, and at most 256. It does not
+    /// block.
     pub fn games(&self) -> Vec<Game> {
         self.shared.directory().games()
     }

@@ -6,30 +6,24 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 /// FSP's smallest probe, and the first byte of its reply. Every version of the protocol keeps both.
 const PROBE: [u8; 16] = [0xF0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 const REPLY: u8 = 0xF1;
-/// The most datagrams that one call sends, or reads from a socket.
+/// The most datagrams that one call reads from a socket.
 const BATCH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Prober {
-    /// For IPv4 and IPv6. Each is opened when it is first needed, which on most networks is never.
+    /// For IPv4 and IPv6. Each is opened when it is first needed.
     sockets: [Option<UdpSocket>; 2],
-    /// Where the next batch starts, so that every address gets its turn.
-    turn: usize,
 }
 
 impl Prober {
-    /// Probes the next batch of `addresses`. A probe that cannot be sent is as good as lost.
-    pub(super) fn ask(&mut self, addresses: &[SocketAddr]) {
-        for _ in 0..addresses.len().min(BATCH) {
-            self.turn = (self.turn + 1) % addresses.len();
-            let address = addresses[self.turn];
-            let socket = &mut self.sockets[usize::from(address.is_ipv6())];
-            if socket.is_none() {
-                *socket = open_for(address);
-            }
-            if let Some(socket) = socket {
-                let _ = socket.send_to(&PROBE, address);
-            }
+    /// Sends one probe. A probe that cannot be sent is as good as lost.
+    pub(super) fn ask(&mut self, address: SocketAddr) {
+        let socket = &mut self.sockets[usize::from(address.is_ipv6())];
+        if socket.is_none() {
+            *socket = open_for(address);
+        }
+        if let Some(socket) = socket {
+            let _ = socket.send_to(&PROBE, address);
         }
     }
 
@@ -72,20 +66,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_server_beyond_the_first_batch_answers_and_an_echo_does_not_count() {
+    fn a_server_answers_and_an_echo_does_not_count() {
         let server = Listener::bind("127.0.0.1:0", Keyless, Config::default()).unwrap();
         let echo = UdpSocket::bind("127.0.0.1:0").unwrap();
-        let mut addresses = vec![echo.local_addr().unwrap(); BATCH + 1];
-        addresses.push(server.local_addr());
 
         let mut prober = Prober::default();
-        prober.ask(&addresses);
+        prober.ask(echo.local_addr().unwrap());
         let mut packet = [0; 16];
         let (len, from) = echo.recv_from(&mut packet).unwrap();
         echo.send_to(&packet[..len], from).unwrap();
         assert_eq!(prober.answers(), []);
 
-        prober.ask(&addresses);
+        prober.ask(server.local_addr());
         let answers = (0..6000).find_map(|_| {
             thread::sleep(Duration::from_millis(10));
             Some(prober.answers()).filter(|answers| !answers.is_empty())
