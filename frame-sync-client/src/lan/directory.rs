@@ -1,36 +1,38 @@
 //! What hosts have announced, and which of their addresses can be offered.
-//!
-//! An announced address may belong to a network that we are not on, or to a subnet that we have no
-//! route to. So an address is doubtful until a relay has answered at it.
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use frame_sync_proto::lan::{GAME, INFO, NAME};
 use mdns_sd::{ResolvedService, ScopedIp, ServiceEvent};
 
 use super::Game;
+use super::candidate::Candidate;
 
 const MOST_GAMES: usize = 256;
 /// A host that runs containers has a link-local address for each of them.
 const MOST_ADDRESSES: usize = 256;
 /// With a batch every 100 ms, probes that wait 3 s for an absent neighbour fit a socket's buffer.
 const BATCH: usize = 8;
-const QUICK_TRIES: u32 = 6;
-const QUICK_RETRY: Duration = Duration::from_millis(500);
-const SLOW_RETRY: Duration = Duration::from_secs(5);
-
-struct Doubt {
-    address: SocketAddr,
-    tries: u32,
-    /// `None` before the first try.
-    retry_at: Option<Instant>,
-}
 
 struct Entry {
+    /// Without its addresses.
     game: Game,
-    doubts: Vec<Doubt>,
+    /// Best first, and never empty.
+    candidates: Vec<Candidate>,
+    is_silent: bool,
+}
+
+impl Entry {
+    fn listed(&self) -> Option<Game> {
+        let offered = self.candidates.iter().filter(|each| each.is_offered());
+        let addresses = Vec::from_iter(offered.map(|each| each.address));
+        (!addresses.is_empty()).then(|| Game {
+            addresses,
+            ..self.game.clone()
+        })
+    }
 }
 
 pub(super) struct Directory {
@@ -62,77 +64,70 @@ impl Directory {
 
     /// The games that have an address to offer, by name.
     pub(super) fn games(&self) -> Vec<Game> {
-        let known = self.entries.values().map(|entry| &entry.game);
-        let usable = known.filter(|game| !game.addresses.is_empty());
-        let mut games: Vec<Game> = usable.cloned().collect();
+        let mut games = Vec::from_iter(self.entries.values().filter_map(Entry::listed));
         games.sort_by(|a, b| a.name.cmp(&b.name));
         games
     }
 
-    /// The next batch of doubtful addresses to probe: new ones, then those that have waited longest.
+    /// The next batch of addresses to probe: new ones, then those that have waited longest.
     pub(super) fn take_due(&mut self, now: Instant) -> Vec<SocketAddr> {
-        let mut due = Vec::new();
-        for Entry { game, doubts } in self.entries.values_mut() {
-            let waiting = doubts.iter_mut().enumerate();
-            let ready = waiting.filter(|(_, doubt)| doubt.retry_at <= Some(now));
-            due.extend(ready.map(|(place, doubt)| (&*game, place, doubt)));
-        }
-        due.sort_by_key(|(_, place, doubt)| (doubt.retry_at, *place));
-        let mut batch = Vec::new();
-        for (game, place, doubt) in due.into_iter().take(BATCH) {
-            if doubt.tries == QUICK_TRIES && place == 0 && game.addresses.is_empty() {
-                let (name, address) = (&game.name, doubt.address);
-                log::warn!(
-                    "the game {name:?} is announced, but no relay answers at {address}: \
-                     a firewall may block that port, or the host is on another subnet"
-                );
-            }
-            doubt.tries = doubt.tries.saturating_add(1);
-            let quick = doubt.tries <= QUICK_TRIES;
-            doubt.retry_at = Some(now + if quick { QUICK_RETRY } else { SLOW_RETRY });
-            batch.push(doubt.address);
-        }
-        batch
+        let entries = self.entries.values_mut();
+        let all = entries.flat_map(|entry| entry.candidates.iter_mut().enumerate());
+        let mut due = Vec::from_iter(all.filter(|(_, each)| each.due <= Some(now)));
+        due.sort_by_key(|(place, each)| (each.due, *place));
+        let batch = due.into_iter().take(BATCH).map(|(_, candidate)| {
+            candidate.on_probe(now);
+            candidate.address
+        });
+        batch.collect()
     }
 
-    pub(super) fn on_answer(&mut self, from: SocketAddr) {
-        for Entry { game, doubts } in self.entries.values_mut() {
-            if let Some(place) = doubts.iter().position(|doubt| doubt.address == from) {
-                game.addresses.push(doubts.remove(place).address);
-                game.addresses.sort_by_key(rank);
+    /// The name and best address of each game whose every address has fallen silent since the last
+    /// call.
+    pub(super) fn take_silent(&mut self) -> Vec<(String, SocketAddr)> {
+        let mut silent = Vec::new();
+        for entry in self.entries.values_mut() {
+            let was_silent = entry.is_silent;
+            entry.is_silent = entry.candidates.iter().all(Candidate::is_silent);
+            if entry.is_silent && !was_silent {
+                silent.push((entry.game.name.clone(), entry.candidates[0].address));
             }
+        }
+        silent
+    }
+
+    pub(super) fn on_answer(&mut self, now: Instant, from: SocketAddr) {
+        let entries = self.entries.values_mut();
+        let all = entries.flat_map(|entry| &mut entry.candidates);
+        for candidate in all.filter(|each| each.address == from) {
+            candidate.on_answer(now);
         }
     }
 
     fn update(&mut self, service: &ResolvedService) {
         let text = |key| service.get_property_val_str(key).unwrap_or_default();
-        let (answered, asked) = match self.entries.remove(&service.fullname) {
-            Some(earlier) => (earlier.game.addresses, earlier.doubts),
-            None => Default::default(),
+        let (known, is_silent) = match self.entries.remove(&service.fullname) {
+            Some(earlier) => (earlier.candidates, earlier.is_silent),
+            None => (Vec::new(), false),
         };
         let announced = addresses_of(service);
         if text(GAME) != self.wanted || announced.is_empty() || self.entries.len() >= MOST_GAMES {
             return;
         }
-        let (addresses, doubtful): (_, Vec<_>) = announced
-            .into_iter()
-            .partition(|address| answered.contains(address));
-        let doubt_of = |address| {
-            let earlier = asked.iter().find(|doubt| doubt.address == address);
-            Doubt {
-                address,
-                tries: earlier.map_or(0, |doubt| doubt.tries),
-                retry_at: earlier.and_then(|doubt| doubt.retry_at),
-            }
+        let candidates = announced.into_iter().map(|address| {
+            let earlier = known.iter().find(|each| each.address == address);
+            earlier.copied().unwrap_or(Candidate::new(address))
+        });
+        let entry = Entry {
+            game: Game {
+                id: mdns_sd::instance_name_unescaped(&service.fullname),
+                name: text(NAME).into(),
+                info: text(INFO).into(),
+                addresses: Vec::new(),
+            },
+            candidates: candidates.collect(),
+            is_silent,
         };
-        let game = Game {
-            id: mdns_sd::instance_name_unescaped(&service.fullname),
-            name: text(NAME).into(),
-            info: text(INFO).into(),
-            addresses,
-        };
-        let doubts = doubtful.into_iter().map(doubt_of).collect();
-        let entry = Entry { game, doubts };
         self.entries.insert(service.fullname.clone(), entry);
     }
 }
@@ -168,6 +163,8 @@ fn rank(address: &SocketAddr) -> (bool, bool, SocketAddr) {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use frame_sync_proto::lan::SERVICE;
     use mdns_sd::ServiceInfo;
 
@@ -188,7 +185,9 @@ mod tests {
     fn answer_all(directory: &mut Directory) {
         let now = Instant::now();
         while let batch @ [_, ..] = &directory.take_due(now)[..] {
-            batch.iter().for_each(|from| directory.on_answer(*from));
+            batch
+                .iter()
+                .for_each(|from| directory.on_answer(now, *from));
         }
     }
 
@@ -214,20 +213,21 @@ mod tests {
     fn an_address_is_offered_only_once_it_has_answered() {
         let mut directory = Directory::new("chess");
         directory.apply(heard("a", "chess", "192.0.2.1,fe80::1,fe80::2"));
-        let tried = directory.take_due(Instant::now());
+        let now = Instant::now();
+        let tried = directory.take_due(now);
         assert_eq!(tried.len(), 3);
-        directory.on_answer("192.0.2.1:7778".parse().unwrap());
+        directory.on_answer(now, "192.0.2.1:7778".parse().unwrap());
         assert!(directory.games().is_empty());
 
-        directory.on_answer(tried[2]);
-        directory.on_answer(tried[2]);
+        directory.on_answer(now, tried[2]);
+        directory.on_answer(now, tried[2]);
         assert_eq!(offered(&directory), ["fe80::2"]);
-        directory.on_answer(tried[0]);
+        directory.on_answer(now, tried[0]);
         assert_eq!(offered(&directory), ["192.0.2.1", "fe80::2"]);
     }
 
     #[test]
-    fn an_answer_holds_for_as_long_as_the_address_is_announced() {
+    fn an_answer_is_forgotten_with_the_address() {
         let mut directory = Directory::new("chess");
         directory.apply(heard("a", "chess", "192.0.2.1,fe80::2"));
         answer_all(&mut directory);
@@ -247,8 +247,30 @@ mod tests {
             let now = start + Duration::from_millis(ms);
             !directory.take_due(now).is_empty()
         });
-        let expected = [0, 500, 1000, 1500, 2000, 2500, 3000, 8000, 13_000];
+        let expected = [
+            0, 500, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 9000, 14_000,
+        ];
         assert_eq!(Vec::from_iter(tried_at), expected);
+    }
+
+    #[test]
+    fn a_game_that_stops_answering_is_reported_once_and_unlisted_until_it_answers() {
+        let (mut directory, start) = (Directory::new("chess"), Instant::now());
+        let (mut unlisted, mut reports) = (Vec::new(), Vec::new());
+        for ms in (0..30_000).step_by(100) {
+            directory.apply(heard("a", "chess", "192.0.2.1"));
+            let now = start + Duration::from_millis(ms);
+            for address in directory.take_due(now) {
+                if !(1000..16_000).contains(&ms) {
+                    directory.on_answer(now, address);
+                }
+            }
+            let silent = directory.take_silent().into_iter();
+            reports.extend(silent.map(|(name, address)| format!("{ms} {name} {address}")));
+            unlisted.extend(directory.games().is_empty().then_some(ms));
+        }
+        assert_eq!(unlisted, Vec::from_iter((9000..19_000).step_by(100)));
+        assert_eq!(reports, ["9000 Ada's game 192.0.2.1:7777"]);
     }
 
     #[test]

@@ -33,7 +33,7 @@ impl Game {
         self.addresses[0]
     }
 
-    /// The announced addresses at which a relay has answered, best first.
+    /// The announced addresses at which a relay answers, best first.
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.addresses
     }

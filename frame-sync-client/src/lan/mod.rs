@@ -11,6 +11,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod candidate;
 mod directory;
 mod game;
 mod prober;
@@ -58,15 +59,22 @@ impl Shared {
                 }
                 Err(_) => {}
             }
-            for address in prober.answers() {
-                self.directory().on_answer(address);
-            }
             let now = Instant::now();
+            for address in prober.answers() {
+                self.directory().on_answer(now, address);
+            }
             if now >= next_probes {
                 let addresses = self.directory().take_due(now);
                 for address in addresses {
                     prober.ask(address);
                     next_probes = now + POLL;
+                }
+                let silent = self.directory().take_silent();
+                for (name, address) in silent {
+                    log::warn!(
+                        "the game {name:?} is announced, but no relay answers at {address}: \
+                         a firewall may block that port, or the host is in another subnet"
+                    );
                 }
             }
         }
@@ -99,7 +107,7 @@ impl Browser {
         Ok(browser)
     }
 
-    /// The games whose relay has answered, by name: each host once, and at most 256. It does not
+    /// The games whose relay answers, by name: each host once, and at most 256. It does not
     /// block.
     pub fn games(&self) -> Vec<Game> {
         self.shared.directory().games()
