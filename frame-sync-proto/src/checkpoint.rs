@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::digest::Digest;
 use crate::entry::{EndReason, Entry, Holder, RemovalReason, entries};
 use crate::ids::{Epoch, Seat, SeatSet};
 
@@ -27,6 +28,8 @@ pub struct SeatRecord {
     /// How many commands of this holder the log has.
     pub commands: u32,
     pub pauses: u32,
+    /// Of the result that it reported.
+    pub report: Option<Digest>,
 }
 
 wire_struct!(SeatRecord {
@@ -34,7 +37,8 @@ wire_struct!(SeatRecord {
     unsettled,
     holder,
     commands,
-    pauses
+    pauses,
+    report
 });
 
 impl SeatRecord {
@@ -205,6 +209,7 @@ fn apply_to_seat(record: &mut SeatRecord, entry: &Entry<'_>, starting: bool) {
             record.unsettled = record.is_playing();
             record.standing = Standing::Removed(reason);
         }
+        Entry::Reported { digest, .. } => record.report = Some(digest),
         Entry::Settled { .. } => record.unsettled = false,
         Entry::Paused { .. } => record.pauses = record.pauses.saturating_add(1),
         Entry::Start { .. } | Entry::Resumed | Entry::Epoch { .. } | Entry::End { .. } => {}

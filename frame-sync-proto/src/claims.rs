@@ -76,7 +76,7 @@ impl Claims {
     }
 
     pub(crate) fn to_json(&self) -> Object {
-        let defaults = params_to_json(&Params::new("", 0));
+        let defaults = params_to_json(&Params::new("", self.params.seats()));
         let mut claims = params_to_json(&self.params);
         claims.retain(|name, value| name == "match" || name == "seats" || defaults[name] != *value);
         let role = match self.role {

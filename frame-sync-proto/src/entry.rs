@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::digest::Digest;
 use crate::ids::{Epoch, Seat};
 
 /// Why a match ended.
@@ -128,6 +129,11 @@ pub enum Entry<'a> {
         reason: EndReason,
         majority: bool,
     },
+    /// The seat has reported its result. So its vote counts on any relay, even after it has left.
+    Reported {
+        seat: Seat,
+        digest: Digest,
+    },
 }
 
 impl Entry<'_> {
@@ -143,6 +149,7 @@ impl Entry<'_> {
             | Self::Left { seat }
             | Self::Removed { seat, .. }
             | Self::Settled { seat }
+            | Self::Reported { seat, .. }
             | Self::Paused { seat } => Some(seat),
             Self::Start { .. } | Self::Resumed | Self::Epoch { .. } | Self::End { .. } => None,
         }
@@ -169,6 +176,7 @@ impl<'a> Wire<'a> for Entry<'a> {
             Self::Resumed => out.put(&0x8a_u8),
             Self::Epoch { epoch } => out.put(&0x8b_u8).put(epoch),
             Self::End { reason, majority } => out.put(&0x8c_u8).put(reason).put(majority),
+            Self::Reported { seat, digest } => out.put(&0x8d_u8).put(seat).put(digest),
         };
     }
 
@@ -206,6 +214,10 @@ impl<'a> Wire<'a> for Entry<'a> {
             0x8c => Self::End {
                 reason: r.get()?,
                 majority: r.get()?,
+            },
+            0x8d => Self::Reported {
+                seat: r.get()?,
+                digest: r.get()?,
             },
             _ => return Err(Malformed("a frame holds an unknown kind of entry")),
         })

@@ -4,6 +4,7 @@ mod checkpoint;
 mod claims;
 mod codec;
 mod dice;
+mod digest;
 mod entry;
 mod ids;
 #[doc(hidden)]
@@ -43,6 +44,7 @@ pub mod internal {
     pub use crate::claims::{params_from_json, params_to_json};
     pub use crate::codec::{Malformed, Put, Reader, Wire};
     pub use crate::dice::Dice;
+    pub use crate::digest::Digest;
     pub use crate::entry::{Entry, Holder, entries};
     pub use crate::log::{Chain, Log, Position, Segment};
     pub use crate::message::*;

@@ -24,6 +24,29 @@ pub struct Params {
     pub(crate) min_seats: u32,
     pub(crate) host_starts: bool,
     pub(crate) data: String,
+    asked: Asked,
+}
+
+/// What the setters were given beyond the values themselves. It is neither sent nor compared.
+#[derive(Clone, Debug, Default, Eq)]
+struct Asked {
+    min_seats: bool,
+    /// A tick that is no whole number of milliseconds.
+    uneven_tick: Option<Duration>,
+}
+
+impl PartialEq for Asked {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Wire<'_> for Asked {
+    fn write(&self, _: &mut Vec<u8>) {}
+
+    fn read(_: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self::default())
+    }
 }
 
 wire_struct!(Params {
@@ -39,10 +62,13 @@ wire_struct!(Params {
     load_timeout_ms,
     min_seats,
     host_starts,
-    data
+    data,
+    asked
 });
 
 const HOUR_MS: u32 = 3_600_000;
+/// More than a tick can be off for having been worked out in floating point.
+const ROUNDING: Duration = Duration::from_micros(1);
 
 fn to_ms(duration: Duration) -> u32 {
     duration.as_millis().try_into().unwrap_or(u32::MAX)
@@ -70,9 +96,10 @@ impl Params {
             max_pause_ms: 0,
             pauses: 10,
             load_timeout_ms: 60_000,
-            min_seats: 1,
+            min_seats: count(seats) / 2 + 1,
             host_starts: false,
             data: String::new(),
+            asked: Asked::default(),
         }
     }
 
@@ -84,12 +111,12 @@ impl Params {
         }
     }
 
-    /// Sets the time between frames: 10 to 1,000 whole milliseconds, 66 by default.
-    pub fn with_tick(self, tick: Duration) -> Self {
-        Self {
-            tick_ms: to_ms(tick),
-            ..self
-        }
+    /// Sets the time between frames: 10 to 1,000 whole milliseconds, 66 by default. A fraction, as
+    /// in a sixtieth of a second, is refused where the parameters are used.
+    pub fn with_tick(mut self, tick: Duration) -> Self {
+        self.tick_ms = to_ms(tick.saturating_add(ROUNDING));
+        self.asked.uneven_tick = (self.tick().abs_diff(tick) > ROUNDING).then_some(tick);
+        self
     }
 
     /// Sets the logic steps that one frame makes: 1 to 64, 2 by default.
@@ -142,11 +169,20 @@ impl Params {
         }
     }
 
-    /// Sets the fewest ready seats with which the match may start: 1 by default.
-    pub fn with_min_seats(self, seats: usize) -> Self {
-        Self {
-            min_seats: count(seats),
-            ..self
+    /// Sets the fewest ready seats with which the match may start. The default is more than half of
+    /// them, so that no minority can play the match by itself; on an open relay it is 1.
+    pub fn with_min_seats(mut self, seats: usize) -> Self {
+        (self.min_seats, self.asked.min_seats) = (count(seats), true);
+        self
+    }
+
+    /// The parameters for a room of an open relay, whose match cannot be played anywhere else.
+    #[doc(hidden)]
+    pub fn for_open_relay(self) -> Self {
+        if self.asked.min_seats {
+            self
+        } else {
+            self.with_min_seats(1)
         }
     }
 
@@ -251,6 +287,13 @@ impl Params {
     /// Names the first value that is out of range, by its claim.
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), String> {
+        if let Some(tick) = self.asked.uneven_tick {
+            let below = self.tick_ms;
+            return Err(format!(
+                "the tick is {tick:?}, but must be whole milliseconds, such as {below} or {}",
+                below.saturating_add(1)
+            ));
+        }
         let ranges = [
             ("the length of `match`", count(self.match_id.len()), 1, 128),
             ("`seats`", self.seats, 1, Seat::LIMIT as u32),

@@ -70,17 +70,21 @@ pub enum OutcomeKind {
     Disputed,
     /// Too few players reported.
     Abandoned,
+    /// The relay cannot know whether the match went on elsewhere, so this says nothing of how it
+    /// came out.
+    Unknown,
 }
 
-wire_enum!(OutcomeKind { 0 => Agreed, 2 => Abandoned } else Disputed);
+wire_enum!(OutcomeKind { 0 => Agreed, 1 => Disputed, 2 => Abandoned, 3 => Unknown });
 
 impl OutcomeKind {
-    /// `agreed`, `disputed` or `abandoned`.
+    /// `agreed`, `disputed`, `abandoned` or `unknown`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Agreed => "agreed",
             Self::Disputed => "disputed",
             Self::Abandoned => "abandoned",
+            Self::Unknown => "unknown",
         }
     }
 }

@@ -123,6 +123,11 @@ impl SealKey {
         }
     }
 
+    /// Tells the secret from others, and does not give it away.
+    pub fn fingerprint(&self) -> Seal {
+        truncate(self.mac.clone().chain_update(b"I"))
+    }
+
     pub fn accepts_head(&mut self, head: &Head) -> bool {
         let Sealed {
             position,

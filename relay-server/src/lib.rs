@@ -33,7 +33,7 @@ pub use frame_sync_proto::{
 
 pub use crate::core::{
     AdminError, Config, ConfigError, Event, Limits, Load, MatchInfo, MatchResult, Phase, Relay,
-    SeatInfo, SeatReport, Stats,
+    SeatInfo, SeatReport, Stats, Tombstone,
 };
 pub use crate::server::{Builder, Server};
 

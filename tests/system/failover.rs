@@ -240,7 +240,8 @@ fn a_relay_that_dies_at_the_end_loses_no_result() {
 
 #[test]
 fn a_run_that_a_restarted_player_began_alone_gives_way_to_the_real_one() {
-    let mut world = busy(players(2, 1).params(|params| params.with_load_timeout(secs(2))));
+    let scenario = players(2, 1).seats(2);
+    let mut world = busy(scenario.params(|params| params.with_load_timeout(secs(2))));
     world.cut(Seat(0), secs(6));
     world.restart_relay(0);
     let restarted = world.restart(Seat(1));

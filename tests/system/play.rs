@@ -249,7 +249,7 @@ fn a_match_that_needs_the_player_who_never_loads_ends_with_that_reason() {
     let outcome = &world.results()[0].outcome;
     assert_eq!(
         (outcome.kind, outcome.reason),
-        (OutcomeKind::Abandoned, EndReason::LoadTimeout)
+        (OutcomeKind::Unknown, EndReason::LoadTimeout)
     );
 }
 

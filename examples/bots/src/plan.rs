@@ -176,7 +176,9 @@ fn matches(options: &Options, players: usize) -> Result<Vec<Params>, Failure> {
                 "{players} players do not fit into {seats} seats"
             )));
         }
-        seats if seats > players => Params::new(&id, seats).with_load_timeout(secs(3)),
+        seats if seats > players => Params::new(&id, seats)
+            .with_min_seats(1)
+            .with_load_timeout(secs(3)),
         seats => Params::new(&id, seats),
     };
     Ok(match options.matches {

@@ -152,9 +152,11 @@ pub enum FscOutcomeKind {
     Disputed = 2,
     /// Too few players reported one.
     Abandoned = 3,
+    /// The match may have gone on at another relay; this says nothing of how it came out.
+    Unknown = 4,
 }
 
-same_names!(OutcomeKind => FscOutcomeKind: Agreed, Disputed, Abandoned);
+same_names!(OutcomeKind => FscOutcomeKind: Agreed, Disputed, Abandoned, Unknown);
 
 /// Why a relay turned a client away.
 #[repr(i32)]

@@ -54,7 +54,7 @@ impl Client {
         Self::threaded(
             Entrance::Open {
                 relay: relay.into(),
-                params,
+                params: params.for_open_relay(),
                 player: player.into(),
             },
             config,

@@ -16,7 +16,7 @@ impl Session {
     /// A relay's word that the match is over for good, or is not the one on the ticket.
     pub(super) fn final_refusal(&self) -> Option<&Refusal> {
         let statuses = || self.candidates.iter().map(Candidate::status);
-        // What ended without a majority may be only a lobby of stragglers, or one relay's part.
+        // An end that is not final may be that of a lobby of stragglers, or of one relay's part.
         let own = self
             .setup()
             .map(Setup::instance)
@@ -24,8 +24,8 @@ impl Session {
         let everywhere = statuses().all(|status| matches!(status, Some(Status::Ended { instance, .. }) if Some(*instance) == own));
         statuses().find_map(|status| match status? {
             Status::Ended {
-                majority, refusal, ..
-            } if *majority || everywhere => Some(refusal),
+                is_final, refusal, ..
+            } if *is_final || everywhere => Some(refusal),
             // Opening a second lobby on another relay would only hide the fault.
             Status::Declined(refusal)
                 if refusal.kind() == RefusalKind::Mismatch && self.welcomed.is_none() =>

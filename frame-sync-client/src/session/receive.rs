@@ -153,6 +153,15 @@ impl Session {
     }
 
     fn on_status(&mut self, id: ConnectionId, status: Status) {
+        if let Status::Ended {
+            instance,
+            outcome: Some(outcome),
+            ..
+        } = &status
+            && self.setup().is_some_and(|own| own.instance() == *instance)
+        {
+            self.outcome = Some(outcome.clone());
+        }
         let Some(candidate) = self.candidate_of(id) else {
             return;
         };

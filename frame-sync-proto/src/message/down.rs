@@ -31,8 +31,10 @@ pub enum Status {
     /// This run of it ended here.
     Ended {
         instance: Instance,
-        majority: bool,
+        /// False if the match may have gone on elsewhere.
+        is_final: bool,
         refusal: Refusal,
+        outcome: Option<Outcome>,
     },
 }
 
@@ -42,7 +44,7 @@ wire_enum!(Status {
     2 => Running { instance, epoch, joined },
     3 => Recovering,
     4 => Declined(refusal),
-    5 => Ended { instance, majority, refusal },
+    5 => Ended { instance, is_final, refusal, outcome },
 });
 
 /// Where the frames that follow a welcome begin.

@@ -15,7 +15,7 @@ use crate::ids::Frame;
 use crate::log::Position;
 
 /// The version of these messages. A client gives it first on every connection.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The largest message: a start frame in which 128 seats each bring 4 KiB, with room to spare.
 pub const MAX_MESSAGE: usize = 1024 * 1024;

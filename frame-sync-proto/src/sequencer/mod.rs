@@ -9,6 +9,7 @@ use seat_queue::{Farewell, SeatQueue};
 
 use crate::checkpoint::{Checkpoint, Standing};
 use crate::codec::{Put, wire_struct};
+use crate::digest::Digest;
 use crate::entry::{EndReason, Entry, Holder, RemovalReason};
 use crate::ids::{Epoch, Frame, Seat, SeatSet};
 use crate::order::Order;
@@ -185,6 +186,16 @@ impl Sequencer {
         self.seats[seat.index()].push(order, &self.rates)
     }
 
+    /// Takes the seat's report of its result, unless it has made another. Tells whether it stands.
+    pub fn report(&mut self, seat: Seat, digest: Digest) -> bool {
+        *self.seats[seat.index()].report.get_or_insert(digest) == digest
+    }
+
+    /// The seat's report, which is in the log or on its way there.
+    pub fn report_of(&self, seat: Seat) -> Option<Digest> {
+        self.seats[seat.index()].report
+    }
+
     /// The seat leaves for good, once its waiting commands are in the log.
     pub fn leave(&mut self, seat: Seat) {
         self.seats[seat.index()].bid(Farewell::Leave);
@@ -277,12 +288,14 @@ impl Sequencer {
             self.write_commands(present, body);
         }
         for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
-            queue.write_departure(
-                seat,
-                &self.checkpoint.seat(seat),
-                present.contains(seat),
-                body,
-            );
+            let record = self.checkpoint.seat(seat);
+            if let Some(digest) = queue.report
+                && record.is_playing()
+                && record.report.is_none()
+            {
+                body.put(&Entry::Reported { seat, digest });
+            }
+            queue.write_departure(seat, &record, present.contains(seat), body);
         }
         if let Some(seat) = self.paused_by {
             body.put(&Entry::Paused { seat });

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{Overrun, Rates, Replaced};
 use crate::checkpoint::{SeatRecord, Standing};
 use crate::codec::Put;
+use crate::digest::Digest;
 use crate::entry::{Entry, Holder, RemovalReason};
 use crate::ids::{Frame, Seat};
 use crate::order::{Order, OrderKind};
@@ -29,6 +30,7 @@ pub(super) struct SeatQueue {
     pub(super) deficit: usize,
     pub(super) start_data: Option<Vec<u8>>,
     pub(super) farewell: Option<Farewell>,
+    pub(super) report: Option<Digest>,
     pub(super) settle: bool,
 }
 
@@ -44,6 +46,7 @@ impl SeatQueue {
             deficit: 0,
             start_data: None,
             farewell: None,
+            report: record.report,
             settle: false,
         };
         queue.refill(rates, 1000);

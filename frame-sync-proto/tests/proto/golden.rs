@@ -1,5 +1,5 @@
-//! The bytes of version 1. Released programs send and store these, so a line of `golden.txt` is
-//! never changed or taken out.
+//! The bytes of every message and entry. Those of a message change only with the protocol's version.
+//! Entries and tickets are stored, so their lines in `golden.txt` never change.
 
 use std::fmt::{Debug, Write};
 use std::time::{Duration, UNIX_EPOCH};
@@ -34,7 +34,7 @@ const HOLDER: Holder = Holder {
 };
 const FRAME: Frame = Frame(300);
 
-fn all_entries(epoch: Epoch) -> [Entry<'static>; 14] {
+fn all_entries(epoch: Epoch) -> [Entry<'static>; 15] {
     [
         Entry::Start { seed: 5 },
         Entry::Joined {
@@ -69,6 +69,10 @@ fn all_entries(epoch: Epoch) -> [Entry<'static>; 14] {
             reason: EndReason::Finished,
             majority: true,
         },
+        Entry::Reported {
+            seat: SEAT,
+            digest: Digest::of(b"won"),
+        },
     ]
 }
 
@@ -84,7 +88,7 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
         bodies: &[0, 0],
     });
     for request in [
-        Request::Hello { version: 1 },
+        Request::Hello { version: VERSION },
         Request::Offer(Offer {
             rank: 2,
             willing: true,
@@ -186,8 +190,9 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Notice::Status(Status::Declined(refusal.clone())),
         Notice::Status(Status::Ended {
             instance: ballot.instance,
-            majority: true,
+            is_final: true,
             refusal,
+            outcome: None,
         }),
         Notice::Propose {
             ballot,

@@ -197,6 +197,7 @@ pub struct Config {
     pub(crate) secrets: Vec<Secret>,
     pub(crate) open: bool,
     pub(crate) record: bool,
+    pub(crate) confirm_results: bool,
     pub(crate) ack_empty_frames: bool,
     pub(crate) limits: Limits,
 }
@@ -216,6 +217,7 @@ impl Config {
             secrets: Vec::new(),
             open: true,
             record: false,
+            confirm_results: false,
             ack_empty_frames: false,
             limits: Limits::default(),
         }
@@ -230,6 +232,17 @@ impl Config {
     /// Whether the relay gives out each match's replay, as [`Event::Replay`](crate::Event::Replay).
     pub fn record(self, record: bool) -> Self {
         Self { record, ..self }
+    }
+
+    /// Keeps each outcome from its players until the owner has stored the result and called
+    /// [`confirm_result`](crate::Server::confirm_result), or 30 s have passed. At a shutdown the
+    /// wait is 1 s, so go on taking events while another thread calls
+    /// [`shutdown`](crate::Server::shutdown).
+    pub fn confirm_results(self, confirm_results: bool) -> Self {
+        Self {
+            confirm_results,
+            ..self
+        }
     }
 
     /// Has empty frames ask for acks like the rest, so that the saving can be measured.

@@ -16,7 +16,7 @@ use super::tombstones::Tombstones;
 /// The phases of ticks are multiples of this, so that matches of one period share wake-ups. Each
 /// costs as much as ten packets.
 const TICK_GRID_MS: u64 = 3;
-/// An owner that never polls loses the oldest events beyond these.
+/// An owner that never polls loses the events beyond these, but for results.
 const MAX_EVENTS: usize = 65_536;
 /// Refusals are only counted while this many events wait, so that they crowd out no result.
 const MAX_EVENTS_FOR_REFUSALS: usize = 1024;
@@ -28,6 +28,7 @@ pub(super) struct Context {
     pub(super) wall: (Instant, SystemTime),
     pub(super) limits: Limits,
     pub(super) record: bool,
+    pub(super) confirm_results: bool,
     pub(super) ack_empty_frames: bool,
     /// While the worker is busy, no frame asks for an ack.
     pub(super) sheds_acks: bool,
@@ -99,16 +100,18 @@ impl Context {
     }
 
     pub(super) fn emit(&mut self, event: Event) {
-        if self.events.len() >= MAX_EVENTS {
-            self.events.pop_front();
+        if self.events.len() < MAX_EVENTS || matches!(event, Event::Result(_)) {
+            self.events.push_back(event);
         }
-        self.events.push_back(event);
     }
 
     /// The load of the whole relay, its other workers included.
     pub(super) fn total_load(&self) -> Load {
         Load {
-            matches: self.load.matches + self.load_elsewhere.matches,
+            // Each result that waits beyond the limit takes a match's place, which bounds them.
+            matches: self.load.matches
+                + self.load_elsewhere.matches
+                + self.events.len().saturating_sub(MAX_EVENTS),
             connections: self.load.connections + self.load_elsewhere.connections,
             memory_bytes: self.load.memory_bytes + self.load_elsewhere.memory_bytes,
         }

@@ -4,8 +4,11 @@ use std::fmt::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use frame_sync_proto::internal::Digest;
 use frame_sync_proto::{EndReason, Epoch, Instance, Outcome, Refusal, Seat, SeatSet, Verdict};
 use serde::{Serialize, Serializer};
+
+use super::tombstones::Tombstone;
 
 /// Something that happened on a relay. Match ids are the backend's text: escape them.
 #[derive(Clone, Debug)]
@@ -113,13 +116,13 @@ pub struct MatchResult {
     pub instance: Instance,
     /// The epoch that it ended in.
     pub epoch: Epoch,
-    /// Whether a majority of the players was present. If not, the match may have gone on elsewhere.
+    /// Whether a majority of the players was present at the end.
     pub majority: bool,
     /// The number of frames.
     pub frames: u32,
     /// What the players agreed on.
     pub outcome: Outcome,
-    /// What each seat reported.
+    /// What each seat reported; empty if the outcome is unknown.
     pub reports: Vec<SeatReport>,
     /// The seats that diverged on this relay.
     pub diverged: SeatSet,
@@ -129,17 +132,26 @@ pub struct MatchResult {
     pub removed: SeatSet,
     /// The seats that were without a connection at the end.
     pub dropped: SeatSet,
+    pub(super) tombstone: Tombstone,
 }
 
 impl MatchResult {
-    /// For deduplication; hexadecimal digits and `-`. A relay that takes over a match just after its
-    /// end reports the result again, with the same id.
+    /// Act once on each id. It has hexadecimal digits and `-`.
+    ///
+    /// Every final result of a match has the same one, on any relay and in any run: it is a hash of
+    /// the match's id. A result whose outcome is [`Unknown`](crate::OutcomeKind::Unknown) is not
+    /// final, and has another.
     pub fn id(&self) -> String {
-        if self.majority {
-            self.instance.to_string()
+        if self.tombstone.is_final {
+            Digest::of(self.match_id.as_bytes()).to_string()
         } else {
             format!("{}-{}", self.instance, self.epoch)
         }
+    }
+
+    /// What a later run of the relay needs to know that the match has ended.
+    pub fn tombstone(&self) -> Tombstone {
+        self.tombstone.clone()
     }
 }
 

@@ -22,3 +22,4 @@ pub use config::{Config, ConfigError, Limits};
 pub use event::{Event, MatchResult, SeatReport};
 pub use relay::{AdminError, Relay};
 pub use stats::{Load, MatchInfo, Phase, SeatInfo, Stats};
+pub use tombstones::Tombstone;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use frame_sync_proto::internal::{
     Attach, Ballot, Head, Notice, Offer, Reader, Request, SealKey, Status, Up, close_code,
 };
-use frame_sync_proto::{Refusal, RefusalKind, Role};
+use frame_sync_proto::{Instance, Refusal, RefusalKind, Role};
 use fsp::{Cause, Channel, ConnectionId};
 
 use super::admission::{check_expiry, check_room, check_version, protocol};
@@ -13,7 +13,6 @@ use super::context::{Context, HISTORY, SIDE, SNAPSHOTS};
 use super::election::{Election, Mandate, key_where};
 use super::game::Game;
 use super::guest::{Guest, IDLE_LIFE};
-use super::tombstones::ended;
 
 /// One that plays, one that is leaving, and two that look for the match. The oldest makes way.
 const CONNECTIONS_PER_TICKET: usize = 4;
@@ -96,9 +95,7 @@ impl Venue {
         if let Some(game) = &mut self.game {
             game.tick(cx);
         }
-        if let Some(game) = self.game.take_if(|game| game.is_done()) {
-            game.dissolve(cx, &[]);
-        }
+        self.dissolve_if_done(cx);
         if self.sweep_at <= cx.now {
             self.sweep_at = cx.now + SWEEP;
             for guest in &mut self.guests {
@@ -113,6 +110,36 @@ impl Venue {
                     cx.hang_up(guest.id, close_code::RETRY);
                 }
             }
+        }
+    }
+
+    /// Lets the players of this run of the match be told its outcome.
+    pub(super) fn release_outcome(&mut self, cx: &mut Context, instance: Instance) {
+        if let Some(game) = self
+            .game
+            .as_mut()
+            .filter(|game| game.instance() == instance)
+        {
+            game.release_outcome(cx);
+        }
+        self.dissolve_if_done(cx);
+    }
+
+    /// Gives the match up and closes every connection; its members', once they may have the outcome.
+    pub(super) fn shut_down(&mut self, cx: &mut Context) {
+        for guest in self.guests.iter().filter(|guest| !self.is_member(guest.id)) {
+            cx.endpoint
+                .close(guest.id, close_code::RETRY, "the relay is shutting down");
+        }
+        if let Some(game) = &mut self.game {
+            game.shut_down(cx);
+        }
+        self.dissolve_if_done(cx);
+    }
+
+    fn dissolve_if_done(&mut self, cx: &mut Context) {
+        if let Some(game) = self.game.take_if(|game| game.is_done()) {
+            game.dissolve(cx, &[]);
         }
     }
 
@@ -262,11 +289,9 @@ impl Venue {
             {
                 Status::Recovering
             }
-            (None, Some(tombstone)) => Status::Ended {
-                instance: tombstone.run.instance,
-                majority: tombstone.majority,
-                refusal: ended(tombstone.reason),
-            },
+            (None, Some(tombstone)) => {
+                tombstone.status(guest.offer.as_ref().and_then(|offer| offer.head.as_ref()))
+            }
             (None, None) => match check_room(cx)
                 .and_then(|()| check_expiry(cx, &guest.claims, Duration::ZERO))
             {

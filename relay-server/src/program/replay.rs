@@ -95,6 +95,7 @@ fn describe(entry: &Entry<'_>) -> String {
         Entry::Settled { seat } => format!("a majority knows of the change to seat {seat}"),
         Entry::Paused { seat } => format!("seat {seat} pauses"),
         Entry::Resumed => "the match resumes".into(),
+        Entry::Reported { seat, .. } => format!("seat {seat} reports its result"),
         Entry::Epoch { epoch } => format!("a relay takes the match over in epoch {epoch}"),
         Entry::End { reason, .. } => format!("the match ends: {reason}"),
     }

@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
+use frame_sync_proto::internal::route;
+
 use super::load::Loads;
 use super::sockets::{self, Steering};
 use super::worker::{Door, Worker};
-use super::{Server, Shared, recorder};
-use crate::{Config, Relay};
+use super::{Server, Shared, owner, recorder};
+use crate::{Config, Relay, Tombstone};
 
 /// The options of a [`Server`]. Get one from [`Server::builder`].
 #[derive(Clone, Debug)]
@@ -20,6 +22,7 @@ pub struct Builder {
     workers: usize,
     record: Option<PathBuf>,
     steering: Steering,
+    tombstones: Vec<Tombstone>,
 }
 
 impl Builder {
@@ -32,6 +35,7 @@ impl Builder {
             workers: 1,
             record: None,
             steering: Steering::Kernel,
+            tombstones: Vec::new(),
         }
     }
 
@@ -47,6 +51,11 @@ impl Builder {
             record: Some(directory.into()),
             ..self
         }
+    }
+
+    /// Tells the server of matches that ended in an earlier run, as [`Relay::remember`] does.
+    pub fn remember(self, tombstones: Vec<Tombstone>) -> Self {
+        Self { tombstones, ..self }
     }
 
     /// Steers datagrams as is done everywhere but on Linux, so that this can be tested there too.
@@ -117,14 +126,13 @@ impl Builder {
         // Nobody comes back to an ended match on another worker, so each remembers its own share.
         let mut config = self.config.clone();
         config.limits.remembered_matches = config.limits.remembered_matches.div_ceil(self.workers);
-        let relay = |_| {
-            Relay::new(
-                config.clone(),
-                Instant::now(),
-                SystemTime::now(),
-                fsp::random_seed()?,
-            )
-            .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))
+        let relay = |index| {
+            let (now, wall) = (Instant::now(), SystemTime::now());
+            let mut relay = Relay::new(config.clone(), now, wall, fsp::random_seed()?)
+                .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
+            let is_own = |ended: &&Tombstone| owner(route(ended.match_id()), self.workers) == index;
+            relay.remember(self.tombstones.iter().filter(is_own).cloned());
+            Ok(relay)
         };
         (0..self.workers).map(relay).collect()
     }

@@ -19,7 +19,7 @@ pub use builder::Builder;
 use frame_sync_proto::internal::route;
 use worker::{Door, Worker};
 
-use crate::{AdminError, Config, Event, MatchInfo, Relay, Seat, Secret, Stats};
+use crate::{AdminError, Config, Event, MatchInfo, MatchResult, Relay, Seat, Secret, Stats};
 
 /// A worker that takes longer than this to answer is stuck.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -73,6 +73,12 @@ impl Server {
     /// The next event, waiting for at most `timeout`.
     pub fn wait_event(&self, timeout: Duration) -> Option<Event> {
         self.shared.events.pop(timeout)
+    }
+
+    /// Says that `result` is stored, so that its players may be told. It does not wait. See
+    /// [`Config::confirm_results`].
+    pub fn confirm_result(&self, result: &MatchResult) {
+        self.shared.doors[self.shared.owner(route(&result.match_id))].confirm(result.clone());
     }
 
     /// The gauges and counters of all workers together.
@@ -199,7 +205,7 @@ impl fmt::Debug for Server {
 
 impl Shared {
     fn owner(&self, route: u16) -> usize {
-        usize::from(route) % self.doors.len()
+        owner(route, self.doors.len())
     }
 
     fn raise(&self, flag: &AtomicBool) {
@@ -223,6 +229,11 @@ impl Drop for Obituary {
     fn drop(&mut self) {
         self.0.stopped_threads.fetch_add(1, Relaxed);
     }
+}
+
+/// The worker that carries the matches of `route`.
+fn owner(route: u16, workers: usize) -> usize {
+    usize::from(route) % workers
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

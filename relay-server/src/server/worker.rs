@@ -9,7 +9,7 @@ use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit, Waker};
 
 use super::recorder::{Recorder, Recording};
 use super::{Shared, lock};
-use crate::{Event, Relay};
+use crate::{Event, MatchResult, Relay};
 
 const CHORE_INTERVAL: Duration = Duration::from_millis(250);
 /// The weight of the latest interval in the worker's utilisation, which so spans about five seconds.
@@ -37,6 +37,8 @@ struct Stray {
 pub(super) struct Door {
     jobs: Sender<Job>,
     strays: Sender<Stray>,
+    /// Unbounded, since there is one for each result that the worker itself gave out.
+    confirmed: Sender<MatchResult>,
     pub(super) waker: Waker,
 }
 
@@ -44,15 +46,18 @@ pub(super) struct Door {
 pub(super) struct Inbox {
     jobs: Receiver<Job>,
     strays: Receiver<Stray>,
+    confirmed: Receiver<MatchResult>,
 }
 
 impl Door {
     pub(super) fn new(waker: Waker, workers: usize) -> (Self, Inbox) {
         let jobs = crossbeam_channel::bounded(WAITING_JOBS);
         let strays = crossbeam_channel::bounded(if workers > 1 { WAITING_DATAGRAMS } else { 1 });
+        let confirmed = crossbeam_channel::unbounded();
         let door = Self {
             jobs: jobs.0,
             strays: strays.0,
+            confirmed: confirmed.0,
             waker,
         };
         (
@@ -60,8 +65,15 @@ impl Door {
             Inbox {
                 jobs: jobs.1,
                 strays: strays.1,
+                confirmed: confirmed.1,
             },
         )
+    }
+
+    pub(super) fn confirm(&self, result: MatchResult) {
+        // A worker that has stopped has no players left to tell.
+        let _ = self.confirmed.send(result);
+        self.waker.wake();
     }
 
     /// Has the worker run `question`. No answer comes if it has stopped or is far behind.
@@ -189,6 +201,9 @@ impl Worker {
                 .turn(&mut self.node, Some(self.chores.0 + CHORE_INTERVAL))?;
             let now = Instant::now();
             self.obey(now);
+            for result in self.inbox.confirmed.try_iter() {
+                self.node.relay.confirm_result(now, &result);
+            }
             for _ in 0..self.inbox.strays.len() {
                 if let Ok(mut stray) = self.inbox.strays.try_recv() {
                     self.node

@@ -1,8 +1,8 @@
 //! When a match ends, and how it came out.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use frame_sync_proto::internal::{SeatRecord, Standing};
+use frame_sync_proto::internal::{Digest, SeatRecord, Standing};
 use frame_sync_proto::{EndReason, Outcome, OutcomeKind, Params, Role, Seat, SeatSet};
 
 use super::Game;
@@ -10,7 +10,7 @@ use super::judge::majority;
 use crate::core::admission::CLOCK_SKEW;
 use crate::core::context::Context;
 use crate::core::event::{Event, MatchResult, SeatReport};
-use crate::core::tombstones::{Tombstone, ended};
+use crate::core::tombstones::Tombstone;
 
 /// How long the others may play on once a majority has reported its result.
 const FINISH_GRACE: Duration = Duration::from_secs(5);
@@ -21,6 +21,9 @@ const MINORITY_GRACE: Duration = Duration::from_secs(10);
 const REPORT_WAIT: Duration = Duration::from_secs(5);
 /// How long an ended match is kept for a dropped seat to come back and see its end.
 const LINGER: Duration = Duration::from_secs(30);
+/// How long an outcome is kept from the players while the relay's owner stores the result.
+const LONGEST_HOLD: Duration = Duration::from_secs(30);
+const HOLD_AT_SHUTDOWN: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Ending {
@@ -31,6 +34,8 @@ pub(super) struct Ending {
     empty_since: Option<Instant>,
     ended_at: Option<Instant>,
     outcome: Option<Outcome>,
+    /// The players may not have the outcome before this, unless the owner confirms the result.
+    held_until: Option<Instant>,
     /// The seats whose clients took the outcome and hung up.
     pub(super) served: SeatSet,
     /// The relay need not carry the game any longer.
@@ -46,6 +51,7 @@ impl Ending {
             empty_since: None,
             ended_at: None,
             outcome: None,
+            held_until: None,
             served: SeatSet::EMPTY,
             done: false,
         }
@@ -55,8 +61,13 @@ impl Ending {
         self.outcome.as_ref()
     }
 
+    /// The outcome, once the players may have it.
+    pub(super) fn released_outcome(&self) -> Option<&Outcome> {
+        self.outcome().filter(|_| self.held_until.is_none())
+    }
+
     /// The first report of each stands.
-    pub(super) fn report(&mut self, role: Role, result: &[u8]) {
+    fn report(&mut self, role: Role, result: &[u8]) {
         match role {
             Role::Player(seat) => self.reports[seat.index()].get_or_insert_with(|| result.to_vec()),
             Role::Referee => self.referee.get_or_insert_with(|| result.to_vec()),
@@ -67,20 +78,46 @@ impl Ending {
 
 impl Game {
     pub(in crate::core) fn is_done(&self) -> bool {
-        self.ending.done
+        self.ending.done && self.ending.held_until.is_none()
     }
 
-    /// The reports of the seats that played and were not removed.
-    fn reports(&self) -> impl Iterator<Item = (Seat, &[u8])> + Clone {
-        let numbered = (0..).map(Seat).zip(&self.ending.reports);
-        numbered.filter_map(|(seat, report)| {
-            let (report, record) = (report.as_deref()?, self.replica.checkpoint.seat(seat));
-            (record.is_playing() || record.standing == Standing::Left).then_some((seat, report))
+    pub(in crate::core) fn release_outcome(&mut self, cx: &mut Context) {
+        if self.ending.held_until.take().is_some() {
+            for index in 0..self.members.len() {
+                self.send_frames(cx, index);
+            }
+        }
+    }
+
+    pub(super) fn on_report(&mut self, role: Role, result: &[u8]) {
+        // The log may have the seat's report from another relay, and that one stands.
+        let digest = Digest::of(result);
+        if role
+            .seat()
+            .is_none_or(|seat| self.sequencer.report(seat, digest))
+        {
+            self.ending.report(role, result);
+        }
+    }
+
+    /// The reports of the seats that played and were not removed. Those that were made to another
+    /// relay are known from the log, by their digests.
+    fn votes(&self) -> impl Iterator<Item = (Seat, Digest)> + Clone {
+        (0..self.seats.len() as u8).map(Seat).filter_map(|seat| {
+            let digest = self.sequencer.report_of(seat)?;
+            let record = self.replica.checkpoint.seat(seat);
+            (record.is_playing() || record.standing == Standing::Left).then_some((seat, digest))
         })
     }
 
+    /// Those of the votes whose bytes have been given to this relay.
+    fn reports(&self) -> impl Iterator<Item = (Seat, &[u8])> {
+        self.votes()
+            .filter_map(|(seat, _)| Some((seat, self.ending.reports[seat.index()].as_deref()?)))
+    }
+
     fn reporters(&self) -> SeatSet {
-        self.reports().map(|(seat, _)| seat).collect()
+        self.votes().map(|(seat, _)| seat).collect()
     }
 
     fn playing(&self) -> SeatSet {
@@ -88,6 +125,9 @@ impl Game {
     }
 
     pub(super) fn review_ending(&mut self, cx: &mut Context) {
+        if self.ending.held_until.is_some_and(|until| until <= cx.now) {
+            self.release_outcome(cx);
+        }
         if self.ending.done {
             return;
         }
@@ -165,9 +205,9 @@ impl Game {
             let referee_due = self.ending.referee.is_none()
                 && self.members.iter().any(|m| m.role == Role::Referee);
             let history_due = self.recording.is_some() && !self.has_all_history();
-            let complete = self.present().difference(self.reporters()).is_empty()
-                && !referee_due
-                && !history_due;
+            let heard = self.reports().map(|(seat, _)| seat).collect();
+            let complete =
+                self.present().difference(heard).is_empty() && !referee_due && !history_due;
             if complete || ended_at + REPORT_WAIT <= cx.now {
                 self.conclude(cx);
             }
@@ -199,7 +239,7 @@ impl Game {
         }
     }
 
-    pub(in crate::core) fn shut_down(mut self, cx: &mut Context) {
+    pub(in crate::core) fn shut_down(&mut self, cx: &mut Context) {
         if !self.ending.done && self.ended().is_none() {
             self.abandon(cx, EndReason::Stopped);
         }
@@ -207,7 +247,10 @@ impl Game {
             self.conclude(cx);
             self.close_frame(cx);
         }
-        self.dissolve(cx, &[]);
+        self.ending.done = true;
+        if let Some(until) = &mut self.ending.held_until {
+            *until = (cx.now + HOLD_AT_SHUTDOWN).min(*until);
+        }
     }
 
     /// Gives the match up. One that may go on elsewhere gets no last frame, which would end it for
@@ -227,35 +270,29 @@ impl Game {
         if std::mem::replace(&mut self.ending.done, true) {
             return;
         }
-        if !self.has_started() {
-            if self.several_relays && self.connected().is_empty() {
-                // Its players have found a fuller lobby.
-                return;
-            }
-            for member in &self.members {
-                cx.refuse(member.id, ended(reason));
-            }
+        if !self.has_started() && self.several_relays && self.connected().is_empty() {
+            // Its players have found a fuller lobby.
+            return;
         }
-        self.publish(
-            cx,
-            Outcome::new(OutcomeKind::Abandoned, reason, None),
-            false,
-        );
+        // A minority can open a lobby on any relay that has the secret, so that proves nothing.
+        let is_final = !self.several_relays && self.connected().len() * 2 > self.seats.len();
+        let outcome = Outcome::new(OutcomeKind::Abandoned, reason, None);
+        self.publish(cx, outcome, is_final);
     }
 
     /// Settles the outcome of a match whose last frame has closed.
     fn conclude(&mut self, cx: &mut Context) {
         let reason = self.ended().unwrap_or(EndReason::Abandoned);
-        let results = self.reports().map(|(_, result)| result);
+        let digests = self.votes().map(|(_, digest)| digest);
         let electorate = self.playing().union(self.reporters()).len();
-        let agreed = self
-            .ending
-            .referee
-            .as_deref()
-            .or_else(|| majority(results.clone(), electorate));
-        let differ = results
+        let chosen = majority(digests.clone(), electorate);
+        let agreed = self.ending.referee.as_deref().or_else(|| {
+            let mut results = self.reports().map(|(_, result)| result);
+            results.find(|result| Some(Digest::of(result)) == chosen)
+        });
+        let differ = digests
             .clone()
-            .zip(results.skip(1))
+            .zip(digests.skip(1))
             .any(|(one, other)| one != other);
         let kind = match agreed {
             Some(_) => OutcomeKind::Agreed,
@@ -263,27 +300,51 @@ impl Game {
             None => OutcomeKind::Abandoned,
         };
         let mut outcome = Outcome::new(kind, reason, agreed.map(<[u8]>::to_vec));
-        let dissent = self
-            .reports()
-            .filter(|(_, result)| agreed.is_some_and(|agreed| agreed != *result));
-        outcome.dissenters = dissent.map(|(seat, _)| seat).collect();
-        self.publish(cx, outcome, self.replica.checkpoint.ended_by_majority);
+        if let Some(agreed) = agreed.map(Digest::of) {
+            let dissent = self.votes().filter(|(_, digest)| *digest != agreed);
+            outcome.dissenters = dissent.map(|(seat, _)| seat).collect();
+        }
+        let ended_here = self.replica.checkpoint.ended_by_majority || !self.several_relays;
+        // The majority may have given its result to another relay alone, which then knows better.
+        let is_final = ended_here && (agreed.is_some() || chosen.is_none());
+        self.publish(cx, outcome, is_final);
         self.finish_recording(cx);
     }
 
-    fn publish(&mut self, cx: &mut Context, mut outcome: Outcome, majority: bool) {
+    /// Gives out the result. It `is_final` unless the match may have gone on elsewhere.
+    fn publish(&mut self, cx: &mut Context, mut outcome: Outcome, is_final: bool) {
+        if !is_final {
+            outcome = Outcome::new(OutcomeKind::Unknown, outcome.reason, None);
+        }
         outcome.flagged = self.judge.disputed;
+        let now = cx.wall_time();
+        let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
+        let tombstone = Tombstone {
+            match_id: self.params().match_id().into(),
+            signer: self.key.fingerprint(),
+            run: self.run(),
+            epoch: self.epoch,
+            reason: outcome.reason,
+            is_final,
+            outcome: is_final.then(|| Box::new(outcome.clone())),
+            until: until
+                .duration_since(UNIX_EPOCH)
+                .map_or(0, |time| time.as_secs() + 1),
+        };
+        cx.tombstones
+            .insert(tombstone.clone(), now, cx.limits.remembered_matches);
         let standing =
             |test: fn(Standing) -> bool| self.replica.checkpoint.seats_where(|r| test(r.standing));
         cx.emit(Event::Result(MatchResult {
             match_id: self.match_id(),
             instance: self.instance(),
             epoch: self.epoch,
-            majority,
+            majority: is_final && self.replica.checkpoint.ended_by_majority,
             frames: self.end().0,
             outcome: outcome.clone(),
             reports: self
                 .reports()
+                .filter(|_| is_final)
                 .map(|(seat, result)| SeatReport {
                     seat,
                     result: result.to_vec(),
@@ -293,22 +354,9 @@ impl Game {
             left: standing(|standing| standing == Standing::Left),
             removed: standing(|standing| matches!(standing, Standing::Removed(_))),
             dropped: standing(|standing| standing == Standing::Dropped),
-        }));
-        let now = cx.wall_time();
-        let until = self.expires.max(now) + cx.limits.longest_match + CLOCK_SKEW;
-        let tombstone = Tombstone {
-            run: self.run(),
-            reason: outcome.reason,
-            epoch: self.epoch,
-            majority,
-            until,
-        };
-        cx.tombstones.insert(
-            self.params().match_id(),
             tombstone,
-            now,
-            cx.limits.remembered_matches,
-        );
+        }));
         self.ending.outcome = Some(outcome);
+        self.ending.held_until = cx.confirm_results.then(|| cx.now + LONGEST_HOLD);
     }
 }

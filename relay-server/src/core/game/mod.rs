@@ -26,6 +26,7 @@ use super::admission::{check_limit, protocol};
 use super::context::Context;
 use super::election::Mandate;
 use super::event::Event;
+use super::tombstones::ended;
 use backfill::Backfill;
 use ending::Ending;
 use judge::Judge;
@@ -273,9 +274,11 @@ impl Game {
         if self.pause_ends.take_if(|end| *end <= cx.now).is_some() {
             self.sequencer.unpause();
         }
-        self.review_seats(cx);
+        if !self.ending.done {
+            self.review_seats(cx);
+        }
         self.review_ending(cx);
-        if self.is_done() {
+        if self.ending.done {
             return;
         }
         self.close_frame(cx);
@@ -373,7 +376,8 @@ impl Game {
             (Request::Snapshot(piece), _) => self.on_snapshot_piece(cx, id, &piece),
             (Request::Finish { result }, _) => {
                 check_limit("a result's length", result.len(), MAX_NOTE)?;
-                self.ending.report(member.role, result);
+                let role = member.role;
+                self.on_report(role, result);
             }
             (request, Some(seat)) => return self.on_seat_request(cx, index, seat, &request),
             (_, None) => {}
@@ -431,13 +435,19 @@ impl Game {
     /// Takes the game off the relay. Its clients look for the match again, but for `kept`.
     pub(super) fn dissolve(mut self, cx: &mut Context, kept: &[ConnectionId]) {
         self.finish_recording(cx);
+        let lobby_ended = self.ending.outcome().filter(|_| !self.has_started());
         for member in self
             .members
             .iter()
             .filter(|member| !kept.contains(&member.id))
         {
-            cx.endpoint
-                .close(member.id, close_code::RETRY, "the match is no longer here");
+            match lobby_ended {
+                Some(outcome) => cx.refuse(member.id, ended(outcome.reason)),
+                None => {
+                    cx.endpoint
+                        .close(member.id, close_code::RETRY, "the match is no longer here")
+                }
+            }
         }
         cx.load.matches -= 1;
         cx.load.memory_bytes -= self.memory;

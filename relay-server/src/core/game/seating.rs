@@ -77,6 +77,8 @@ impl Game {
     pub(in crate::core) fn status(&self, cx: &Context, claims: &Claims) -> Status {
         match self.check_entry(cx, claims) {
             Err(refusal) => Status::Declined(refusal),
+            // Its result is being stored, and then its tombstone answers.
+            Ok(()) if self.ending.done => Status::Recovering,
             Ok(()) if !self.has_started() => Status::Lobby {
                 waiting: self.connected().len() as u8,
             },

@@ -164,7 +164,7 @@ impl Game {
             }
             member.cursor = member.cursor.next();
         }
-        if let Some(outcome) = self.ending.outcome()
+        if let Some(outcome) = self.ending.released_outcome()
             && member.cursor == end
             && self.replica.checkpoint.ended.is_some()
             && !std::mem::replace(&mut member.has_outcome, true)

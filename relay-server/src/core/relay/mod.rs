@@ -16,11 +16,11 @@ use self::mailbox::Mailbox;
 use super::admission::TicketKeys;
 use super::config::{Config, ConfigError};
 use super::context::Context;
-use super::event::Event;
+use super::event::{Event, MatchResult};
 use super::game::Game;
 use super::open::Desk;
 use super::stats::{Load, MatchInfo, Stats};
-use super::tombstones::Tombstones;
+use super::tombstones::{Tombstone, Tombstones};
 use super::venue::Venue;
 
 /// Clients take a second of silence as a sign that the relay has died.
@@ -111,6 +111,7 @@ impl Relay {
                 wall: (now, wall),
                 limits: config.limits,
                 record: config.record,
+                confirm_results: config.confirm_results,
                 ack_empty_frames: config.ack_empty_frames,
                 sheds_acks: false,
                 secrets: Vec::new(),
@@ -178,9 +179,33 @@ impl Relay {
         self.cx.load_elsewhere = load;
     }
 
-    /// The next event. Beyond 65,536 that wait, the oldest are lost.
+    /// The next event. While 65,536 wait, further ones are lost, but never a result.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.cx.events.pop_front()
+    }
+
+    /// Says that `result` is stored, so that its players may be told. See
+    /// [`Config::confirm_results`].
+    pub fn confirm_result(&mut self, now: Instant, result: &MatchResult) {
+        self.advance(now);
+        if let Some(&index) = self.by_match.get(&result.match_id) {
+            self.visit(index, |venue, cx| {
+                venue.release_outcome(cx, result.instance)
+            });
+        }
+    }
+
+    /// Takes over what an earlier run of the relay knew of ended matches. Those whose secret this
+    /// relay lacks are ignored: no ticket for them can come.
+    pub fn remember(&mut self, tombstones: impl IntoIterator<Item = Tombstone>) {
+        let signers: Vec<_> = self.cx.seal_keys.iter().map(SealKey::fingerprint).collect();
+        let (now, limit) = (self.cx.wall_time(), self.cx.limits.remembered_matches);
+        let mut tombstones: Vec<_> = tombstones.into_iter().collect();
+        tombstones.retain(|tombstone| signers.contains(&tombstone.signer));
+        tombstones.sort_by_key(Tombstone::until);
+        for tombstone in tombstones {
+            self.cx.tombstones.insert(tombstone, now, limit);
+        }
     }
 
     /// Refuses new matches from now on, and moves those whose tickets name another relay.
@@ -212,12 +237,8 @@ impl Relay {
     pub fn shut_down(&mut self, now: Instant) {
         self.drain(now);
         self.shut = true;
-        self.visit_all(|venue, cx| {
-            if let Some(game) = venue.game.take() {
-                game.shut_down(cx);
-            }
-        });
-        for (id, _) in self.connections.iter().flatten() {
+        self.visit_all(Venue::shut_down);
+        for (_, id) in &self.at_desk {
             self.cx
                 .endpoint
                 .close(*id, close_code::RETRY, "the relay is shutting down");

@@ -10,10 +10,11 @@ use super::output::Output;
 use super::webhook::Webhook;
 use crate::settings::Settings;
 
-pub(super) const OUTCOMES: [OutcomeKind; 3] = [
+pub(super) const OUTCOMES: [OutcomeKind; 4] = [
     OutcomeKind::Agreed,
     OutcomeKind::Disputed,
     OutcomeKind::Abandoned,
+    OutcomeKind::Unknown,
 ];
 
 pub(super) struct Service {

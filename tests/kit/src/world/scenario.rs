@@ -56,10 +56,11 @@ impl Scenario {
         Self { relays, ..self }
     }
 
-    /// Gives the match more seats than players. The start then waits 3 s for the empty ones. Call
-    /// it before [`params`](Self::params).
+    /// Gives the match more seats than players. It then waits 3 s for the empty ones, and starts
+    /// with however few. Call it before [`params`](Self::params).
     pub fn seats(self, seats: usize) -> Self {
-        self.params(|_| Params::new("match", seats).with_load_timeout(secs(3)))
+        let params = Params::new("match", seats).with_min_seats(1);
+        self.params(|_| params.with_load_timeout(secs(3)))
     }
 
     /// Changes the match's parameters.
