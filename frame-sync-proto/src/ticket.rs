@@ -93,6 +93,7 @@ impl FromStr for Ticket {
 impl Claims {
     /// Signs the claims. Fails if a value is out of range, or the ticket would pass 900 bytes.
     pub fn sign(&self, secret: &Secret) -> Result<Ticket, TicketError> {
+        self.params().check().map_err(TicketError)?;
         let mut header = json!({ "alg": "HS256" });
         if let Some(id) = secret.id() {
             header["kid"] = json!(id);

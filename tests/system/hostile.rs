@@ -2,7 +2,8 @@
 
 use frame_sync_client::Event;
 use frame_sync_proto::internal::{
-    Ballot, Entrance, Fetch, HISTORY_PIECE, Head, Notice, Request, Seal, SnapshotPiece, VERSION,
+    Ballot, Entrance, Fetch, HISTORY_PIECE, Head, Notice, Request, SavePurpose, Seal,
+    SnapshotPiece, VERSION,
 };
 use frame_sync_proto::{EndReason, Epoch, RefusalKind};
 use test_kit::{Direction, Frame, Game, Link, Rng, Role, Scenario, Script, Seat, World, ms, secs};
@@ -184,14 +185,19 @@ fn a_spectator_cannot_test_guesses_at_the_withheld_frames() {
 
 #[test]
 fn a_donor_that_never_finishes_is_passed_over() {
-    let (mut world, mut cheat) = with_cheat(World::with_players(2).display_rate(15));
+    // The other witness has no snapshots, so the cheat is the only donor.
+    let scenario = World::with_players(3).game(Game::default().without_snapshots());
+    let (mut world, mut cheat) = with_cheat(scenario.display_rate(15));
     cheat.run(&mut world, secs(12));
     world.restart(Seat(1));
+    *world.game(Seat(1)) = Game::default();
     let (mut ordered, mut offset) = (None, 0);
     for _ in 0..140 {
         cheat.react(&mut world, ms(500), |_, _, notice| {
-            if let Notice::Save { frame, .. } = notice {
-                ordered = Some(*frame);
+            if let Notice::Save(order) = notice
+                && order.purpose == SavePurpose::Donate
+            {
+                ordered = Some(order.frame);
             }
         });
         let checksum = Request::Checksum {
@@ -199,6 +205,7 @@ fn a_donor_that_never_finishes_is_passed_over() {
             chain: [0; 4],
             value: 0,
             can_donate: true,
+            state: None,
         };
         cheat.say(&mut world, &checksum);
         if let Some(frame) = ordered {

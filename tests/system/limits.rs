@@ -1,8 +1,8 @@
 //! The relay's limits. Past one, the refusal is quick and names the limit and the value.
 
 use frame_sync_client::{
-    CommandOutcome, Config, EndReason, Error, Event, Late, OutcomeKind, Params, RefusalKind,
-    SendError,
+    Client, CommandOutcome, Config, EndReason, Error, Event, Late, OutcomeKind, Params,
+    RefusalKind, SendError,
 };
 use test_kit::{ClientId, Frame, Game, Link, Role, Script, Seat, World, ms, secs};
 
@@ -313,17 +313,14 @@ fn a_match_ends_at_12_hours_with_that_reason() {
 
 #[test]
 fn past_the_limit_on_history_a_rejoin_needs_a_snapshot() {
-    for (has_snapshots, snapshot_bytes) in [(true, 1 << 20), (true, 0), (false, 1 << 20)] {
+    for has_snapshots in [true, false] {
         let game = if has_snapshots {
             Game::default()
         } else {
             Game::default().without_snapshots()
         };
-        let mut world = World::with_players(2)
-            .limits(|limits| {
-                (limits.history_bytes, limits.snapshot_bytes) = (200_000, snapshot_bytes)
-            })
-            .client_config(Config::default().rejoin_timeout(secs(10)))
+        let mut world = World::with_players(3)
+            .limits(|limits| limits.history_bytes = 200_000)
             .game(game)
             .start();
         for _ in 0..150 {
@@ -333,14 +330,92 @@ fn past_the_limit_on_history_a_rejoin_needs_a_snapshot() {
         assert!(world.relay(0).matches()[0].history_bytes <= 200_000);
         world.restart(Seat(1));
         world.run(secs(4));
-        if snapshot_bytes == 0 {
-            assert_eq!(world.bot(Seat(1)).failure(), None);
-            world.run(secs(20));
-        }
-        let expected = (!has_snapshots || snapshot_bytes == 0).then_some(&Error::HistoryLost);
+        let expected = (!has_snapshots).then_some(&Error::HistoryLost);
         assert_eq!(world.bot(Seat(1)).failure(), expected);
         world.finish();
     }
+}
+
+#[test]
+fn frames_are_recorded_before_they_are_trimmed() {
+    type Lower = fn(&mut relay_server::Limits);
+    let cases: [Lower; 2] = [
+        |limits| limits.history_bytes = 256 * 1024,
+        |limits| limits.memory_bytes = 512 * 1024,
+    ];
+    for lower in cases {
+        let scenario = World::with_players(4).record().limits(|limits| {
+            (limits.bytes_per_second, limits.frame_bytes) = (256 * 1024, 256 * 1024);
+            lower(limits);
+        });
+        let mut world = scenario.display_rate(20).start();
+        for _ in 0..200 {
+            (0..4).for_each(|seat| _ = world.send(Seat(seat), &[seat; 4000]));
+            world.run(ms(20));
+        }
+        world.finish();
+        let replay = world.replay();
+        assert!(replay.flaw().is_none());
+        assert_eq!(replay.commands().count(), 800);
+    }
+}
+
+#[test]
+fn repairs_stay_within_the_limit_on_memory() {
+    const LIMIT: u64 = 2 << 20;
+    let scenario = World::with_players(3).game(Game::default().with_ballast(1_000_000));
+    let scenario = scenario.limits(|limits| limits.memory_bytes = LIMIT);
+    let mut world = scenario.display_rate(20).empty();
+    let mut broken = Vec::new();
+    for number in 0..8 {
+        let params = Params::new(format!("match {number}"), 3);
+        let claims = |seat| world.claims(params.clone(), Role::Player(Seat(seat)));
+        let seats = [0, 1, 2].map(claims).map(|claims| world.join_as(&claims));
+        broken.push(seats[0]);
+    }
+    world.run(secs(2));
+    broken.iter().for_each(|id| world.desync(*id));
+    let mut most = 0;
+    world.run_until(secs(12), |world| {
+        most = most.max(world.relay(0).stats().memory_bytes);
+        false
+    });
+    assert!((1_000_000..=LIMIT).contains(&most), "{most}");
+    world.finish();
+}
+
+#[test]
+fn a_spectator_whose_delay_outgrows_the_history_is_told_so() {
+    let mut world = World::with_players(2)
+        .params(|params| params.with_spectator_delay(secs(60)))
+        .limits(|limits| limits.history_bytes = 200_000)
+        .display_rate(15)
+        .start();
+    let early = world.join(Role::Spectator);
+    for _ in 0..150 {
+        world.send(Seat(0), &[0; 4000]);
+        world.run(ms(250));
+    }
+    let late = world.join(Role::Spectator);
+    for id in [early, late] {
+        let words = ["`spectator_delay_ms`", "`history_bytes`"];
+        assert_refused(&mut world, id, RefusalKind::Limit, &words);
+    }
+}
+
+#[test]
+fn a_tick_that_is_no_whole_number_of_milliseconds_is_refused() {
+    let offline = |tick| Client::offline(Params::new("m", 1).with_tick(tick), Config::default());
+    let error = offline(secs(1) / 60).unwrap_err().to_string();
+    assert!(
+        error.contains("16.666666ms") && error.contains("16 or 17"),
+        "{error}"
+    );
+    let rounded = offline(std::time::Duration::from_secs_f32(0.033)).unwrap();
+    assert_eq!(rounded.params().unwrap().tick(), ms(33));
+    let world = World::with_players(1).empty();
+    let claims = world.claims(Params::new("m", 1).with_tick(secs(1) / 60), Role::Spectator);
+    assert!(claims.sign(&test_kit::secret()).is_err());
 }
 
 #[test]

@@ -3,10 +3,12 @@
 mod admission;
 mod allocations;
 mod chaos;
+mod delivery;
 mod desync;
 mod failover;
 mod feel;
 mod files;
+mod finality;
 mod hostile;
 mod limits;
 mod pause;
@@ -17,6 +19,7 @@ mod results;
 mod side;
 mod spectators;
 mod threaded;
+mod vouching;
 
 use std::ops::Range;
 

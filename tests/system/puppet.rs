@@ -32,6 +32,7 @@ pub(crate) fn offer(head: Option<Head>) -> Offer {
         planned: false,
         promised: None,
         head,
+        pass: None,
     }
 }
 

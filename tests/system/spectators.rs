@@ -1,7 +1,9 @@
 //! Spectators.
 
-use frame_sync_client::SendError;
+use frame_sync_client::{RefusalKind, SendError};
 use test_kit::{Frame, Game, Link, Role, Script, Seat, World, ms, secs};
+
+use crate::assert_refused;
 
 #[test]
 fn the_relay_keeps_a_spectator_behind_by_the_delay() {
@@ -96,4 +98,33 @@ fn a_spectator_who_comes_first_waits_for_the_match() {
     world.send(Seat(0), b"hello");
     world.finish();
     assert_eq!(world.executed_by(spectator).len(), 1);
+}
+
+#[test]
+fn past_its_expiry_a_ticket_gets_in_only_if_it_was_in_before() {
+    for role in [Role::Spectator, Role::Referee] {
+        let scenario = World::with_players(3).relays(2).ticket_life(secs(1));
+        let mut world = scenario.display_rate(10).start();
+        let (params, relays) = (
+            world.params().clone(),
+            [0, 1].map(|relay| world.relay_address(relay).to_string()),
+        );
+        let unused =
+            frame_sync_client::Claims::new(params, role, relays, world.wall_clock() - secs(5));
+        let mut onlooker = world.join(role);
+        world.run(secs(70));
+        for moved in [false, true] {
+            if moved {
+                world.kill_relay(world.carrier().unwrap());
+                world.run(secs(5));
+                assert!(world.bot(onlooker).is_live());
+            }
+            let stranger = world.join_as(&unused);
+            assert_refused(&mut world, stranger, RefusalKind::Expired, &["expired"]);
+            onlooker = world.restart(onlooker);
+            world.wait_for("the return", secs(10), |world| {
+                world.bot(onlooker).is_live()
+            });
+        }
+    }
 }

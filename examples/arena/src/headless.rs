@@ -114,7 +114,7 @@ pub(crate) fn play(venue: &Venue, options: &Options) -> Result<()> {
         if let Some(path) = options.record.as_ref().filter(|_| number == 1) {
             config = config.record(path);
         }
-        let client = venue.enter(&format!("{name} of {}", venue.identity), config)?;
+        let client = venue.enter(&name, config)?;
         players.push(Player::new(client, rules, number));
     }
     log::info!("{count} bots play through {}", venue.address);

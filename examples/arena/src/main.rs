@@ -6,6 +6,7 @@ mod draw;
 mod headless;
 mod logic;
 mod screens;
+mod seat_file;
 mod venue;
 
 use std::io::Write;
@@ -36,9 +37,12 @@ struct Options {
     /// The length of a match [default: 180; with --headless, 10]
     #[arg(long, global = true, value_name = "S", value_parser = value_parser!(u16).range(1..=3600))]
     seconds: Option<u16>,
-    /// Your name. Given again after a crash, it gets you your ship back [default: your login]
+    /// Your name [default: your login]
     #[arg(long, global = true)]
     name: Option<String>,
+    /// Keeps your ticket in this file while you play. Given again after a crash, it gets your ship back
+    #[arg(long, global = true, value_name = "FILE")]
+    seat_file: Option<PathBuf>,
     /// Record the match; a rematch goes to a numbered file beside it
     #[arg(long, global = true, value_name = "FILE")]
     record: Option<PathBuf>,

@@ -9,6 +9,7 @@ use relay_server::Server;
 use relay_server::lan::{self, Host, Listing};
 
 use crate::logic::{self, Rules, clean_name};
+use crate::seat_file::SeatFile;
 use crate::{Options, Result};
 
 /// What announcements are filed under.
@@ -32,8 +33,7 @@ pub(crate) struct Venue {
     pub(crate) rules: Rules,
     pub(crate) link: Option<Link>,
     pub(crate) prediction: bool,
-    /// What the relay knows the player by.
-    pub(crate) identity: String,
+    seat_file: Option<SeatFile>,
     record: Option<PathBuf>,
     relay: Relay,
 }
@@ -70,15 +70,8 @@ impl Venue {
 
     fn new(address: String, relay: Relay, options: &Options) -> Self {
         let (name, usual) = (player_name(options), Rules::default());
-        // Two windows of one login must not take each other's seat.
-        let unique = || {
-            format!(
-                "{name} {:x}",
-                getrandom::u64().unwrap_or(std::process::id().into())
-            )
-        };
         Self {
-            identity: options.name.clone().unwrap_or_else(unique),
+            seat_file: options.seat_file.clone().map(SeatFile::new),
             rules: Rules {
                 bots: options.bots.unwrap_or(3),
                 seconds: options.seconds.unwrap_or(usual.seconds),
@@ -94,7 +87,7 @@ impl Venue {
     }
 
     /// Enters the lobby, or the match if one is running.
-    pub(crate) fn connect(&self) -> Result<Client> {
+    pub(crate) fn connect(&mut self) -> Result<Client> {
         let number = ENTERED.fetch_add(1, Ordering::Relaxed) + 1;
         log::info!("entering the game at {}", self.address);
         let mut config = self
@@ -103,7 +96,19 @@ impl Venue {
         if let Some(path) = self.recording(number) {
             config = config.record(path);
         }
-        self.enter(&self.identity, config)
+        match self.seat_file.as_mut().and_then(SeatFile::take) {
+            Some(ticket) => Ok(Client::join(ticket.as_str(), config)?),
+            None => self.enter(&self.name, config),
+        }
+    }
+
+    /// Keeps the ticket of a match that has begun, if the player asked for that.
+    pub(crate) fn keep_seat(&mut self, client: &Client) {
+        if let Some((file, ticket)) = self.seat_file.as_mut().zip(client.ticket())
+            && let Err(error) = file.keep(&ticket)
+        {
+            log::warn!("cannot write the file given as --seat-file: {error}");
+        }
     }
 
     pub(crate) fn config(&self, name: &str, seed: u64) -> Config {
@@ -112,11 +117,11 @@ impl Venue {
             .link(self.link.clone().unwrap_or_else(Link::perfect), seed)
     }
 
-    pub(crate) fn enter(&self, identity: &str, config: Config) -> Result<Client> {
+    pub(crate) fn enter(&self, player: &str, config: Config) -> Result<Client> {
         Ok(Client::join_open(
             &self.address,
             logic::params().with_host_starts(true),
-            identity,
+            player,
             config,
         )?)
     }
@@ -161,7 +166,7 @@ impl Venue {
 pub(crate) fn explain(error: Error) -> Box<dyn std::error::Error> {
     match error {
         Error::Refused(refusal) if refusal.kind() == RefusalKind::Replaced => {
-            "another player has joined under your name".into()
+            "another window has taken your seat, with the same --seat-file".into()
         }
         other => other.into(),
     }

@@ -271,6 +271,8 @@ enum FscOutcomeKind
     FSC_OUTCOME_KIND_DISPUTED = 2,
     // Too few players reported one.
     FSC_OUTCOME_KIND_ABANDONED = 3,
+    // The match may have gone on at another relay; this says nothing of how it came out.
+    FSC_OUTCOME_KIND_UNKNOWN = 4,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -789,8 +791,8 @@ uint32_t fsc_abi_version(void);
 FscStatus fsc_client_join(const char *ticket, const FscConfig *config, FscClient **out);
 
 // Joins a room on an open relay ("host:port"), such as a LAN host. The id in `params` names the
-// room, and the first player's `params` are the match's. A player who returns under the same name
-// gets the same seat. `config` may be null.
+// room, and the first player's `params` are the match's. The name `player` gives no seat: to come
+// back, keep `fsc_client_ticket` and give it to `fsc_client_join`. `config` may be null.
 FscStatus fsc_client_join_open(const char *relay,
                                const FscParams *params,
                                const char *player,
@@ -801,7 +803,8 @@ FscStatus fsc_client_join_open(const char *relay,
 FscStatus fsc_client_offline(const FscParams *params, const FscConfig *config, FscClient **out);
 
 // Ends the client's threads and frees it. Its seat is kept for a rejoin, unless
-// `fsc_client_leave` came first; then this waits up to half a second for the relay to hear of it.
+// `fsc_client_leave` came first. What was sent, reported or left is delivered first: this waits
+// while that makes progress, and gives up after 3 s without any.
 // Null is allowed.
 void fsc_client_free(FscClient *client);
 
@@ -947,7 +950,8 @@ FscStatus fsc_params_set_pauses(FscParams *params, uint32_t pauses);
 // Sets how long the start waits for seats that are not ready: up to an hour, 60 s by default.
 FscStatus fsc_params_set_load_timeout(FscParams *params, uint32_t ms);
 
-// Sets the fewest ready seats with which the match may start: 1 by default.
+// Sets the fewest ready seats with which the match may start. The default is more than half of
+// them, or 1 on an open relay.
 FscStatus fsc_params_set_min_seats(FscParams *params, uint32_t seats);
 
 // Makes the match wait until its lowest ready seat calls `fsc_client_begin`.

@@ -99,8 +99,8 @@ pub unsafe extern "C" fn fsc_client_join(
 }
 
 /// Joins a room on an open relay ("host:port"), such as a LAN host. The id in `params` names the
-/// room, and the first player's `params` are the match's. A player who returns under the same name
-/// gets the same seat. `config` may be null.
+/// room, and the first player's `params` are the match's. The name `player` gives no seat: to come
+/// back, keep `fsc_client_ticket` and give it to `fsc_client_join`. `config` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsc_client_join_open(
     relay: *const c_char,
@@ -136,7 +136,8 @@ pub extern "C" fn fsc_client_offline(
 }
 
 /// Ends the client's threads and frees it. Its seat is kept for a rejoin, unless
-/// `fsc_client_leave` came first; then this waits up to half a second for the relay to hear of it.
+/// `fsc_client_leave` came first. What was sent, reported or left is delivered first: this waits
+/// while that makes progress, and gives up after 3 s without any.
 /// Null is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_client_free(client: Option<Box<FscClient>>) {

@@ -180,7 +180,8 @@ pub extern "C" fn fsc_params_set_load_timeout(
     change(params, |params| Ok(params.with_load_timeout(millis(ms))))
 }
 
-/// Sets the fewest ready seats with which the match may start: 1 by default.
+/// Sets the fewest ready seats with which the match may start. The default is more than half of
+/// them, or 1 on an open relay.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_params_set_min_seats(
     params: Option<&mut FscParams>,

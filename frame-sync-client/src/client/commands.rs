@@ -242,7 +242,7 @@ impl Client {
 
     /// Gives up the seat for good, after the commands already sent. The state becomes
     /// [`Left`](crate::State::Left) once the relay knows; dropping the client before that waits
-    /// for it up to half a second.
+    /// for it.
     pub fn leave(&mut self) {
         self.held = HeldInput::default();
         self.parked.clear();

@@ -19,12 +19,14 @@ pub use commands::Late;
 
 /// One participant in one match: a player, a spectator, a referee, or the viewer of a replay.
 ///
-/// No call waits for the network. A client that joins a relay has a thread that keeps the
+/// No method waits for the network. A client that joins a relay has a thread that keeps the
 /// connection going, however long the game takes between updates.
 ///
-/// Dropping a client ends its threads and keeps its seat, so that a restarted app can rejoin with
-/// the same ticket. To give the seat up, [`leave`](Self::leave) first. Only a lookup of a relay's
-/// host name, which the system cannot cancel, runs on until it is answered.
+/// Dropping a client first delivers the commands, result and leave that it has accepted. It waits
+/// while that makes progress, and gives up after 3 s without any. It then ends its threads and keeps
+/// its seat, so that a restarted app can rejoin with the same ticket. To give the seat up,
+/// [`leave`](Self::leave) first. Only a lookup of a relay's host name, which the system cannot
+/// cancel, runs on until it is answered.
 pub struct Client {
     engine: Engine,
     events: Inbox,
@@ -44,7 +46,8 @@ impl Client {
     /// Joins a room on an open relay (`host:port`), which hands out the ticket itself.
     ///
     /// The match id of `params` names the room, and the first player's `params` are the match's.
-    /// A player who comes back under the same name gets the same seat.
+    /// `player` is a label for the relay's log, and gives no seat. To come back to a seat, keep the
+    /// [`ticket`](Self::ticket) and [`join`](Self::join) with it.
     pub fn join_open(
         relay: &str,
         params: Params,

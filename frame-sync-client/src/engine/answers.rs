@@ -1,9 +1,9 @@
 //! Acts on a job that the game has done.
 
 use frame_sync_proto::Frame;
-use frame_sync_proto::internal::Chain;
+use frame_sync_proto::internal::{Chain, Digest, SaveOrder, SavePurpose, Voucher};
 
-use super::{Clock, Engine, Job, Trial, snapshot};
+use super::{Clock, Engine, Job, Proof, Trial, snapshot};
 use crate::disk::Side;
 
 impl Engine {
@@ -18,6 +18,7 @@ impl Engine {
                 }
             }
             Job::Check(frame, chain) => self.on_checksum(frame, chain),
+            Job::Vouch(frame, chain) => self.on_vouched(frame, chain),
             Job::Give(frame) => self.on_saved(frame),
             Job::Keep => self.is_kept = true,
             Job::Restore => self.on_restored(),
@@ -42,26 +43,49 @@ impl Engine {
             self.jobs.push_back(Job::Check(frame, chain));
         }
         let (dumps, params) = (intake.dumps, intake.setup.params());
-        intake
-            .saves
-            .retain(|order| self.snapshots && order.frame >= frame && (order.donate || dumps));
+        intake.saves.retain(|order| {
+            self.snapshots && order.frame >= frame && (order.purpose != SavePurpose::Dump || dumps)
+        });
         let recorded = self
             .recorder
             .as_ref()
             .is_some_and(|r| r.wants_snapshot(params, frame));
-        if (self.snapshots && recorded) || intake.saves.iter().any(|order| order.frame == frame) {
+        let wants_state =
+            |order: &SaveOrder| order.frame == frame && order.purpose != SavePurpose::Vouch;
+        if (self.snapshots && recorded) || intake.saves.iter().any(wants_state) {
             self.jobs.push_back(Job::Give(frame));
         }
     }
 
     fn on_checksum(&mut self, frame: Frame, chain: Chain) {
-        // Snapshots need a checksum to be agreed on, even one that covers nothing of the game.
-        let wanted = self.answers.checksum.is_some() || self.snapshots;
-        let Some(start) = self.start.as_ref().filter(|_| wanted) else {
+        let mut orders = self.intake.iter().flat_map(|intake| &intake.saves);
+        let is_witness =
+            orders.any(|order| order.frame == frame && order.purpose != SavePurpose::Dump);
+        if self.answers.checksum.is_none() && is_witness {
+            self.jobs.push_front(Job::Vouch(frame, chain));
+        } else if self.answers.checksum.is_some() || self.snapshots {
+            // Even one that covers nothing of the game shows the relay who could donate.
+            self.report_checksum(frame, chain, None);
+        }
+    }
+
+    fn on_vouched(&mut self, frame: Frame, chain: Chain) {
+        let game = std::mem::take(&mut self.answers.saved);
+        let contents = |start| snapshot::contents(start, &self.seats, &game);
+        let state = self
+            .start
+            .as_ref()
+            .map(|start| Digest::of(&contents(start)));
+        self.report_checksum(frame, chain, state);
+    }
+
+    fn report_checksum(&mut self, frame: Frame, chain: Chain, state: Option<Digest>) {
+        let Some(start) = &self.start else {
             return;
         };
         let checksum = self.seats.checksum(start, self.answers.checksum);
-        self.source.checked(frame, chain, checksum);
+        self.source
+            .checked(frame, chain, Voucher { checksum, state });
         if let Some(recorder) = &mut self.recorder {
             recorder.follow(self.source.as_mut());
             recorder.checksum(frame, checksum);
@@ -75,10 +99,14 @@ impl Engine {
         };
         let contents = snapshot::contents(start, &self.seats, &game);
         for order in intake.saves.extract_if(.., |order| order.frame == frame) {
-            if order.donate {
-                self.source.donate(frame, snapshot::compress(&contents));
-            } else if let Some(recorder) = &mut self.recorder {
-                recorder.dump(&intake.setup, intake.seat, frame, Side::Own, &game);
+            match (order.purpose, &mut self.recorder) {
+                (SavePurpose::Donate, _) => {
+                    self.source.donate(frame, snapshot::compress(&contents))
+                }
+                (SavePurpose::Dump, Some(recorder)) => {
+                    recorder.dump(&intake.setup, intake.seat, frame, Side::Own, &game);
+                }
+                _ => {}
             }
         }
         if let Some(recorder) = &mut self.recorder
@@ -112,14 +140,19 @@ impl Engine {
     }
 
     fn judge_trial(&mut self) {
+        let game = self.answers.checksum;
         let sound = self.trial.take_if(
             |Trial {
-                 checksum, snapshot, ..
+                 proof, snapshot, ..
              }| {
-                let found = snapshot
-                    .seats
-                    .checksum(&snapshot.start, self.answers.checksum);
-                checksum.is_none_or(|agreed| agreed == found)
+                let found = snapshot.seats.checksum(&snapshot.start, game);
+                match *proof {
+                    // Without the game's checksum, only a digest says anything of the game's state.
+                    Proof::Vouched(voucher) => {
+                        voucher.checksum == found && (game.is_some() || voucher.state.is_some())
+                    }
+                    Proof::Recorded(checksum) => checksum.is_none_or(|agreed| agreed == found),
+                }
             },
         );
         let (

@@ -2,20 +2,28 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Entry, Setup, entries};
+use frame_sync_proto::internal::{Chain, Entry, SaveOrder, SavePurpose, Setup, Voucher, entries};
 use frame_sync_proto::{Frame, Seat};
 
 use super::FrameQueue;
 use crate::pace::{Buffer, FrameBuffer};
-use crate::session::SaveOrder;
 
 /// A state to go on from.
 #[derive(Debug)]
 pub(crate) struct Offer {
     /// It is the state after this frame.
     pub(crate) frame: Frame,
-    pub(crate) checksum: Option<u64>,
+    pub(crate) proof: Proof,
     pub(crate) bytes: Vec<u8>,
+}
+
+/// What an offered state is checked against.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Proof {
+    /// It is another player's, and counts only for what a majority or the referee said of it.
+    Vouched(Voucher),
+    /// It is from a replay, which may have a checksum for its frame.
+    Recorded(Option<u64>),
 }
 
 /// What paces the steps.
@@ -124,7 +132,7 @@ impl Intake {
         let own = self
             .saves
             .iter()
-            .find(|order| !order.donate && self.dumps)?;
+            .find(|order| order.purpose == SavePurpose::Dump && self.dumps)?;
         (self.queue.front()..=offer)
             .contains(&own.frame)
             .then_some(own.frame)

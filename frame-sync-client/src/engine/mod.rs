@@ -18,16 +18,15 @@ pub(crate) mod snapshot;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Order};
+use frame_sync_proto::internal::{Chain, Order, SaveOrder, SavePurpose};
 use frame_sync_proto::{Frame, Params, Seat};
 
 use crate::disk::Recorder;
-use crate::session::SaveOrder;
 use crate::source::Source;
 use crate::{CommandId, Config, Progress, Start, Stats, Step, Task};
 pub(crate) use event_order::EventOrder;
 pub(crate) use frame_queue::FrameQueue;
-pub(crate) use intake::{Clock, Intake, Offer};
+pub(crate) use intake::{Clock, Intake, Offer, Proof};
 pub(crate) use pending::Pending;
 use prediction::Prediction;
 pub(crate) use seats::Seats;
@@ -45,6 +44,8 @@ enum Job {
     Predict,
     /// Hash the state after a frame.
     Check(Frame, Chain),
+    /// Save the state after a frame, for its digest to stand in for the checksum that the game lacks.
+    Vouch(Frame, Chain),
     /// Save the state after a frame, for whoever ordered it.
     Give(Frame),
     /// Save the confirmed state, to come back to.
@@ -75,7 +76,7 @@ struct Update {
 #[derive(Debug)]
 struct Trial {
     frame: Frame,
-    checksum: Option<u64>,
+    proof: Proof,
     snapshot: Snapshot,
 }
 
@@ -168,7 +169,7 @@ impl Engine {
             );
             intake.saves.push(SaveOrder {
                 frame,
-                donate: false,
+                purpose: SavePurpose::Dump,
             });
         }
     }
@@ -279,7 +280,7 @@ impl Engine {
             }),
             Job::Predict => Task::Step(self.prediction.step(queue.multiple())?),
             Job::Check(..) | Job::CheckOffered => Task::Checksum(checksum),
-            Job::Give(_) => Task::Save(saved),
+            Job::Give(_) | Job::Vouch(..) => Task::Save(saved),
             Job::Keep => Task::Save(&mut self.kept),
             Job::Restore => Task::Load {
                 bytes: &self.kept,

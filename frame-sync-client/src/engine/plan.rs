@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::snapshot::Snapshot;
-use super::{Clock, Engine, Job, Offer, Seats, Trial};
+use super::{Clock, Engine, Job, Offer, Proof, Seats, Trial};
 use crate::Start;
 
 impl Engine {
@@ -87,11 +87,15 @@ impl Engine {
     fn plan_trial(&mut self, offer: Offer) -> Option<Job> {
         let Offer {
             frame,
-            checksum,
+            proof,
             bytes,
         } = offer;
         let params = self.intake.as_ref()?.setup.params();
-        let snapshot = match Snapshot::read(&bytes, params, self.config.max_state) {
+        let digest = match proof {
+            Proof::Vouched(voucher) => voucher.state,
+            Proof::Recorded(_) => None,
+        };
+        let snapshot = match Snapshot::read(&bytes, params, self.config.max_state, digest) {
             Ok(snapshot) => snapshot,
             Err(error) => {
                 log::warn!("the state after frame {frame} is rejected: {error}");
@@ -108,7 +112,7 @@ impl Engine {
         self.jobs.push_back(Job::LoadOffered);
         self.trial = Some(Trial {
             frame,
-            checksum,
+            proof,
             snapshot,
         });
         self.jobs.pop_front()

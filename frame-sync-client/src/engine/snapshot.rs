@@ -1,6 +1,6 @@
 //! A snapshot's bytes: a version, then one DEFLATE stream of frame 0, the seats and the game's state.
 
-use frame_sync_proto::internal::{Checkpoint, Malformed, Put, Reader};
+use frame_sync_proto::internal::{Checkpoint, Digest, Malformed, Put, Reader};
 use frame_sync_proto::{Params, Seat};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
@@ -38,16 +38,27 @@ pub(crate) fn compress(contents: &[u8]) -> Vec<u8> {
 pub(crate) enum Unusable {
     #[error("it decompresses to more than the limit of {0} bytes; raise Config::max_state")]
     TooLarge(usize),
+    #[error("it is not the state that was vouched for")]
+    Unvouched,
     #[error(transparent)]
     Malformed(#[from] Malformed),
 }
 
 impl Snapshot {
-    pub(crate) fn read(bytes: &[u8], params: &Params, limit: usize) -> Result<Self, Unusable> {
+    /// Reads one whose contents have at most `limit` bytes, and this `digest` if one is given.
+    pub(crate) fn read(
+        bytes: &[u8],
+        params: &Params,
+        limit: usize,
+        digest: Option<Digest>,
+    ) -> Result<Self, Unusable> {
         let [VERSION, stream @ ..] = bytes else {
             return Err(Malformed("a snapshot of an unknown version").into());
         };
         match decompress_to_vec_with_limit(stream, limit) {
+            Ok(contents) if digest.is_some_and(|digest| digest != Digest::of(&contents)) => {
+                Err(Unusable::Unvouched)
+            }
             Ok(contents) => Ok(Self::parse(contents, params)?),
             Err(error) if error.status == TINFLStatus::HasMoreOutput => {
                 Err(Unusable::TooLarge(limit))
@@ -126,7 +137,7 @@ mod tests {
             b"\x16\x80\0\0\0\0\0\0\0\x07\x81\x01\0\0\0\0\0\0\0\0\0\x01d\x01\x02\0\x02upgame";
         assert_eq!(contents(&start, &seats, b"game"), golden);
         let stored = [&[VERSION, 1, 33, 0, !33, !0], &golden[..]].concat();
-        let read = Snapshot::read(&stored, &start.params, 100).unwrap();
+        let read = Snapshot::read(&stored, &start.params, 100, None).unwrap();
         assert_eq!(
             (read.seats.held(Seat(1)), &read.game[..]),
             (&b"up"[..], &b"game"[..])
@@ -142,14 +153,14 @@ mod tests {
         let (start, seats) = sample(Seat(0));
         let bomb = compress(&contents(&start, &seats, &vec![0; 1 << 20]));
         assert!(bomb.len() < 10_000);
-        let error = Snapshot::read(&bomb, &start.params, 1 << 19).unwrap_err();
+        let error = Snapshot::read(&bomb, &start.params, 1 << 19, None).unwrap_err();
         assert!(
             error
                 .to_string()
                 .contains("524288 bytes; raise Config::max_state")
         );
         assert_eq!(
-            Snapshot::read(&bomb, &start.params, 1 << 21)
+            Snapshot::read(&bomb, &start.params, 1 << 21, None)
                 .unwrap()
                 .game
                 .len(),
@@ -162,8 +173,13 @@ mod tests {
         let ((start, seats), (bad_start, bad_seats)) = (sample(Seat(0)), sample(Seat(2)));
         for (start, seats) in [(&bad_start, &seats), (&start, &bad_seats)] {
             assert!(
-                Snapshot::read(&compress(&contents(start, seats, b"")), &start.params, 100)
-                    .is_err()
+                Snapshot::read(
+                    &compress(&contents(start, seats, b"")),
+                    &start.params,
+                    100,
+                    None
+                )
+                .is_err()
             );
         }
     }
@@ -174,7 +190,7 @@ mod tests {
             let (mut start, seats) = sample(Seat(0));
             start.body = start.body.repeat(copies);
             let bytes = compress(&contents(&start, &seats, b""));
-            let error = Snapshot::read(&bytes, &start.params, 100).unwrap_err();
+            let error = Snapshot::read(&bytes, &start.params, 100, None).unwrap_err();
             assert!(error.to_string().contains("no match can have"));
         }
     }
@@ -188,7 +204,7 @@ mod tests {
             let index = rng.below(bytes.len() as u64) as usize;
             bytes[index] ^= 1 + rng.below(255) as u8;
             let mut stream = compress(&bytes);
-            if let Ok(read) = Snapshot::read(&stream, &start.params, 100) {
+            if let Ok(read) = Snapshot::read(&stream, &start.params, 100, None) {
                 assert_ne!(
                     read.seats.checksum(&read.start, None),
                     seats.checksum(&start, None)
@@ -196,7 +212,7 @@ mod tests {
             }
             stream.truncate(index);
             assert!(
-                Snapshot::read(&stream, &start.params, 100).is_err()
+                Snapshot::read(&stream, &start.params, 100, None).is_err()
                     || index >= compress(&bytes).len()
             );
         }

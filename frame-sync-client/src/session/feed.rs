@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Chain, MAX_SNAPSHOT, Malformed, Position, Request, Segment, SnapshotPiece,
+    Chain, MAX_SNAPSHOT, Malformed, Position, Request, SaveOrder, Segment, SnapshotPiece, Voucher,
 };
-use frame_sync_proto::{Frame, Role};
+use frame_sync_proto::{Frame, Refusal, Role};
 
 use super::Session;
 use super::net::SNAPSHOTS;
@@ -34,17 +34,9 @@ pub(crate) enum Feed<'a> {
     /// Load the state after `frame`, and answer with [`Session::snapshot_loaded`].
     Snapshot {
         frame: Frame,
-        checksum: u64,
+        voucher: Voucher,
         bytes: &'a [u8],
     },
-}
-
-/// Save the state after `frame`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SaveOrder {
-    pub(crate) frame: Frame,
-    /// Hand it to [`Session::donate`]. Otherwise it is this client's diverged state, for a dump.
-    pub(crate) donate: bool,
 }
 
 /// Where the game's next state comes from.
@@ -63,7 +55,7 @@ enum Source {
 #[derive(Debug)]
 struct Arriving {
     after: Position,
-    checksum: u64,
+    voucher: Voucher,
     total: usize,
     bytes: Vec<u8>,
 }
@@ -86,6 +78,8 @@ pub(super) struct Feeder {
     waiting_since: Option<Instant>,
     /// Since when only a snapshot could help, the history being gone.
     stranded_since: Option<Instant>,
+    /// Why the relay will give no snapshot, if it has said so.
+    obstacle: Option<Refusal>,
     saves: Vec<SaveOrder>,
     /// A snapshot on its way to the relay, and how much of it has gone.
     donation: Option<(Frame, Vec<u8>, usize)>,
@@ -103,9 +97,10 @@ impl Feeder {
         (noted == frame).then_some(time)
     }
 
-    pub(super) fn order_save(&mut self, frame: Frame, donate: bool) {
-        self.saves.retain(|order| order.donate != donate);
-        self.saves.push(SaveOrder { frame, donate });
+    pub(super) fn order_save(&mut self, order: SaveOrder) {
+        self.saves
+            .retain(|earlier| earlier.purpose != order.purpose);
+        self.saves.push(order);
     }
 
     fn whole_snapshot(&self) -> Option<&Arriving> {
@@ -128,13 +123,13 @@ impl Session {
         if after.is_some_and(|after| log.passes(after)) {
             let Arriving {
                 after,
-                checksum,
+                voucher,
                 bytes,
                 ..
             } = self.feeder.snapshot.as_ref()?;
             return Some(Feed::Snapshot {
                 frame: Frame(after.next.0 - 1),
-                checksum: *checksum,
+                voucher: *voucher,
                 bytes,
             });
         }
@@ -183,7 +178,7 @@ impl Session {
         self.history.feed_from(at);
         self.feeder.executed = self.history.fed();
         (self.feeder.source, self.feeder.forked) = (Source::Frames, false);
-        self.feeder.snapshot = None;
+        (self.feeder.snapshot, self.feeder.obstacle) = (None, None);
         if std::mem::take(&mut self.feeder.diverged) {
             self.tell(&Request::Repaired);
             self.events.push(Event::Repaired {
@@ -204,14 +199,15 @@ impl Session {
                 "a snapshot of {} bytes is over the limit of {MAX_SNAPSHOT}",
                 bytes.len()
             );
-            return;
+            // The relay refuses it at its first piece, and can then name the cause.
+            return self.tell(&Request::Snapshot(SnapshotPiece::of(frame, &bytes, 0)));
         }
         self.feeder.donation = Some((frame, bytes, 0));
         self.poke();
     }
 
     /// Reports the checksum of the confirmed state after `frame`, whose hash is `chain`.
-    pub(crate) fn report_checksum(&mut self, frame: Frame, chain: Chain, value: u64) {
+    pub(crate) fn report_checksum(&mut self, frame: Frame, chain: Chain, report: Voucher) {
         let Some(replica) = self.history.current() else {
             return;
         };
@@ -225,8 +221,9 @@ impl Session {
             self.tell(&Request::Checksum {
                 frame,
                 chain: chain.tag(),
-                value,
+                value: report.checksum,
                 can_donate,
+                state: report.state,
             });
         }
     }
@@ -270,6 +267,7 @@ impl Session {
             self.feeder.waiting_since,
         ) = (None, None, None);
         self.feeder.saves.clear();
+        self.feeder.obstacle = None;
         self.feeder.announced = false;
         if jumped {
             self.feeder.arrivals.clear();
@@ -328,7 +326,7 @@ impl Session {
     pub(super) fn on_snapshot_piece(
         &mut self,
         chain: Chain,
-        checksum: u64,
+        voucher: Voucher,
         piece: &SnapshotPiece<'_>,
     ) {
         if self.feeder.source != Source::Snapshot {
@@ -342,7 +340,7 @@ impl Session {
             let total = piece.total as usize;
             self.feeder.snapshot = Some(Arriving {
                 after,
-                checksum,
+                voucher,
                 total,
                 bytes: Vec::new(),
             });
@@ -352,8 +350,9 @@ impl Session {
             .take_if(|s| piece.gather(&mut s.bytes, MAX_SNAPSHOT).is_none());
     }
 
-    pub(super) fn on_no_snapshot(&mut self) {
+    pub(super) fn on_no_snapshot(&mut self, for_good: Option<Refusal>) {
         if self.feeder.source == Source::Snapshot {
+            self.feeder.obstacle = for_good;
             let sound = !self.feeder.diverged && !self.feeder.forked;
             self.feeder.source = if sound {
                 Source::Frames
@@ -393,6 +392,8 @@ impl Session {
         self.feeder.stranded_since = since;
         if !lacks_history {
             self.feeder.waiting_since = None;
+        } else if let Some(refusal) = self.feeder.obstacle.take_if(|_| is_stranded) {
+            self.fail(Error::Refused(refusal));
         } else if since
             .is_some_and(|since| !snapshots || since + self.options.rejoin_timeout <= self.now)
         {

@@ -32,6 +32,8 @@ impl Session {
             {
                 Some(refusal)
             }
+            // A spectator whose delay is longer than the history that the relay keeps.
+            Status::Declined(refusal) if refusal.kind() == RefusalKind::Limit => Some(refusal),
             _ => None,
         })
     }

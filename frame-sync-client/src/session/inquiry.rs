@@ -76,6 +76,7 @@ impl Session {
                     let request = Request::Ticket {
                         params: params.clone(),
                         player,
+                        token: self.token,
                         relay,
                     };
                     self.net.request(self.now, id, &request);
@@ -128,6 +129,7 @@ impl Session {
                 planned,
                 promised: self.promised,
                 head,
+                pass: self.pass,
             };
             self.net.request(self.now, id, &Request::Offer(offer));
             if let Some(inquiry) = &mut self.candidates[index].inquiry {

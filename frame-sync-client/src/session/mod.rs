@@ -23,15 +23,17 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Ballot, Dice, Holder, Log, MAX_NOTE, Order, Rates, Setup};
+use frame_sync_proto::internal::{
+    Ballot, Dice, Digest, Holder, Log, MAX_NOTE, Order, Rates, Setup,
+};
 use frame_sync_proto::{Epoch, Frame, Outcome, Params, Role, SeatLink, SeatSet, Ticket};
 use fsp::{AckProfile, ConnectionId, MAX_DATAGRAM, Node, Path, Transmit};
 
 use crate::error::{Error, SendError};
 use crate::event::{CommandId, CommandOutcome, Event, State};
 use candidate::Candidate;
+pub(crate) use feed::Feed;
 use feed::Feeder;
-pub(crate) use feed::{Feed, SaveOrder};
 use history::History;
 pub(crate) use inbox::Inbox;
 use net::Net;
@@ -97,6 +99,10 @@ pub(crate) struct Session {
     promised: Option<Ballot>,
     search: search::Search,
     holder: Holder,
+    /// Makes an open relay give the same seat if the request for a ticket must be repeated.
+    token: u64,
+    /// Lets a spectator or referee back in after its ticket has expired.
+    pass: Option<Digest>,
     rates: Rates,
     history: History,
     feeder: Feeder,
@@ -146,6 +152,8 @@ impl Session {
                 id: dice.number(),
                 generation: 0,
             },
+            token: dice.number(),
+            pass: None,
             rates: Rates::default(),
             history: History::new(options.history_bytes),
             feeder: Feeder::default(),

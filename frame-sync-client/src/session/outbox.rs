@@ -128,6 +128,11 @@ impl Outbox {
         self.sent += 1;
     }
 
+    /// How many commands are not among the `logged` ones.
+    pub(super) fn unlogged(&self, logged: u32) -> usize {
+        self.next_id().saturating_sub(logged.into()) as usize
+    }
+
     /// How many of the `logged` commands have no outcome yet.
     pub(super) fn unreported(&self, logged: u32) -> usize {
         u64::from(logged)

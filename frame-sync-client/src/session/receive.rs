@@ -203,6 +203,7 @@ impl Session {
             holder,
             next_command,
             resume,
+            pass,
         } = welcome;
         if epoch < self.floor(setup.instance()) {
             return Err(Malformed(
@@ -219,7 +220,7 @@ impl Session {
             self.outcome = None;
         }
         self.outbox.resume_at(next_command)?;
-        (self.holder, self.rates) = (holder, rates);
+        (self.holder, self.rates, self.pass) = (holder, rates, pass);
         self.on_entered(resume.forked || (other_run && had_frames), jumped);
         if resume.forked || self.outbox.is_sending_again() {
             self.announce_rewind();
@@ -305,13 +306,13 @@ impl Session {
                     .send(self.now, id, HISTORY, &Request::History { segment });
             }
             Notice::History { before, segment } => self.on_history(before, segment)?,
-            Notice::Save { frame, donate } => self.feeder.order_save(frame, donate),
+            Notice::Save(order) => self.feeder.order_save(order),
             Notice::Snapshot {
                 chain,
-                checksum,
+                voucher,
                 piece,
-            } => self.on_snapshot_piece(chain, checksum, &piece),
-            Notice::NoSnapshot => self.on_no_snapshot(),
+            } => self.on_snapshot_piece(chain, voucher, &piece),
+            Notice::NoSnapshot { for_good } => self.on_no_snapshot(for_good),
             _ => {}
         }
         Ok(())

@@ -13,7 +13,7 @@ use fsp::ConnectionId;
 
 use super::Session;
 use super::candidate::Candidate;
-use crate::event::Event;
+use crate::event::{Event, State};
 
 /// The relay sends something every 250 ms, so this much silence means trouble.
 pub(super) const STALL: Duration = Duration::from_secs(1);
@@ -197,6 +197,11 @@ impl Session {
         });
         if let Some((_, Reverse(index))) = running.max() {
             return Some(index);
+        }
+        if self.wishes.leave && self.welcomed.is_none() {
+            // No relay runs the match, so the client has no seat to give up.
+            self.conclude(State::Left);
+            return None;
         }
         if self.history.has_started() || self.final_refusal().is_some() {
             return None;

@@ -19,6 +19,8 @@ const MAX_SIDE_MESSAGES: usize = 64;
 const SIDE_AHEAD: usize = 8 * 1024;
 /// How long a leave, or the outcome of an ended match, waits for a relay that is out of reach.
 const FAREWELL_WAIT: Duration = Duration::from_secs(10);
+/// The same for a leave before any relay has answered.
+const UNSEATED_WAIT: Duration = Duration::from_secs(2);
 
 /// What the game has asked for. All but the last two are said again to every relay that welcomes
 /// the client.
@@ -28,7 +30,8 @@ pub(super) struct Wishes {
     pub(super) begin: bool,
     pub(super) result: Option<Vec<u8>>,
     pub(super) leave: bool,
-    leaving_since: Option<Instant>,
+    /// How much was undelivered when that last changed, and the time of that.
+    last_progress: Option<(usize, Instant)>,
     /// The relay is gone, and with the last frame here nothing is lost but its outcome.
     no_outcome: bool,
     pub(super) pause: Option<bool>,
@@ -272,13 +275,45 @@ impl Session {
         }
     }
 
+    /// How many of the things that the game has given are not safe with the relay yet.
+    pub(crate) fn undelivered(&self) -> usize {
+        if self.over.is_some() {
+            return 0;
+        }
+        let primary = self.primary.as_ref();
+        let is_acked =
+            |channel| primary.is_some_and(|p| self.net.endpoint.queued(p.id, channel) == 0);
+        let checkpoint = self.history.current().map(|replica| &replica.checkpoint);
+        // No frame is coming to show the commands, so it must do that the relay has them.
+        let is_still = !self.history.has_started() || checkpoint.is_some_and(|c| c.paused);
+        let commands = match self.history.ended() {
+            Some(_) => 0,
+            None if is_still && self.outbox.is_all_sent() && is_acked(MAIN) => 0,
+            None => self.outbox.unlogged(self.logged_commands()),
+        };
+        let has_result = primary.is_some_and(|p| p.told.result) && is_acked(MAIN);
+        let result = self.wishes.result.is_some() && self.outcome.is_none() && !has_result;
+        let side = self.wishes.side.len() + usize::from(primary.is_some() && !is_acked(SIDE));
+        let leave = self.wishes.leave && self.seat().is_some() && self.history.ended().is_none();
+        commands + side + usize::from(result) + usize::from(leave)
+    }
+
+    /// Whether a client that is leaving has nothing more to wait for.
+    fn is_through_with_leaving(&mut self) -> bool {
+        let undelivered = self.undelivered();
+        let last = &mut self.wishes.last_progress;
+        last.take_if(|(before, _)| *before > undelivered);
+        let (_, since) = *last.get_or_insert((undelivered, self.now));
+        let patience = match self.welcomed {
+            Some(_) => FAREWELL_WAIT,
+            None => UNSEATED_WAIT,
+        };
+        (self.seat().is_none() && undelivered == 0) || since + patience <= self.now
+    }
+
     fn wind_up(&mut self) {
-        if self.wishes.leave {
-            let since = *self.wishes.leaving_since.get_or_insert(self.now);
-            if self.welcomed.is_none() || self.seat().is_none() || since + FAREWELL_WAIT <= self.now
-            {
-                return self.conclude(State::Left);
-            }
+        if self.wishes.leave && self.is_through_with_leaving() {
+            return self.conclude(State::Left);
         }
         let Some((reason, log)) = self.history.ended().zip(self.log()) else {
             return;

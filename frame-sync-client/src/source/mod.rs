@@ -7,7 +7,7 @@ mod playback;
 
 use std::any::Any;
 
-use frame_sync_proto::internal::{Chain, Log, Order, Setup};
+use frame_sync_proto::internal::{Chain, Log, Order, Setup, Voucher};
 use frame_sync_proto::{Frame, Params, Role, SeatSet};
 
 use crate::engine::Intake;
@@ -51,8 +51,8 @@ pub(crate) trait Source: Any + Send {
     /// Answers a save order.
     fn donate(&mut self, _frame: Frame, _snapshot: Vec<u8>) {}
 
-    /// The checksum of the confirmed state after `frame`.
-    fn checked(&mut self, frame: Frame, chain: Chain, checksum: u64);
+    /// What the game says of its confirmed state after `frame`.
+    fn checked(&mut self, frame: Frame, chain: Chain, report: Voucher);
 
     /// An update is over, and the frames before `next` have been run.
     fn executed(&mut self, next: Frame);

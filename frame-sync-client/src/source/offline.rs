@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use frame_sync_proto::internal::{
     Chain, Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup,
-    entries,
+    Voucher, entries,
 };
 use frame_sync_proto::{
     EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Role, Seat, SeatSet,
@@ -215,8 +215,8 @@ impl Source for Offline {
         intake.restart();
     }
 
-    fn checked(&mut self, frame: Frame, _: Chain, checksum: u64) {
-        self.checksums.push((frame, checksum));
+    fn checked(&mut self, frame: Frame, _: Chain, report: Voucher) {
+        self.checksums.push((frame, report.checksum));
     }
 
     fn executed(&mut self, next: Frame) {

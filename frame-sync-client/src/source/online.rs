@@ -3,23 +3,22 @@
 use std::sync::MutexGuard;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Log, Order, Setup};
+use frame_sync_proto::internal::{Chain, Log, Order, Setup, Voucher};
 use frame_sync_proto::{Frame, Params, Role};
 use fsp::{Driver, Handle};
 
 use super::node::Shared;
 use super::{ClientNode, Source, Wish};
-use crate::engine::{Intake, Offer};
+use crate::engine::{Intake, Offer, Proof};
 use crate::session::{Entrance, Feed, Session};
 use crate::{CommandId, Config, Error, Event, SendError, State};
 
-/// How long dropping a client that is leaving waits for the relay to hear of that.
-const LINGER: Duration = Duration::from_millis(500);
+/// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Online {
     shared: Shared,
     thread: Option<Handle<ClientNode>>,
-    leaving: bool,
     /// The network thread has stopped, and the game has been told.
     broken: bool,
 }
@@ -60,7 +59,6 @@ impl Online {
             Self {
                 shared,
                 thread: None,
-                leaving: false,
                 broken: false,
             },
             node,
@@ -104,12 +102,12 @@ fn feed(session: &mut Session, intake: &mut Intake) {
             Some(Feed::Restart) => intake.restart(),
             Some(Feed::Snapshot {
                 frame,
-                checksum,
+                voucher,
                 bytes,
             }) => {
                 intake.offer = Some(Offer {
                     frame,
-                    checksum: Some(checksum),
+                    proof: Proof::Vouched(voucher),
                     bytes: bytes.to_vec(),
                 });
             }
@@ -145,7 +143,7 @@ impl Source for Online {
         while let Some(order) = session.save_order() {
             intake
                 .saves
-                .retain(|earlier| earlier.donate != order.donate);
+                .retain(|earlier| earlier.purpose != order.purpose);
             intake.saves.push(order);
         }
         let was_restoring = session.history_progress().is_some();
@@ -185,8 +183,8 @@ impl Source for Online {
         self.tell(|session| session.donate(frame, snapshot));
     }
 
-    fn checked(&mut self, frame: Frame, chain: Chain, checksum: u64) {
-        self.tell(|session| session.report_checksum(frame, chain, checksum));
+    fn checked(&mut self, frame: Frame, chain: Chain, report: Voucher) {
+        self.tell(|session| session.report_checksum(frame, chain, report));
     }
 
     fn executed(&mut self, next: Frame) {
@@ -207,7 +205,6 @@ impl Source for Online {
     }
 
     fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
-        self.leaving |= matches!(wish, Wish::Leave);
         self.tell(|session| {
             match wish {
                 Wish::Ready(data) => session.ready(data)?,
@@ -261,11 +258,20 @@ impl Source for Online {
 }
 
 impl Drop for Online {
+    /// Waits for what the game has given to be delivered, as long as that makes progress.
     fn drop(&mut self) {
-        if let Some(thread) = self.thread.as_ref().filter(|_| self.leaving) {
-            thread.wait(Some(LINGER), |_| {
-                self.session().state().is_final().then_some(())
-            });
+        let Some(thread) = &self.thread else { return };
+        let mut undelivered = self.session().undelivered();
+        while undelivered > 0 {
+            let fewer =
+                |_: &mut _| Some(self.session().undelivered()).filter(|now| *now < undelivered);
+            let Some(rest) = thread.wait(Some(PATIENCE), fewer) else {
+                log::warn!(
+                    "the client ends with {undelivered} commands or requests that the relay has not confirmed"
+                );
+                return;
+            };
+            undelivered = rest;
         }
     }
 }

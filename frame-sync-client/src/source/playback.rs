@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use frame_sync_proto::internal::{Chain, Order, Setup};
+use frame_sync_proto::internal::{Chain, Order, SaveOrder, SavePurpose, Setup, Voucher};
 use frame_sync_proto::{Frame, Params, Replay, Role};
 
 use super::{Source, Wish};
-use crate::engine::{Clock, Intake, Offer};
-use crate::session::{Inbox, SaveOrder};
+use crate::engine::{Clock, Intake, Offer, Proof};
+use crate::session::Inbox;
 use crate::{CommandId, Event, SendError, State};
 
 /// While it plays, a snapshot is kept this often, so that seeking back is quick.
@@ -90,7 +90,7 @@ impl Playback {
                     .filter(|_| !self.keyframes.contains_key(&frame));
                 intake.offer = Some(Offer {
                     frame,
-                    checksum,
+                    proof: Proof::Recorded(checksum),
                     bytes: bytes.to_vec(),
                 });
             }
@@ -130,7 +130,7 @@ impl Source for Playback {
                 .saves
                 .extend(self.wants_keyframe(frame).then_some(SaveOrder {
                     frame,
-                    donate: true,
+                    purpose: SavePurpose::Donate,
                 }));
         }
     }
@@ -157,11 +157,11 @@ impl Source for Playback {
         self.keyframes.insert(frame, snapshot);
     }
 
-    fn checked(&mut self, frame: Frame, _: Chain, checksum: u64) {
+    fn checked(&mut self, frame: Frame, _: Chain, report: Voucher) {
         let differs = self
             .replay
             .checksum(frame)
-            .is_some_and(|recorded| recorded != checksum);
+            .is_some_and(|recorded| recorded != report.checksum);
         if differs && !std::mem::replace(&mut self.strayed, true) {
             self.events.push(Event::ReplayDiverged { frame });
         }

@@ -2,6 +2,7 @@
 
 use super::{Fetch, SnapshotPiece};
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::digest::Digest;
 use crate::entry::Holder;
 use crate::ids::{Epoch, Frame, Instance, Seat, SeatSet};
 use crate::log::{Chain, Position, Segment};
@@ -79,6 +80,8 @@ pub struct Welcome {
     pub holder: Holder,
     pub next_command: u32,
     pub resume: Resume,
+    /// For a spectator or referee, whom the log does not name, to show in its offers.
+    pub pass: Option<Digest>,
 }
 
 wire_struct!(Welcome {
@@ -87,7 +90,8 @@ wire_struct!(Welcome {
     rates,
     holder,
     next_command,
-    resume
+    resume,
+    pass
 });
 
 /// Every seat's link. It is sent unreliably, and again a second later.
@@ -107,6 +111,38 @@ impl Roster<'_> {
         std::iter::from_fn(move || reader.get().ok()).take(Seat::LIMIT)
     }
 }
+
+/// What a client is to save its state for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SavePurpose {
+    /// To send it to the relay, as a snapshot.
+    Donate,
+    /// To give its digest with the checksum, if the game has no checksum of its own. A donor does so too.
+    Vouch,
+    /// To write it to a file, for comparison with the snapshot that is coming.
+    Dump,
+}
+
+wire_enum!(SavePurpose { 0 => Donate, 1 => Vouch, 2 => Dump });
+
+/// Asks a client to save its state after `frame`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SaveOrder {
+    pub frame: Frame,
+    pub purpose: SavePurpose,
+}
+
+wire_struct!(SaveOrder { frame, purpose });
+
+/// What the referee, or a majority of the seats, said of the state after one frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Voucher {
+    pub checksum: u64,
+    /// Of the saved state, where the game has no checksum of its own.
+    pub state: Option<Digest>,
+}
+
+wire_struct!(Voucher { checksum, state });
 
 /// Everything that a relay sends but frames.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -137,17 +173,16 @@ pub enum Notice<'a> {
         before: Position,
         segment: Option<Segment<'a>>,
     },
-    /// Save the state after `frame`: to donate it, or to compare with the snapshot that is coming.
-    Save {
-        frame: Frame,
-        donate: bool,
-    },
+    Save(SaveOrder),
     Snapshot {
         chain: Chain,
-        checksum: u64,
+        voucher: Voucher,
         piece: SnapshotPiece<'a>,
     },
-    NoSnapshot,
+    NoSnapshot {
+        /// Why asking again would be in vain, if it would.
+        for_good: Option<Refusal>,
+    },
     Ticket {
         ticket: &'a str,
     },
@@ -166,9 +201,9 @@ wire_enum!(Notice<'a> {
     16 => Side { from, bytes },
     17 => Fetch(fetch),
     18 => History { before, segment },
-    19 => Save { frame, donate },
-    20 => Snapshot { chain, checksum, piece },
-    21 => NoSnapshot,
+    19 => Save(order),
+    20 => Snapshot { chain, voucher, piece },
+    21 => NoSnapshot { for_good },
     22 => Ticket { ticket },
 } else Unknown);
 

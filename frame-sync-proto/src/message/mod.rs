@@ -7,7 +7,9 @@
 mod down;
 mod up;
 
-pub use down::{Down, Entrance, Notice, Resume, Roster, Status, Welcome};
+pub use down::{
+    Down, Entrance, Notice, Resume, Roster, SaveOrder, SavePurpose, Status, Voucher, Welcome,
+};
 pub use up::{Attach, Offer, Promise, Request, Up};
 
 use crate::codec::wire_struct;

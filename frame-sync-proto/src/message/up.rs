@@ -2,6 +2,7 @@
 
 use super::{Fetch, SnapshotPiece};
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::digest::Digest;
 use crate::entry::Holder;
 use crate::ids::{Epoch, Frame, Instance, SeatSet};
 use crate::log::{Position, Segment};
@@ -21,6 +22,8 @@ pub struct Offer {
     pub planned: bool,
     pub promised: Option<Ballot>,
     pub head: Option<Head>,
+    /// From an earlier welcome. It shows that an expired ticket has been in the match.
+    pub pass: Option<Digest>,
 }
 
 wire_struct!(Offer {
@@ -28,7 +31,8 @@ wire_struct!(Offer {
     willing,
     planned,
     promised,
-    head
+    head,
+    pass
 });
 
 /// Takes the client's place in the match.
@@ -94,6 +98,8 @@ pub enum Request<'a> {
         chain: [u8; 4],
         value: u64,
         can_donate: bool,
+        /// Of the saved state, from a game without a checksum that was told to vouch for the frame.
+        state: Option<Digest>,
     },
     /// The client has replaced the state that diverged; its checksums count again.
     Repaired,
@@ -115,6 +121,8 @@ pub enum Request<'a> {
     Ticket {
         params: Params,
         player: &'a str,
+        /// Random. A request that is repeated with it gets the same seat.
+        token: u64,
         relay: &'a str,
     },
     Unknown,
@@ -132,7 +140,7 @@ wire_enum!(Request<'a> {
     16 => Leave,
     17 => Finish { result },
     18 => Progress { received, executed },
-    19 => Checksum { frame, chain, value, can_donate },
+    19 => Checksum { frame, chain, value, can_donate, state },
     20 => Repaired,
     21 => Side { to, bytes },
     22 => Fetch(fetch),
@@ -140,7 +148,7 @@ wire_enum!(Request<'a> {
     24 => NeedSnapshot,
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
-    27 => Ticket { params, player, relay },
+    27 => Ticket { params, player, token, relay },
 } else Unknown);
 
 /// A message from a client. Tags 0 to 7 are a command's flags.

@@ -8,7 +8,7 @@ use crate::entry::Holder;
 const LONG: &[u8] = &[0xab; 200];
 
 fn setup() -> Setup {
-    let params = Params::new("golden", 2).with_build("1.0");
+    let params = Params::new("golden", 2).with_min_seats(1).with_build("1.0");
     Setup::new(params, Instance(0x0123_4567_89ab_cdef))
 }
 

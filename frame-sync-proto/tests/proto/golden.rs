@@ -95,6 +95,7 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             planned: false,
             promised: Some(ballot),
             head: Some(head.clone()),
+            pass: Some(Digest([7; 16])),
         }),
         Request::Attach(attach),
         Request::Promise(Promise {
@@ -118,6 +119,7 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             chain: position.chain.tag(),
             value: 6,
             can_donate: true,
+            state: Some(Digest([8; 16])),
         },
         Request::Repaired,
         Request::Side {
@@ -135,6 +137,7 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Request::Ticket {
             params: Params::new("room", 8),
             player: "p",
+            token: 9,
             relay: "r:1",
         },
     ] {
@@ -174,6 +177,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
             holder: HOLDER,
             next_command: 4,
             resume,
+            pass: None,
         })
     };
     let mut link = SeatLink::new(SEAT, SeatState::Playing);
@@ -225,16 +229,19 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
             before: position,
             segment: None,
         },
-        Notice::Save {
+        Notice::Save(SaveOrder {
             frame: FRAME,
-            donate: true,
-        },
+            purpose: SavePurpose::Vouch,
+        }),
         Notice::Snapshot {
             chain: position.chain,
-            checksum: 6,
+            voucher: Voucher {
+                checksum: 6,
+                state: None,
+            },
             piece: SnapshotPiece::of(FRAME, b"state", 0),
         },
-        Notice::NoSnapshot,
+        Notice::NoSnapshot { for_good: None },
         Notice::Ticket { ticket: "a.b.c" },
     ] {
         listing.add(&notice);

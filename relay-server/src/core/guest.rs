@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::Offer;
+use frame_sync_proto::internal::{Digest, Offer};
 use frame_sync_proto::{Claims, RefusalKind, Seat, Secret};
 use fsp::ConnectionId;
 
@@ -17,6 +17,10 @@ pub(super) struct Guest {
     pub(super) claims: Claims,
     /// The secret that signed the ticket. It seals the match if this guest creates it.
     pub(super) secret: Secret,
+    /// What a spectator or referee with this ticket is given when it gets in. Nobody else can make it.
+    pub(super) pass: Option<Digest>,
+    /// It has shown that pass.
+    pub(super) was_in: bool,
     pub(super) greeted: bool,
     /// It is being closed for something that it said, and is no longer listened to.
     pub(super) refused: bool,
@@ -29,9 +33,19 @@ pub(super) struct Guest {
 }
 
 impl Guest {
-    pub(super) fn new(id: ConnectionId, claims: Claims, secret: Secret, now: Instant) -> Self {
+    pub(super) fn new(
+        id: ConnectionId,
+        identity: &[u8],
+        claims: Claims,
+        secret: Secret,
+        now: Instant,
+    ) -> Self {
+        // No ticket's signed part has a space, so this is no ticket's signature.
+        let pass = || Digest::of(&secret.sign(&[b"frame-sync pass ", identity].concat()));
         Self {
             id,
+            pass: claims.role().seat().is_none().then(pass),
+            was_in: false,
             claims,
             secret,
             greeted: false,

@@ -14,10 +14,11 @@ const RESERVATION: Duration = Duration::from_secs(10);
 const TICKET_LIFE: Duration = Duration::from_secs(300);
 const MAX_NAME: usize = 100;
 
-/// The players who asked for one name, and the match that they share.
+/// The players who asked for one room by its name, and the match that they share.
 struct Room {
     params: Params,
-    seats: Vec<Option<(String, Instant)>>,
+    /// For each seat, the token of the request that it was last given to, and when.
+    seats: Vec<Option<(u64, Instant)>>,
     used_at: Instant,
 }
 
@@ -40,13 +41,14 @@ impl Desk {
     }
 
     /// A ticket for `player` in the room that the match id of `asked` names. The first to ask sets
-    /// the parameters; once that match is over, the next to ask opens another.
+    /// the parameters; once that match is over, the next to ask opens another. The player's name is
+    /// only a label: it is the ticket that leads back to a seat.
     pub(super) fn issue<'a>(
         &mut self,
         cx: &mut Context,
         game_of: impl Fn(&str) -> Option<&'a Game>,
         asked: &Params,
-        player: &str,
+        (player, token): (&str, u64),
         relay: &str,
     ) -> Result<Ticket, Refusal> {
         let bad = |message: String| Refusal::new(RefusalKind::BadTicket, message);
@@ -90,7 +92,8 @@ impl Desk {
                 }
             });
         check_agreement(&room.params.clone().with_build(asked.build()), &room.params)?;
-        let seat = room.seat_for(cx.now, player, game_of(room.params.match_id()))?;
+        let seat = room.seat_for(cx.now, token, game_of(room.params.match_id()))?;
+        log::debug!("{player:?} has seat {seat} of {:?}", room.params.match_id());
         let expires = cx.wall_time() + TICKET_LIFE;
         let claims = Claims::new(room.params.clone(), Role::Player(seat), [relay], expires);
         claims
@@ -100,19 +103,14 @@ impl Desk {
 }
 
 impl Room {
-    fn seat_for(
-        &mut self,
-        now: Instant,
-        player: &str,
-        game: Option<&Game>,
-    ) -> Result<Seat, Refusal> {
+    fn seat_for(&mut self, now: Instant, token: u64, game: Option<&Game>) -> Result<Seat, Refusal> {
         let mut seats = (0..)
             .map(Seat)
             .zip(&self.seats)
             .filter(|(seat, _)| game.is_none_or(|g| !g.is_gone(*seat)));
         let own = seats
             .clone()
-            .find(|(_, given)| given.as_ref().is_some_and(|(name, _)| name == player));
+            .find(|(_, given)| given.is_some_and(|(to, _)| to == token));
         let free = seats.find(|(seat, given)| {
             given
                 .as_ref()
@@ -126,7 +124,7 @@ impl Room {
             );
             Refusal::new(RefusalKind::Full, message)
         })?;
-        self.seats[seat.index()] = Some((player.to_owned(), now));
+        self.seats[seat.index()] = Some((token, now));
         self.used_at = now;
         Ok(seat)
     }

@@ -250,6 +250,7 @@ impl Venue {
             self.review_at = Some(cx.now);
         }
         let guest = &mut self.guests[index];
+        guest.was_in |= offer.pass.is_some() && offer.pass == guest.pass;
         (guest.offer, guest.active_at) = (Some(Box::new(offer)), cx.now);
         self.send_status(cx, index);
         Ok(())
@@ -281,7 +282,7 @@ impl Venue {
             &self.game,
             cx.tombstones.get(&self.match_id, cx.wall_time()),
         ) {
-            (Some(game), _) => game.status(cx, &guest.claims),
+            (Some(game), _) => game.status(cx, guest),
             (None, Some(tombstone))
                 if self
                     .offered_heads(cx.now)
@@ -299,7 +300,7 @@ impl Venue {
                 Err(refusal) => Status::Declined(refusal),
             },
         };
-        // Its seat may be in the log that is on offer, and then `exp` does not keep it out.
+        // It may have been in the match whose log is on offer, and then `exp` does not keep it out.
         let expired =
             matches!(&status, Status::Declined(refusal) if refusal.kind() == RefusalKind::Expired);
         let started = self.game.as_ref().is_some_and(Game::has_started);
@@ -360,7 +361,7 @@ impl Venue {
                 continue;
             }
             guest.offer = None;
-            let admitted = game.check_entry(cx, &guest.claims);
+            let admitted = game.check_entry(cx, guest);
             if let Err(refusal) = admitted.and_then(|()| game.attach(cx, guest, vote.attach)) {
                 cx.refuse(guest.id, refusal);
             }

@@ -94,6 +94,14 @@ impl Game {
         }
     }
 
+    /// A game that can save its state, but gives no checksum of it.
+    pub fn with_snapshots_alone(self) -> Self {
+        Self {
+            no_checksums: true,
+            ..self
+        }
+    }
+
     /// Adds incompressible bytes to the state. All players of a match need the same number.
     pub fn with_ballast(self, ballast_len: usize) -> Self {
         Self {

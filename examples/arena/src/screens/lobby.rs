@@ -35,7 +35,7 @@ pub(super) struct Lobby {
 }
 
 impl Lobby {
-    pub(super) fn new(venue: Venue) -> Result<Self> {
+    pub(super) fn new(mut venue: Venue) -> Result<Self> {
         Ok(Self {
             client: venue.connect()?,
             venue,
@@ -95,6 +95,7 @@ impl Lobby {
             return Screen::trouble("the match ended as it began");
         }
         log::info!("playing on {}", self.game.world.map().name);
+        self.venue.keep_seat(&self.client);
         self.venue.announce("playing");
         Screen::Play(Box::new(Play::new(
             self.client,

@@ -89,7 +89,8 @@ namespace FrameSync
 
         /// <summary>
         /// Joins a room on an open relay ("host:port"), such as a <see cref="LanHost"/>. The first
-        /// player's parameters are the match's. A player who returns under the same name gets the same seat.
+        /// player's parameters are the match's. The player's name gives no seat: to come back,
+        /// keep <see cref="GetTicket"/> and <see cref="Join"/> with it.
         /// </summary>
         public static Client JoinOpen(string relay, MatchOptions match, string player, ClientOptions options = null) =>
             Open(match ?? throw new ArgumentNullException(nameof(match)), options, (room, config, made) =>

@@ -176,6 +176,8 @@ namespace FrameSync
         Disputed = 2,
         /// <summary>Too few players reported one.</summary>
         Abandoned = 3,
+        /// <summary>The match may have gone on at another relay; this says nothing of how it came out.</summary>
+        Unknown = 4,
     }
 
     /// <summary>Why a relay turned a client away.</summary>

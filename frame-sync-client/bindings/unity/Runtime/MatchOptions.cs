@@ -45,7 +45,7 @@ namespace FrameSync
         /// <summary>How long the start waits for seats that are not ready: 60 s by default.</summary>
         public TimeSpan? LoadTimeout { get; set; }
 
-        /// <summary>The fewest ready seats with which the match may start: 1 by default.</summary>
+        /// <summary>The fewest ready seats with which the match may start: by default over half, or 1 on an open relay.</summary>
         public int? MinSeats { get; set; }
 
         /// <summary>Whether it waits for its lowest ready seat's <see cref="Client.Begin"/>.</summary>

@@ -83,7 +83,7 @@ impl Game {
         {
             let meagre = before.since(segment.from.next) < FAIR_PIECE.0
                 && segment.bodies.len() < FAIR_PIECE.1;
-            self.stream.trimmed |= self.replica.log.trim(cx.history_allowance());
+            self.trim_history(cx);
             self.backfill = Backfill {
                 donor: None,
                 ask_at: None,

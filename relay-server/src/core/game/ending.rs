@@ -120,7 +120,7 @@ impl Game {
         self.votes().map(|(seat, _)| seat).collect()
     }
 
-    fn playing(&self) -> SeatSet {
+    pub(super) fn playing(&self) -> SeatSet {
         self.replica.checkpoint.seats_where(SeatRecord::is_playing)
     }
 

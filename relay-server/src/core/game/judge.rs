@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::Notice;
+use frame_sync_proto::internal::{Notice, Voucher};
 use frame_sync_proto::{Frame, Params, RemovalReason, Role, Seat, SeatSet, Verdict, VerdictKind};
 
 use super::Game;
-use super::member::Member;
 use crate::core::context::Context;
 use crate::core::event::Event;
 
@@ -93,17 +92,17 @@ impl Judge {
         self.suspects.remove(seat);
     }
 
-    pub(super) fn remembers(&self, frame: Frame) -> bool {
+    fn remembers(&self, frame: Frame) -> bool {
         self.rounds[self.slot(frame)].frame == Some(frame)
     }
 
-    /// The checksum agreed for `frame`, if `role` reported that one.
-    pub(super) fn agreed_by(&self, frame: Frame, role: Role) -> Option<u64> {
-        let round =
-            Some(&self.rounds[self.slot(frame)]).filter(|round| round.frame == Some(frame))?;
-        round.truth.filter(|truth| match role.seat() {
-            Some(seat) => round.reports.contains(&(seat, *truth)),
-            None => round.referee == Some(*truth),
+    /// Whether `role` reported the checksum that was agreed for `frame`.
+    pub(super) fn was_right(&self, frame: Frame, role: Role) -> bool {
+        let round = &self.rounds[self.slot(frame)];
+        let truth = round.truth.filter(|_| round.frame == Some(frame));
+        truth.is_some_and(|truth| match role.seat() {
+            Some(seat) => round.reports.contains(&(seat, truth)),
+            None => round.referee == Some(truth),
         })
     }
 
@@ -202,7 +201,7 @@ impl Game {
         index: usize,
         frame: Frame,
         tag: [u8; 4],
-        value: u64,
+        report: Voucher,
     ) {
         let role = self.members[index].role;
         let ours = self
@@ -217,8 +216,9 @@ impl Game {
             && playing
             && role != Role::Spectator
             && self.params().is_checksum_frame(frame)
-            && self.judge.report(cx.now, frame, role, value)
+            && self.judge.report(cx.now, frame, role, report.checksum)
         {
+            self.repair.note_witness(frame, role, report);
             self.pass_judgement(cx, frame);
         }
     }
@@ -240,14 +240,8 @@ impl Game {
     }
 
     fn pass_judgement(&mut self, cx: &mut Context, frame: Frame) {
-        let stateless = self.members.iter().filter(|member| member.need.is_some());
-        let expected = self
-            .present()
-            .difference(stateless.filter_map(Member::seat).collect());
-        let has_referee = self
-            .members
-            .iter()
-            .any(|member| member.role == Role::Referee);
+        let expected = self.present().difference(self.stateless());
+        let has_referee = self.has_referee();
         let Some(verdict) = self.judge.weigh(frame, expected, has_referee) else {
             return;
         };

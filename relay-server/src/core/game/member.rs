@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Fetch, Holder, Position, Standing};
+use frame_sync_proto::internal::{Digest, Fetch, Holder, Position, Standing};
 use frame_sync_proto::{Epoch, Frame, Role, Seat};
 use fsp::ConnectionId;
 
 use super::repair::Need;
 
 use crate::core::context::{Context, HISTORY, MAIN, SIDE, SNAPSHOTS};
+use crate::core::guest::Guest;
 
 /// About what an idle connection takes.
 const CONNECTION_BYTES: usize = 16 * 1024;
@@ -35,6 +36,7 @@ pub(super) struct Member {
     pub(super) id: ConnectionId,
     pub(super) role: Role,
     pub(super) holder: Holder,
+    pub(super) pass: Option<Digest>,
     /// The epoch of a welcome that it has not answered yet.
     awaited: Option<Epoch>,
     /// The next frame to send it.
@@ -58,21 +60,18 @@ pub(super) struct Member {
     /// Its side messages wait in the transport, whose credit holds it back.
     pub(super) throttled: bool,
     pub(super) has_outcome: bool,
+    /// Its connection is closing, because the frames that it lacks are gone.
+    pub(super) is_refused: bool,
     /// How its seat has gone. It is seen off once it has the frame that says so.
     pub(super) farewell: Option<Standing>,
 }
 
 impl Member {
-    pub(super) fn new(
-        id: ConnectionId,
-        role: Role,
-        holder: Holder,
-        epoch: Epoch,
-        now: Instant,
-    ) -> Self {
+    pub(super) fn new(guest: &Guest, holder: Holder, epoch: Epoch, now: Instant) -> Self {
         Self {
-            id,
-            role,
+            id: guest.id,
+            role: guest.claims.role(),
+            pass: guest.pass,
             holder,
             awaited: Some(epoch),
             cursor: Frame(0),
@@ -88,6 +87,7 @@ impl Member {
             side: Allowance { paid_until: now },
             throttled: false,
             has_outcome: false,
+            is_refused: false,
             farewell: None,
         }
     }

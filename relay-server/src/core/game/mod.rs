@@ -11,11 +11,12 @@ mod seating;
 mod side;
 mod stream;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{
-    Head, MAX_NOTE, Notice, Order, Position, Replica, Request, Run, SealKey, Sequencer, Setup,
-    Standing, close_code,
+    Digest, Head, MAX_NOTE, Notice, Order, Position, Replica, Request, Run, SealKey, Sequencer,
+    Setup, Standing, Voucher, close_code,
 };
 use frame_sync_proto::{
     Claims, EndReason, Epoch, Frame, Instance, Params, Refusal, RefusalKind, Seat, SeatSet,
@@ -61,6 +62,8 @@ pub(super) struct Game {
     several_relays: bool,
     members: Vec<Member>,
     seats: Vec<SeatNotes>,
+    /// Those of the spectators and referees that have been in.
+    passes: BTreeSet<Digest>,
     stream: Stream,
     backfill: Backfill,
     judge: Judge,
@@ -141,6 +144,7 @@ impl Game {
             several_relays,
             members: Vec::new(),
             seats: vec![SeatNotes::default(); params.seats()],
+            passes: BTreeSet::new(),
             stream: Stream::new(&replica, cx.now),
             backfill: Backfill::default(),
             judge: Judge::new(params),
@@ -289,7 +293,7 @@ impl Game {
         if self.chores_at <= cx.now {
             self.chores_at = cx.now + CHORES;
             self.send_roster(cx);
-            self.record(cx);
+            self.record(cx, recording::BATCH_BYTES);
             self.count_memory(cx);
         }
     }
@@ -365,11 +369,21 @@ impl Game {
                     chain,
                     value,
                     can_donate,
+                    state,
                 },
                 _,
             ) => {
                 member.can_donate_at = can_donate.then_some(frame);
-                self.on_checksum(cx, index, frame, chain, value);
+                self.on_checksum(
+                    cx,
+                    index,
+                    frame,
+                    chain,
+                    Voucher {
+                        checksum: value,
+                        state,
+                    },
+                );
             }
             (Request::NeedSnapshot, _) => member.want_snapshot(cx.now),
             (Request::SnapshotLoaded { good }, _) => member.on_snapshot_loaded(good, cx.now),

@@ -10,7 +10,7 @@ use crate::core::context::Context;
 use crate::core::event::Event;
 
 /// What one second's chores encode at most, so that a recovered history delays no tick.
-const BATCH_BYTES: usize = 512 * 1024;
+pub(super) const BATCH_BYTES: usize = 512 * 1024;
 /// The agreed checksums that may wait for their frames to be written.
 const MAX_CHECKSUMS: usize = 4096;
 
@@ -30,8 +30,9 @@ impl Recording {
 }
 
 impl Game {
-    pub(super) fn record(&mut self, cx: &mut Context) {
-        let bytes = self.encode(BATCH_BYTES);
+    /// Gives out about `budget` more bytes of the replay.
+    pub(super) fn record(&mut self, cx: &mut Context, budget: usize) {
+        let bytes = self.encode(budget);
         if !bytes.is_empty() {
             self.emit_replay(cx, bytes, false);
         }
@@ -57,6 +58,12 @@ impl Game {
             encoder.finish(&mut bytes);
         }
         self.emit_replay(cx, bytes, true);
+        if self.has_started() && self.recording.as_ref().is_some_and(|r| r.file.is_none()) {
+            log::warn!(
+                "match {:?} has no replay here: it came from another relay, and its start could not be fetched or kept",
+                self.params().match_id()
+            );
+        }
         self.recording = None;
     }
 

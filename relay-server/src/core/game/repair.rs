@@ -1,13 +1,13 @@
 //! Snapshots: ordered from a client in the majority, and passed on to those without a sound state.
 //!
-//! The relay cannot read a snapshot. It vouches only for the checksum agreed at its frame, and the
-//! receiver checks the state against that.
+//! The relay cannot read a snapshot. It passes one on only with a voucher: what the referee, or more
+//! than half of the seats, said of the state at its frame. The receiver checks the state against that.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Notice, SnapshotPiece};
-use frame_sync_proto::{Frame, Role};
+use frame_sync_proto::internal::{Chain, Notice, SaveOrder, SavePurpose, SnapshotPiece, Voucher};
+use frame_sync_proto::{Frame, Refusal, RefusalKind, Role, SeatSet};
 use fsp::ConnectionId;
 
 use super::Game;
@@ -31,7 +31,7 @@ const AHEAD: usize = 384 * 1024;
 struct Snapshot {
     frame: Frame,
     chain: Chain,
-    checksum: u64,
+    voucher: Voucher,
     donor: Role,
     bytes: Vec<u8>,
 }
@@ -42,6 +42,8 @@ pub(super) struct Need {
     since: Instant,
     /// The donors that have failed it.
     passed: Vec<Role>,
+    /// The size of a snapshot that was over the relay's limits.
+    oversize: Option<usize>,
     /// The snapshot that it is being sent, and how much has gone; `None` before the first piece.
     transfer: Option<(Arc<Snapshot>, Option<usize>)>,
 }
@@ -66,14 +68,15 @@ impl Member {
             Box::new(Need {
                 since,
                 passed: Vec::new(),
+                oversize: None,
                 transfer: None,
             })
         });
     }
 
-    fn deny_snapshot(&mut self, cx: &mut Context) {
+    fn deny_snapshot(&mut self, cx: &mut Context, for_good: Option<Refusal>) {
         (self.need, self.next_need) = (None, cx.now + REST);
-        cx.notify(self.id, &Notice::NoSnapshot);
+        cx.notify(self.id, &Notice::NoSnapshot { for_good });
     }
 
     pub(super) fn on_snapshot_loaded(&mut self, good: bool, now: Instant) {
@@ -96,10 +99,29 @@ struct Job {
     deadline: Instant,
     /// No piece puts the deadline off beyond this.
     last_deadline: Instant,
-    /// The checksum agreed at `frame`, which the judge may forget before the last piece comes.
-    checksum: Option<u64>,
+    /// What each player, and the referee, said of the state at `frame`.
+    witnesses: Vec<(Role, Voucher)>,
+    /// The size that the first piece gave, for which memory is set aside.
+    size: usize,
     bytes: Vec<u8>,
     complete: bool,
+}
+
+impl Job {
+    /// What the donor said of its state, if the referee or more than half of `seats` said the same.
+    fn voucher(&self, seats: SeatSet, has_referee: bool) -> Option<Voucher> {
+        let said_by = |role| {
+            let mut witnesses = self.witnesses.iter();
+            witnesses.find_map(|(witness, said)| (*witness == role).then_some(*said))
+        };
+        let claim = said_by(self.donor.1)?;
+        let confirms = |seat: &_| said_by(Role::Player(*seat)) == Some(claim);
+        let vouched = match said_by(Role::Referee) {
+            Some(truth) => truth == claim,
+            None => !has_referee && seats.iter().filter(confirms).count() * 2 > seats.len(),
+        };
+        vouched.then_some(claim)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -112,7 +134,14 @@ pub(super) struct Repair {
 
 impl Repair {
     pub(super) fn memory(&self) -> usize {
-        self.job.as_ref().map_or(0, |job| job.bytes.len())
+        self.job.as_ref().map_or(0, |job| job.size)
+    }
+
+    /// Takes the first report of `role` for `frame`.
+    pub(super) fn note_witness(&mut self, frame: Frame, role: Role, report: Voucher) {
+        if let Some(job) = self.job.as_mut().filter(|job| job.frame == frame) {
+            job.witnesses.push((role, report));
+        }
     }
 }
 
@@ -129,23 +158,42 @@ impl Game {
             return;
         };
         let in_order = piece.offset as usize == job.bytes.len();
-        match piece
-            .gather(&mut job.bytes, cx.limits.snapshot_bytes)
-            .filter(|_| in_order)
-        {
+        if in_order && piece.offset == 0 {
+            let size = piece.total as usize;
+            // What waits in the transport for a receiver is memory too.
+            let wanted = (size + size.min(AHEAD)) as u64;
+            let never = size > cx.limits.snapshot_bytes || wanted > cx.limits.memory_bytes;
+            if never || cx.total_load().memory_bytes + wanted > cx.limits.memory_bytes {
+                log::warn!(
+                    "no room for a snapshot of {size} bytes; see the limits `snapshot_bytes` and `memory_bytes`"
+                );
+                return self.abandon_job(never.then_some(size));
+            }
+            job.size = size;
+            job.bytes.reserve_exact(size);
+        }
+        match piece.gather(&mut job.bytes, job.size).filter(|_| in_order) {
             Some(complete) => {
                 let earned = Duration::from_secs(1) * piece.bytes.len() as u32 / SLOWEST_DONOR;
                 let latest = job.last_deadline.min(cx.now + DONOR_WAIT);
                 (job.complete, job.deadline) = (complete, (job.deadline + earned).min(latest));
             }
-            None => {
-                let (size, limit) = (piece.total, cx.limits.snapshot_bytes);
-                if size as usize > limit {
-                    log::warn!(
-                        "a snapshot has {size} bytes, and the limit `snapshot_bytes` is {limit}"
-                    );
-                }
-                job.deadline = cx.now;
+            None => job.deadline = cx.now,
+        }
+        if piece.offset == 0 {
+            self.count_memory(cx);
+        }
+    }
+
+    /// Passes over the job's donor, whose snapshot may have been `oversize`.
+    fn abandon_job(&mut self, oversize: Option<usize>) {
+        let Some(Job { donor, .. }) = self.repair.job.take() else {
+            return;
+        };
+        for need in self.members.iter_mut().filter_map(|m| m.need.as_mut()) {
+            if need.would_take(donor.1) {
+                need.passed.push(donor.1);
+                need.oversize = need.oversize.or(oversize);
             }
         }
     }
@@ -160,54 +208,45 @@ impl Game {
         }
     }
 
-    /// Hands out the job's snapshot once its checksum is agreed, or passes over its donor.
+    /// Hands out the job's snapshot once it is vouched for, or passes over its donor.
     fn review_job(&mut self, cx: &mut Context) {
-        let Some(mut job) = self.repair.job.take() else {
+        let Some(job) = &self.repair.job else {
             return;
         };
         let (frame, (donor_id, donor)) = (job.frame, job.donor);
-        if self.judge.remembers(frame) {
-            job.checksum = self.judge.agreed_by(frame, donor);
-        }
-        let vouched = job.checksum.zip(self.replica.log.get(frame));
-        if let Some((checksum, (_, chain))) =
-            vouched.filter(|_| job.complete && self.has_witnesses())
-        {
-            let snapshot = Arc::new(Snapshot {
+        let overdue = job.deadline <= cx.now;
+        // The referee's word decides, so it is waited for while there is time.
+        let voucher = job.voucher(self.electorate(), self.has_referee() && !overdue);
+        let vouched = voucher.zip(self.replica.log.get(frame));
+        if let Some((voucher, (_, chain))) = vouched.filter(|_| job.complete) {
+            let bytes = self.repair.job.take().map(|job| job.bytes);
+            self.hand_out(Snapshot {
                 frame,
                 chain,
-                checksum,
+                voucher,
                 donor,
-                bytes: job.bytes,
+                bytes: bytes.unwrap_or_default(),
             });
-            let unwatched = self.repair.watched.strong_count() == 0;
-            for member in self
-                .members
-                .iter_mut()
-                .filter(|member| unwatched || member.role != Role::Spectator)
-            {
-                if let Some(need) = member.need.as_mut().filter(|need| need.would_take(donor)) {
-                    need.transfer = Some((Arc::clone(&snapshot), None));
-                    if member.role == Role::Spectator {
-                        self.repair.watched = Arc::downgrade(&snapshot);
-                    }
-                }
-            }
-        } else if job.deadline <= cx.now
-            || !self.has_member(donor_id)
-            || (self.is_still() && frame >= self.end())
+        } else if overdue || !self.has_member(donor_id) || (self.is_still() && frame >= self.end())
         {
-            for need in self
-                .members
-                .iter_mut()
-                .filter_map(|member| member.need.as_mut())
-            {
-                if need.would_take(donor) {
-                    need.passed.push(donor);
+            self.abandon_job(None);
+        }
+    }
+
+    fn hand_out(&mut self, snapshot: Snapshot) {
+        let (donor, snapshot) = (snapshot.donor, Arc::new(snapshot));
+        let unwatched = self.repair.watched.strong_count() == 0;
+        for member in self
+            .members
+            .iter_mut()
+            .filter(|member| unwatched || member.role != Role::Spectator)
+        {
+            if let Some(need) = member.need.as_mut().filter(|need| need.would_take(donor)) {
+                need.transfer = Some((Arc::clone(&snapshot), None));
+                if member.role == Role::Spectator {
+                    self.repair.watched = Arc::downgrade(&snapshot);
                 }
             }
-        } else {
-            self.repair.job = Some(job);
         }
     }
 
@@ -216,21 +255,48 @@ impl Game {
         self.replica.checkpoint.paused || self.ended().is_some() || !self.has_started()
     }
 
-    /// Whether a snapshot made now could be trusted. With most players waiting for one, a single
-    /// diverged client would be the whole majority, so they replay the match if they can.
-    fn has_witnesses(&self) -> bool {
-        let present = self.present();
-        let waiting = self
-            .members
+    pub(super) fn has_referee(&self) -> bool {
+        self.members
             .iter()
-            .filter(|member| member.need.is_some())
-            .filter_map(Member::seat);
-        present.intersection(waiting.collect()).len() * 2 <= present.len()
-            || self.stream.trimmed
-            || self
-                .members
-                .iter()
-                .any(|member| member.role == Role::Referee)
+            .any(|member| member.role == Role::Referee)
+    }
+
+    /// The seats whose clients have no state to report on.
+    pub(super) fn stateless(&self) -> SeatSet {
+        let waiting = self.members.iter().filter(|member| member.need.is_some());
+        waiting.filter_map(Member::seat).collect()
+    }
+
+    /// The seats of which more than half must vouch for a snapshot. Its receivers are among them, so
+    /// no player takes a state on the word of one other.
+    fn electorate(&self) -> SeatSet {
+        self.playing().union(self.stateless())
+    }
+
+    /// Whether enough are here to vouch for a snapshot that is made now.
+    fn has_witnesses(&self) -> bool {
+        let unable = self.stateless().union(self.judge.suspects);
+        let able = self.present().difference(unable);
+        self.has_referee() || able.len() * 2 > self.electorate().len()
+    }
+
+    /// Why the member at `index` would ask again in vain, if it would.
+    fn lasting_obstacle(&self, cx: &Context, index: usize) -> Option<Refusal> {
+        let member = &self.members[index];
+        let cause = if let Some(size) = member.need.as_ref()?.oversize {
+            let (largest, memory) = (cx.limits.snapshot_bytes, cx.limits.memory_bytes);
+            format!(
+                "a snapshot has {size} bytes, too many for this relay's limits (`snapshot_bytes` \
+                 is {largest}, `memory_bytes` {memory})"
+            )
+        } else if member.seat().is_some() && self.electorate().len() <= 2 && !self.has_referee() {
+            "a snapshot needs the word of a referee or of two other players".into()
+        } else {
+            return None;
+        };
+        let message =
+            format!("the start of the match is past the limit `history_bytes`, and {cause}");
+        Some(Refusal::new(RefusalKind::Limit, message))
     }
 
     fn review_need(&mut self, cx: &mut Context, index: usize) {
@@ -252,7 +318,7 @@ impl Game {
                 need.transfer = Some((snapshot, None));
             } else {
                 // Another spectator may hold on to the one that it rejected for as long as it likes.
-                self.members[index].deny_snapshot(cx);
+                self.members[index].deny_snapshot(cx, None);
             }
             return;
         }
@@ -265,7 +331,8 @@ impl Game {
         match self.best_donor(cx, index).filter(|_| possible) {
             Some(donor) => self.order_snapshot(cx, donor),
             None if tried_any || !possible || since + patience <= cx.now => {
-                self.members[index].deny_snapshot(cx);
+                let for_good = self.lasting_obstacle(cx, index);
+                self.members[index].deny_snapshot(cx, for_good);
             }
             None => {}
         }
@@ -283,7 +350,7 @@ impl Game {
                 .seat()
                 .is_some_and(|seat| self.judge.suspects.contains(seat));
             let sound = member.need.is_none() && !suspect && member.role != Role::Spectator;
-            let unproven = self.judge.agreed_by(last, member.role).is_none();
+            let unproven = !self.judge.was_right(last, member.role);
             let rank = (
                 member.role != Role::Referee,
                 unproven,
@@ -303,33 +370,21 @@ impl Game {
                 .next_multiple_of(self.params().checksum_frames()),
         );
         let closes = cx.now + self.params().tick() * (frame.since(self.end()) + 1);
-        cx.notify(
-            donor.0,
-            &Notice::Save {
-                frame,
-                donate: true,
-            },
-        );
-        for member in &self.members {
-            if member
-                .seat()
-                .is_some_and(|seat| self.judge.suspects.contains(seat))
-            {
-                cx.notify(
-                    member.id,
-                    &Notice::Save {
-                        frame,
-                        donate: false,
-                    },
-                );
-            }
+        for member in self.members.iter().filter(|m| m.role != Role::Spectator) {
+            let purpose = match member.seat() {
+                _ if member.id == donor.0 => SavePurpose::Donate,
+                Some(seat) if self.judge.suspects.contains(seat) => SavePurpose::Dump,
+                _ => SavePurpose::Vouch,
+            };
+            cx.notify(member.id, &Notice::Save(SaveOrder { frame, purpose }));
         }
         self.repair.job = Some(Job {
             frame,
             donor,
             deadline: closes + DONOR_WAIT,
             last_deadline: closes + LONGEST_DONATION,
-            checksum: None,
+            witnesses: Vec::new(),
+            size: 0,
             bytes: Vec::new(),
             complete: false,
         });
@@ -346,7 +401,7 @@ impl Game {
             let piece = SnapshotPiece::of(snapshot.frame, &snapshot.bytes, sent.unwrap_or(0));
             let notice = Notice::Snapshot {
                 chain: snapshot.chain,
-                checksum: snapshot.checksum,
+                voucher: snapshot.voucher,
                 piece,
             };
             if cx.endpoint.queued(member.id, SNAPSHOTS) > AHEAD

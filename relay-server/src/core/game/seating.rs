@@ -5,9 +5,7 @@ use std::time::Duration;
 use frame_sync_proto::internal::{
     Attach, Holder, Notice, Position, Standing, Status, Welcome, close_code,
 };
-use frame_sync_proto::{
-    Claims, EndReason, Refusal, RefusalKind, RemovalReason, Role, Seat, SeatSet,
-};
+use frame_sync_proto::{EndReason, Refusal, RefusalKind, RemovalReason, Role, Seat, SeatSet};
 use fsp::{Cause, ConnectionId};
 
 use super::Game;
@@ -20,6 +18,8 @@ use crate::core::relay::AdminError;
 use crate::core::tombstones::ended;
 
 const LOBBY_HOLD: Duration = Duration::from_secs(5);
+/// The holders of further tickets come back only with their passes, which a restarted app has lost.
+const MAX_PASSES: usize = 4096;
 
 pub(in crate::core) fn too_many_spectators(cx: &Context) -> Refusal {
     let message = format!(
@@ -56,16 +56,12 @@ impl Game {
             && !self.connected().contains(seat)
     }
 
-    pub(in crate::core) fn check_entry(
-        &self,
-        cx: &Context,
-        claims: &Claims,
-    ) -> Result<(), Refusal> {
+    pub(in crate::core) fn check_entry(&self, cx: &Context, guest: &Guest) -> Result<(), Refusal> {
+        let claims = &guest.claims;
         check_agreement(claims.params(), self.params())?;
-        // The log does not name spectators and referees, so any of them may be coming back.
         let returning = match claims.role().seat() {
             Some(seat) => !self.is_vacant(seat),
-            None => self.has_started(),
+            None => guest.was_in || guest.pass.is_some_and(|pass| self.passes.contains(&pass)),
         };
         if returning {
             Ok(())
@@ -74,18 +70,18 @@ impl Game {
         }
     }
 
-    pub(in crate::core) fn status(&self, cx: &Context, claims: &Claims) -> Status {
-        match self.check_entry(cx, claims) {
+    pub(in crate::core) fn status(&self, cx: &Context, guest: &Guest) -> Status {
+        let is_unseen = self.horizon(guest.claims.role()) < self.replica.log.base().next;
+        match self.check_entry(cx, guest) {
             Err(refusal) => Status::Declined(refusal),
             // Its result is being stored, and then its tombstone answers.
             Ok(()) if self.ending.done => Status::Recovering,
             Ok(()) if !self.has_started() => Status::Lobby {
                 waiting: self.connected().len() as u8,
             },
+            Ok(()) if is_unseen && self.stream.trimmed => Status::Declined(self.delay_too_long(cx)),
             // What it may see has yet to be fetched from the players.
-            Ok(()) if self.horizon(claims.role()) < self.replica.log.base().next => {
-                Status::Recovering
-            }
+            Ok(()) if is_unseen => Status::Recovering,
             Ok(()) => Status::Running {
                 instance: self.instance(),
                 epoch: self.epoch,
@@ -115,7 +111,10 @@ impl Game {
         };
         self.make_way(cx, role, holder.id)?;
         self.members
-            .push(Member::new(guest.id, role, holder, self.epoch, cx.now));
+            .push(Member::new(guest, holder, self.epoch, cx.now));
+        if self.passes.len() < MAX_PASSES {
+            self.passes.extend(guest.pass);
+        }
         let index = self.members.len() - 1;
         self.welcome(cx, index, next_command, attach.position);
         if cx.stats.draining && self.several_relays {
@@ -136,7 +135,11 @@ impl Game {
         theirs: Option<Position>,
     ) {
         let Member {
-            id, role, holder, ..
+            id,
+            role,
+            holder,
+            pass,
+            ..
         } = self.members[index];
         let (resume, cursor) = self.resume_for(role, theirs);
         self.members[index].cursor = cursor;
@@ -148,6 +151,7 @@ impl Game {
             holder,
             next_command,
             resume,
+            pass,
         };
         cx.notify(id, &Notice::Welcome(welcome));
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use frame_sync_proto::internal::{
     Down, Entrance, Log, Notice, Position, Put, Replica, Resume, Seal, close_code,
 };
-use frame_sync_proto::{Frame, Role};
+use frame_sync_proto::{Frame, Refusal, RefusalKind, Role};
 
 use super::Game;
 use crate::core::context::{Context, MAIN};
@@ -108,7 +108,7 @@ impl Game {
                     .withheld
                     .push_back(cx.now + self.params().spectator_delay());
             }
-            self.stream.trimmed |= self.replica.log.trim(cx.history_allowance());
+            self.trim_history(cx);
         }
         while self
             .stream
@@ -119,6 +119,25 @@ impl Game {
         for index in 0..self.members.len() {
             self.send_frames(cx, index);
         }
+    }
+
+    /// Keeps the log within its allowance. What must go is recorded first.
+    pub(super) fn trim_history(&mut self, cx: &mut Context) {
+        let allowance = cx.history_allowance();
+        if self.replica.log.size() > allowance {
+            self.record(cx, usize::MAX);
+            self.stream.trimmed |= self.replica.log.trim(allowance);
+        }
+    }
+
+    /// For a spectator whose next frame was trimmed from the log while it was still withheld.
+    pub(super) fn delay_too_long(&self, cx: &Context) -> Refusal {
+        let (delay, kept) = (self.params().spectator_delay(), cx.history_allowance());
+        let message = format!(
+            "the spectators' delay of {delay:?} holds more than the {kept} bytes of history that \
+             this relay keeps; shorten `spectator_delay_ms`, or raise the limit `history_bytes`"
+        );
+        Refusal::new(RefusalKind::Limit, message)
     }
 
     fn seal(&mut self, frame: Frame) {
@@ -146,6 +165,13 @@ impl Game {
             if !self.replica.log.passes(claimed) {
                 self.welcome(cx, index, 0, Some(claimed));
             }
+        }
+        let base = self.replica.log.base().next;
+        if self.stream.trimmed && self.members[index].cursor < base && horizon <= base {
+            if !std::mem::replace(&mut self.members[index].is_refused, true) {
+                cx.refuse(self.members[index].id, self.delay_too_long(cx));
+            }
+            return;
         }
         let member = &mut self.members[index];
         while member.cursor < horizon && cx.endpoint.queued(member.id, MAIN) < AHEAD_BYTES {

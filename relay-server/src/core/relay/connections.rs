@@ -78,8 +78,8 @@ impl Relay {
             return Ok(None);
         };
         let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
-        let index = self.slot_for(claims.params().match_id());
-        let guest = Guest::new(id, claims, secret, self.cx.now);
+        let guest = Guest::new(id, identity, claims, secret, self.cx.now);
+        let index = self.slot_for(guest.claims.params().match_id());
         self.visit(index, |venue, cx| venue.admit(cx, guest))
             .transpose()?;
         Ok(Some(index))
@@ -124,12 +124,13 @@ impl Relay {
                 Request::Ticket {
                     params,
                     player,
+                    token,
                     relay,
                 },
                 Some(desk),
             ) => {
                 let game_of = |id: &str| game_of(&self.by_match, &self.slots, id);
-                let ticket = desk.issue(&mut self.cx, game_of, &params, player, relay)?;
+                let ticket = desk.issue(&mut self.cx, game_of, &params, (player, token), relay)?;
                 self.cx.notify(
                     id,
                     &Notice::Ticket {
