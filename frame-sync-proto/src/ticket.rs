@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::claims::Claims;
 use crate::secret::{Secret, trim};
 
-const MAX_TICKET: usize = 900;
+/// The longest identity that FSP carries, a dot, and the shortest signature.
+const MAX_TICKET: usize = 1_083 + 1 + 43;
 
 /// A signed permission to enter a match. Parse one from its text, or make one with
 /// [`Claims::sign`].
@@ -91,7 +92,7 @@ impl FromStr for Ticket {
 }
 
 impl Claims {
-    /// Signs the claims. Fails if a value is out of range, or the ticket would pass 900 bytes.
+    /// Signs the claims. Fails if a value is out of range, or the ticket would pass 1,127 bytes.
     pub fn sign(&self, secret: &Secret) -> Result<Ticket, TicketError> {
         self.params().check().map_err(TicketError)?;
         let mut header = json!({ "alg": "HS256" });

@@ -4,6 +4,7 @@
 use fsp::{Channel, Config, Credentials, Key};
 
 use crate::message::MAX_MESSAGE;
+use crate::secret::Secret;
 use crate::ticket::{Ticket, route};
 
 /// Frames, commands, and whatever must keep its order with them.
@@ -24,4 +25,10 @@ pub fn credentials(ticket: &Ticket) -> Credentials {
     let (identity, key) = ticket.credentials();
     let match_id = ticket.claims().params().match_id();
     Credentials::new(identity, Key::from(key)).route(route(match_id))
+}
+
+/// The private key that opens tickets on every relay that has `secret`. What is signed here has no
+/// dot, so no ticket has it as its signature.
+pub fn static_key(secret: &Secret) -> Key {
+    Key::from(secret.sign(b"frame-sync static key"))
 }

@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-/// The longest identity that fits in the first packet.
-pub(crate) const MAX_IDENTITY: usize = 900;
-
 /// A secret that client and server share. It must be random or derived from something that is:
 /// a recorded handshake lets a password be guessed offline.
 #[derive(Clone)]
@@ -42,8 +39,8 @@ impl Credentials {
         }
     }
 
-    /// A key, and the identity by which the server finds it. The identity, of at most 900 bytes,
-    /// is readable on the wire; the key never crosses it.
+    /// A key, and the identity by which the server finds it. The identity, of at most 1,083 bytes,
+    /// is encrypted on the wire; the key never crosses it.
     pub fn new(identity: &[u8], key: Key) -> Self {
         Self {
             identity: identity.to_vec(),
@@ -75,6 +72,13 @@ pub trait Keys: Send + 'static {
     /// Whether clients without a key are let in.
     fn allows_keyless(&self) -> bool {
         false
+    }
+
+    /// For a group of servers: which of the [static keys](crate::Endpoint::set_static_keys) is held
+    /// by every server that knows `identity`. The client keeps its public half, which saves a round
+    /// trip when it connects to another of them.
+    fn static_key(&mut self, _identity: &[u8]) -> Option<Key> {
+        None
     }
 }
 

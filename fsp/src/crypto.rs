@@ -1,11 +1,12 @@
-//! Noise `NNpsk0` and the ciphers that it leaves behind, all from `snow`.
+//! The Noise handshakes and the ciphers that they leave behind, all from `snow`.
 
 use snow::params::{CipherChoice, DHChoice, HashChoice};
 use snow::resolvers::CryptoResolver;
 use snow::types::{Cipher, Dh, Hash, Random};
 use snow::{Builder, HandshakeState};
+use zeroize::Zeroizing;
 
-use crate::wire::handshake::Settings;
+use crate::wire::handshake::{Proof, PublicKey};
 use crate::wire::packet::{Header, TAG_LEN};
 use crate::{Key, MAX_DATAGRAM};
 
@@ -14,7 +15,8 @@ const PRIMITIVES: snow::resolvers::RingResolver = snow::resolvers::RingResolver;
 #[cfg(not(feature = "ring"))]
 const PRIMITIVES: snow::resolvers::DefaultResolver = snow::resolvers::DefaultResolver;
 
-const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
+const KEYLESS_PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
+const KEYED_PATTERN: &str = "Noise_NKpsk2_25519_ChaChaPoly_SHA256";
 const BUILT_IN: &str = "the pattern's primitives are compiled in";
 
 fn cipher(key: &[u8; 32]) -> Box<dyn Cipher> {
@@ -25,26 +27,23 @@ fn cipher(key: &[u8; 32]) -> Box<dyn Cipher> {
     cipher
 }
 
-/// All of an endpoint's randomness: the ChaCha20 key stream of its seed.
-pub(crate) struct Entropy {
-    stream: Box<dyn Cipher>,
-    draws: u64,
-}
+/// All of an endpoint's randomness: a ChaCha20 key stream. Each draw replaces the key with part of
+/// that stream ("fast key erasure"), so the state tells nothing of earlier draws.
+pub(crate) struct Entropy(Box<dyn Cipher>);
 
 impl Entropy {
     pub(crate) fn new(seed: &[u8; 32]) -> Self {
-        Self {
-            stream: cipher(seed),
-            draws: 0,
-        }
+        let mut entropy = Self(cipher(seed));
+        entropy.bytes::<0>();
+        entropy
     }
 
     /// At most 32 bytes.
     pub(crate) fn bytes<const N: usize>(&mut self) -> [u8; N] {
-        let mut block = [0; 32 + TAG_LEN];
-        self.stream.encrypt(self.draws, &[], &[0; N], &mut block);
-        self.draws += 1;
-        std::array::from_fn(|index| block[index])
+        let mut block = Zeroizing::new([0; 64 + TAG_LEN]);
+        self.0.encrypt(0, &[], &[0; 64], &mut *block);
+        self.0.set(block.first_chunk().expect("it is longer"));
+        std::array::from_fn(|index| block[32 + index])
     }
 
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
@@ -52,25 +51,26 @@ impl Entropy {
     }
 }
 
-/// HMAC-SHA-256, cut to 16 bytes, under a key that never leaves the endpoint.
+/// HMAC-SHA-256.
 pub(crate) struct Mac {
-    key: [u8; 32],
+    key: Zeroizing<[u8; 32]>,
     hash: Box<dyn Hash>,
 }
 
 impl Mac {
     pub(crate) fn new(key: [u8; 32]) -> Self {
         Self {
-            key,
+            key: Zeroizing::new(key),
             hash: PRIMITIVES
                 .resolve_hash(&HashChoice::SHA256)
                 .expect(BUILT_IN),
         }
     }
 
-    pub(crate) fn sign(&mut self, data: &[u8]) -> [u8; 16] {
+    /// The first `N` bytes, of 32.
+    pub(crate) fn sign<const N: usize>(&mut self, data: &[u8]) -> [u8; N] {
         let mut digest = [0; 64];
-        self.hash.hmac(&self.key, data, &mut digest);
+        self.hash.hmac(&*self.key, data, &mut digest);
         std::array::from_fn(|index| digest[index])
     }
 
@@ -80,21 +80,59 @@ impl Mac {
     }
 }
 
-/// Gives `snow` its primitives, and randomness that comes from the endpoint's seed.
-struct Resolver([u8; 32]);
+/// Shows that a hello's sender holds `key`, which `NKpsk2` itself does only after the welcome.
+/// A copy is of no use to others, as it holds only with the sender's ephemeral key.
+pub(crate) fn prove(key: &Key, ephemeral: &PublicKey) -> Proof {
+    Mac::new(key.0).sign(&proof_subject(ephemeral))
+}
 
-impl Random for Entropy {
-    fn try_fill_bytes(&mut self, destination: &mut [u8]) -> Result<(), snow::Error> {
-        for chunk in destination.chunks_mut(32) {
-            chunk.copy_from_slice(&self.bytes::<32>()[..chunk.len()]);
+pub(crate) fn is_proven(key: &Key, ephemeral: &PublicKey, proof: Proof) -> bool {
+    Mac::new(key.0).verify(&proof_subject(ephemeral), proof)
+}
+
+fn proof_subject(ephemeral: &PublicKey) -> Vec<u8> {
+    [b"fsp proof".as_slice(), ephemeral].concat()
+}
+
+/// An X25519 key pair.
+pub(crate) struct KeyPair {
+    pub(crate) private: Zeroizing<[u8; 32]>,
+    pub(crate) public: PublicKey,
+}
+
+impl KeyPair {
+    pub(crate) fn new(private: [u8; 32]) -> Self {
+        let mut curve = Resolver::new(private)
+            .resolve_dh(&DHChoice::Curve25519)
+            .expect(BUILT_IN);
+        curve.set(&private);
+        Self {
+            private: Zeroizing::new(private),
+            public: curve.pubkey().try_into().expect(BUILT_IN),
         }
+    }
+}
+
+/// Gives `snow` its primitives, and the only randomness that it draws: one ephemeral key.
+#[derive(Clone)]
+struct Resolver(Zeroizing<[u8; 32]>);
+
+impl Resolver {
+    fn new(ephemeral: [u8; 32]) -> Self {
+        Self(Zeroizing::new(ephemeral))
+    }
+}
+
+impl Random for Resolver {
+    fn try_fill_bytes(&mut self, destination: &mut [u8]) -> Result<(), snow::Error> {
+        destination.copy_from_slice(&*self.0);
         Ok(())
     }
 }
 
 impl CryptoResolver for Resolver {
     fn resolve_rng(&self) -> Option<Box<dyn Random>> {
-        Some(Box::new(Entropy::new(&self.0)))
+        Some(Box::new(self.clone()))
     }
 
     fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
@@ -119,36 +157,61 @@ pub(crate) enum Side {
     Server,
 }
 
+/// Which handshake to run, and on which side.
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'a> {
+    Keyless(Side),
+    /// Seals its hello to the server's static key.
+    Client(&'a PublicKey, &'a Key),
+    /// Learns from the hello which key to [use](Handshake::set_key).
+    Server(&'a KeyPair),
+}
+
 /// One side of a handshake. The client writes and then reads; the server reads and then writes.
 pub(crate) struct Handshake(HandshakeState);
 
 impl Handshake {
-    /// Without a key, the pre-shared key is all zeros. The ephemeral key comes from `seed`.
-    pub(crate) fn new(side: Side, key: Option<&Key>, prologue: &[u8], seed: [u8; 32]) -> Self {
-        let build = || {
-            let builder = Builder::with_resolver(PATTERN.parse()?, Box::new(Resolver(seed)))
-                .psk(0, key.map_or(&[0; 32], |key| &key.0))?
-                .prologue(prologue)?;
-            match side {
-                Side::Client => builder.build_initiator(),
-                Side::Server => builder.build_responder(),
-            }
+    const KEY_POSITION: u8 = 2;
+
+    /// `ephemeral` is a private key that no other handshake has.
+    pub(crate) fn new(role: Role<'_>, prologue: &[u8], ephemeral: [u8; 32]) -> Self {
+        let builder = |pattern: &str| {
+            Builder::with_resolver(pattern.parse()?, Box::new(Resolver::new(ephemeral)))
+                .prologue(prologue)
+        };
+        let keyless = || builder(KEYLESS_PATTERN)?.psk(0, &[0; 32]);
+        let build = || match role {
+            Role::Keyless(Side::Client) => keyless()?.build_initiator(),
+            Role::Keyless(Side::Server) => keyless()?.build_responder(),
+            Role::Client(server, key) => builder(KEYED_PATTERN)?
+                .remote_public_key(server)?
+                .psk(Self::KEY_POSITION, &key.0)?
+                .build_initiator(),
+            Role::Server(pair) => builder(KEYED_PATTERN)?
+                .local_private_key(&*pair.private)?
+                .build_responder(),
         };
         Self(build().expect(BUILT_IN))
     }
 
-    /// The ephemeral key, followed by the sealed settings.
-    pub(crate) fn write(&mut self, settings: Settings) -> Vec<u8> {
-        let mut message = [0; 128];
-        let len = self.0.write_message(&settings.to_bytes(), &mut message);
-        message[..len.expect("it is this side's turn, and the settings fit")].to_vec()
+    pub(crate) fn set_key(&mut self, key: &Key) {
+        self.0
+            .set_psk(Self::KEY_POSITION.into(), &key.0)
+            .expect(BUILT_IN);
     }
 
-    /// A message that is not authentic leaves the handshake as it was.
-    pub(crate) fn read(&mut self, message: &[u8]) -> Option<Settings> {
-        let mut plaintext = [0; MAX_DATAGRAM];
-        let len = self.0.read_message(message, &mut plaintext).ok()?;
-        Settings::parse(&plaintext[..len])
+    /// The ephemeral key, followed by the sealed payload.
+    pub(crate) fn write(&mut self, payload: &[u8]) -> Vec<u8> {
+        let mut message = [0; MAX_DATAGRAM];
+        let len = self.0.write_message(payload, &mut message);
+        message[..len.expect("it is this side's turn, and the payload fits")].to_vec()
+    }
+
+    /// The payload. A message that is not authentic leaves the handshake as it was.
+    pub(crate) fn read(&mut self, message: &[u8]) -> Option<Vec<u8>> {
+        let mut payload = [0; MAX_DATAGRAM];
+        let len = self.0.read_message(message, &mut payload).ok()?;
+        Some(payload[..len].to_vec())
     }
 
     /// `snow`'s own transport mode cannot authenticate a header, so the keys are taken out of it.
@@ -159,14 +222,17 @@ impl Handshake {
         } else {
             (server, client)
         };
-        Session { ours, theirs }
+        Session {
+            ours: ours.into(),
+            theirs: theirs.into(),
+        }
     }
 }
 
 /// A connection's two keys.
 pub(crate) struct Session {
-    ours: [u8; 32],
-    theirs: [u8; 32],
+    ours: Zeroizing<[u8; 32]>,
+    theirs: Zeroizing<[u8; 32]>,
 }
 
 /// Seals and opens the packets of all an endpoint's connections. ChaCha20 has no key schedule, so
@@ -220,5 +286,32 @@ impl Workspace {
             .0
             .decrypt(header.number, head, body, &mut self.plaintext)
             .ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What one who has read the generator's memory can compute: its key stream at any nonce.
+    fn stream_of(entropy: &Entropy) -> Vec<u8> {
+        let block = |nonce| {
+            let mut block = [0; 64 + TAG_LEN];
+            entropy.0.encrypt(nonce, &[], &[0; 64], &mut block);
+            block
+        };
+        (0..16).flat_map(block).collect()
+    }
+
+    #[test]
+    fn the_generator_keeps_neither_its_seed_nor_a_way_to_earlier_draws() {
+        let mut entropy = Entropy::new(&[1; 32]);
+        assert_ne!(stream_of(&entropy), stream_of(&Entropy(cipher(&[1; 32]))));
+        let holds = |stream: &[u8], draw| stream.windows(32).any(|window| window == draw);
+        for _ in 0..8 {
+            let before = stream_of(&entropy);
+            let draw: [u8; 32] = entropy.bytes();
+            assert!(holds(&before, draw) && !holds(&stream_of(&entropy), draw));
+        }
     }
 }

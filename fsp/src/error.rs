@@ -9,7 +9,7 @@ pub enum ConnectError {
     /// The list of addresses was empty.
     #[error("there is no address to connect to; give at least one")]
     NoAddress,
-    /// The identity does not fit in the first packet.
+    /// The identity does not fit in one packet.
     #[error("the identity has {len} bytes; shorten it to {max}")]
     #[non_exhaustive]
     IdentityTooLong {

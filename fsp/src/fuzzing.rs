@@ -4,11 +4,12 @@ use snow::params::DHChoice;
 use snow::types::{Dh, Random};
 
 use crate::wire::frame::Frames;
-use crate::wire::handshake::Settings;
+use crate::wire::handshake::{Introduction, Settings};
 
 /// Runs the parsers of what is normally encrypted over any bytes.
 pub fn parse_plaintext(bytes: &[u8]) {
     std::hint::black_box(Frames::new(bytes).to_string());
+    std::hint::black_box(Introduction::parse(bytes));
     if let Some(settings) = Settings::parse(bytes) {
         assert!(Settings::parse(&settings.to_bytes()).is_some());
     }

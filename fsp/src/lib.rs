@@ -72,7 +72,8 @@
 //! # Keys
 //!
 //! A client's [`Credentials`] name an identity, and the server's [`Keys`] find its key. The
-//! handshake is Noise `NNpsk0`. A [`Keyless`] connection is encrypted but **unauthenticated**.
+//! handshake is Noise `NKpsk2`, which hides the identity from eavesdroppers. A [`Keyless`]
+//! connection is encrypted but **unauthenticated**.
 //!
 //! # When something fails
 //!

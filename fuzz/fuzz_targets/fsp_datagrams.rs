@@ -38,7 +38,8 @@ fn run(input: &mut Unstructured<'_>) -> Result<()> {
             assert!(replies.len() <= datagram.len());
         }
     }
-    for _ in 0..8 {
+    // After forged static keys, the true one takes up to two repeats of the hello.
+    for _ in 0..20 {
         pair.exchange(Duration::from_millis(100));
     }
     assert!(

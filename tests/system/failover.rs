@@ -302,6 +302,9 @@ fn a_lobby_of_stragglers_is_forgotten_once_the_match_has_passed_through() {
     let mut world = players(2, 2).seats(3).start();
     world.cut(Seat(0), secs(6));
     world.cut(Seat(1), secs(6));
+    // Or whichever relay they reach first would take the match.
+    world.partition(Seat(0), 1, secs(8));
+    world.partition(Seat(1), 1, secs(8));
     world.restart_relay(0);
     let straggler = world.join(Role::Player(Seat(2)));
     world.run(secs(9));

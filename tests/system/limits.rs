@@ -84,18 +84,18 @@ fn the_shortest_and_the_longest_tick_play() {
 }
 
 #[test]
-fn a_ticket_of_up_to_900_bytes_joins() {
+fn a_ticket_of_up_to_1127_bytes_joins() {
     let mut world = World::with_players(1).empty();
     let sign = |len| {
-        let params = Params::new("m".repeat(len), 1).with_data("d".repeat(480));
+        let params = Params::new("m".repeat(len), 1).with_data("d".repeat(512));
         world
             .claims(params, Role::Player(Seat(0)))
-            .sign(&test_kit::secret())
+            .sign(&test_kit::secret().with_id("k".repeat(128)))
     };
     let longest = (1..128).map_while(|len| sign(len).ok()).last().unwrap();
-    assert!(longest.as_str().len() >= 899);
+    assert!(longest.as_str().len() >= 1_126);
     let error = sign(128).unwrap_err().to_string();
-    assert!(error.contains("the limit is 900"), "{error}");
+    assert!(error.contains("the limit is 1127"), "{error}");
     world.join_with(longest.as_str()).unwrap();
     world.finish();
 }

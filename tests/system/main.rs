@@ -13,6 +13,7 @@ mod hostile;
 mod limits;
 mod pause;
 mod play;
+mod privacy;
 mod puppet;
 mod rejoin;
 mod results;

@@ -102,7 +102,7 @@ fn a_bad_claim_is_named() {
         ("relays", json!(["relay.example"]), "not host:port"),
         ("relays", json!(["::1:7777"]), "[IPv6]:port"),
         ("exp", json!(1_800_000_000_000_u64), "not milliseconds"),
-        ("padding", json!("x".repeat(700)), "the limit is 900"),
+        ("padding", json!("x".repeat(900)), "the limit is 1127"),
     ] {
         let mut claims = good_claims();
         claims[claim] = value;

@@ -6,11 +6,12 @@
 
 use std::net::SocketAddr;
 
-use crate::crypto::{Entropy, Handshake, Session, Side};
+use super::initiator::{Agreement, Initiator};
+use crate::crypto::Entropy;
 use crate::time::{MS, NEVER, Nanos, SECOND};
 use crate::wire::cursor::Writer;
-use crate::wire::handshake::{Cookie, EPHEMERAL_LEN, Greeting, Hello, Hint, Settings, prologue};
-use crate::{Cause, Credentials, PROTOCOL_VERSION, Transmit};
+use crate::wire::handshake::{Cookie, Greeting, Hint, PublicKey};
+use crate::{Cause, PROTOCOL_VERSION, Transmit};
 
 /// The head start of each address over the next.
 const STAGGER: Nanos = 100 * MS;
@@ -24,37 +25,35 @@ const LAST_RETRY: Nanos = 300 * MS;
 const HINT_GRACE: Nanos = 2 * SECOND;
 /// How long after a welcome the server may stay silent before the hello is repeated.
 const DOUBT: Nanos = SECOND;
+/// How many new static keys an address gets a hello for at once. Later ones wait for the next
+/// repeat, so that hints cannot drive a flood.
+const PROMPT_KEYS: u8 = 3;
 
+/// One address of the server.
 struct Target {
     address: SocketAddr,
     cookie: Cookie,
+    static_key: Option<PublicKey>,
+    prompt_keys_left: u8,
+    /// How many hints have offered a static key since the last hello.
+    offers: u64,
     hello_at: Nanos,
     retry: Nanos,
     last_sent: Option<Nanos>,
 }
 
-/// What a welcome settled.
-pub(super) struct Answered {
-    pub(super) session: Session,
-    pub(super) theirs: Settings,
-    pub(super) rtt: Nanos,
-}
-
-/// All that a hello is made from. `snow` reads only one reply, so a second needs it made again.
-struct Recipe {
-    credentials: Credentials,
-    ours: Settings,
-    seed: [u8; 32],
-}
-
-impl Recipe {
-    /// The handshake, and its first message.
-    fn begin(&self) -> (Handshake, Vec<u8>) {
-        let Credentials { key, route, .. } = &self.credentials;
-        let prologue = prologue(*route, self.ours.id, self.credentials.identity());
-        let mut handshake = Handshake::new(Side::Client, key.as_ref(), &prologue, self.seed);
-        let message = handshake.write(self.ours);
-        (handshake, message)
+impl Target {
+    /// Any offer may be forged. Each has the same chance to be tried next, so that a forger gains
+    /// nothing by being first or last.
+    fn on_offer(&mut self, now: Nanos, cookie: Cookie, key: PublicKey, entropy: &mut Entropy) {
+        self.offers += 1;
+        if self.static_key != Some(key) && self.prompt_keys_left > 0 {
+            self.prompt_keys_left -= 1;
+            (self.hello_at, self.retry) = (now, FIRST_RETRY);
+        } else if entropy.below(self.offers) > 0 {
+            return;
+        }
+        (self.cookie, self.static_key) = (cookie, Some(key));
     }
 }
 
@@ -66,11 +65,8 @@ struct Welcome {
 }
 
 pub(super) struct Dialer {
-    recipe: Recipe,
-    handshake: Handshake,
+    initiator: Initiator,
     welcome: Option<Welcome>,
-    greeting: Greeting,
-    sealed: Vec<u8>,
     targets: Vec<Target>,
     /// What the hints said, and when to believe it.
     verdict: Option<(Cause, Nanos)>,
@@ -80,35 +76,22 @@ impl Dialer {
     pub(super) fn new(
         now: Nanos,
         addresses: &[SocketAddr],
-        credentials: &Credentials,
-        ours: Settings,
-        entropy: &mut Entropy,
+        initiator: Initiator,
+        static_key: Option<PublicKey>,
     ) -> Self {
-        let recipe = Recipe {
-            credentials: credentials.clone(),
-            ours,
-            seed: entropy.bytes(),
-        };
-        let (handshake, message) = recipe.begin();
-        let ephemeral = std::array::from_fn(|index| message[index]);
         let target = |(&address, rank): (&SocketAddr, Nanos)| Target {
             address,
             cookie: Cookie::default(),
+            static_key,
+            prompt_keys_left: PROMPT_KEYS,
+            offers: 0,
             hello_at: now + rank * STAGGER,
             retry: FIRST_RETRY,
             last_sent: None,
         };
         Self {
-            recipe,
-            handshake,
+            initiator,
             welcome: None,
-            greeting: Greeting {
-                route: credentials.route,
-                version: PROTOCOL_VERSION,
-                client: ours.id,
-                ephemeral,
-            },
-            sealed: message[EPHEMERAL_LEN..].to_vec(),
             targets: addresses.iter().zip(0..).map(target).collect(),
             verdict: None,
         }
@@ -147,27 +130,34 @@ impl Dialer {
         target.hello_at = now + target.retry + entropy.below(target.retry);
         target.retry = LAST_RETRY.min(target.retry + RETRY_STEP);
         target.last_sent = Some(now);
+        target.offers = 0;
         let mut out = Writer::new(buffer);
-        Hello {
-            greeting: self.greeting,
-            cookie: target.cookie,
-            identity: self.recipe.credentials.identity(),
-            sealed: &self.sealed,
-        }
-        .write(&mut out);
+        self.initiator
+            .write_hello(target.static_key, target.cookie, &mut out);
         Some(Transmit::new(target.address.into(), out.len))
     }
 
-    /// A dual-stack socket may give an IPv4 address in its IPv6 form.
+    /// The address that a packet from `from` answers for. A dual-stack socket may give an IPv4
+    /// address in its IPv6 form, and a server on a wildcard address may answer from another than
+    /// was dialled: that counts for the one dialled last.
     fn target(&mut self, from: SocketAddr) -> Option<&mut Target> {
         let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
         self.targets
             .iter_mut()
-            .find(|target| plain(target.address) == plain(from))
+            .rev()
+            .max_by_key(|target| (plain(target.address) == plain(from), target.last_sent))
     }
 
-    pub(super) fn on_hint(&mut self, now: Nanos, from: SocketAddr, greeting: Greeting, hint: Hint) {
-        if greeting.ephemeral != self.greeting.ephemeral {
+    pub(super) fn on_hint(
+        &mut self,
+        now: Nanos,
+        from: SocketAddr,
+        greeting: Greeting,
+        hint: Hint,
+        entropy: &mut Entropy,
+    ) {
+        let is_settled = (self.welcome.as_ref()).is_some_and(|first| now < first.doubted_from);
+        if is_settled || !self.initiator.is_echoed_by(&greeting) {
             return;
         }
         let cause = match hint {
@@ -186,6 +176,18 @@ impl Dialer {
                 }
                 return;
             }
+            Hint::StaticKey(cookie, key) => {
+                if self.initiator.is_keyed()
+                    && let Some(target) = self.target(from)
+                {
+                    let is_new = target.static_key != Some(key);
+                    target.on_offer(now, cookie, key, entropy);
+                    // A server that could not read the hello has not judged its key.
+                    self.verdict
+                        .take_if(|(cause, _)| is_new && *cause == Cause::WrongKey);
+                }
+                return;
+            }
         };
         if self.welcome.is_none() {
             self.verdict.get_or_insert((cause, now + HINT_GRACE));
@@ -193,48 +195,36 @@ impl Dialer {
     }
 
     /// Whether this is a second, authentic welcome from the server that gave the first.
-    pub(super) fn shows_reset(&self, now: Nanos, from: SocketAddr, noise: &[u8]) -> bool {
+    pub(super) fn shows_reset(&mut self, now: Nanos, from: SocketAddr, noise: &[u8]) -> bool {
         self.welcome.as_ref().is_some_and(|first| {
             first.doubted_from <= now && first.from == from && first.noise != noise
-        }) && self.recipe.begin().0.read(noise).is_some()
+        }) && self.initiator.read_welcome(noise).is_some()
     }
 
-    /// Returns the address to go on with. A server on a wildcard address may answer from another
-    /// than was dialled; a welcome that could have been copied from anywhere does not choose ours.
+    /// Returns the address to go on with, and the round trip. It is always one that was dialled: a
+    /// welcome that could have been copied from anywhere does not choose it.
     pub(super) fn on_welcome(
         &mut self,
         now: Nanos,
         from: SocketAddr,
         noise: &[u8],
-    ) -> Option<(SocketAddr, Answered)> {
+    ) -> Option<(SocketAddr, Nanos, Agreement)> {
         if self.welcome.is_some() {
             return None;
         }
-        let theirs = self.handshake.read(noise)?;
-        let (address, last_sent) = match self.target(from) {
-            Some(target) => (target.address, target.last_sent),
-            None => {
-                let latest = self.targets.iter().max_by_key(|target| target.last_sent)?;
-                (latest.address, latest.last_sent)
-            }
-        };
-        let rtt = now - last_sent.unwrap_or(now);
+        let agreement = self.initiator.read_welcome(noise)?;
+        let target = self.target(from)?;
+        let (address, rtt) = (target.address, now - target.last_sent.unwrap_or(now));
         self.targets.retain(|target| target.address == address);
         self.targets.truncate(1);
         self.targets[0].hello_at = now + DOUBT;
+        self.targets[0].static_key = agreement.used_key;
         self.verdict = None;
         self.welcome = Some(Welcome {
             from,
             noise: noise.to_vec(),
             doubted_from: now + DOUBT,
         });
-        Some((
-            address,
-            Answered {
-                session: self.handshake.session(),
-                theirs,
-                rtt,
-            },
-        ))
+        Some((address, rtt, agreement))
     }
 }

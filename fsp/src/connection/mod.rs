@@ -2,6 +2,7 @@
 
 mod closing;
 mod dialer;
+mod initiator;
 mod path;
 mod receive;
 mod signals;
@@ -13,6 +14,8 @@ use std::time::Duration;
 pub(crate) use self::closing::LIBRARY_CODE;
 use self::closing::Phase;
 use self::dialer::Dialer;
+use self::initiator::Initiator;
+pub(crate) use self::initiator::KnownKey;
 use self::path::Paths;
 pub(crate) use self::signals::{Signal, Signals};
 use crate::crypto::{Entropy, Session, Side};
@@ -123,17 +126,13 @@ impl Connection {
         config: &Config,
         addresses: &[SocketAddr],
         credentials: &Credentials,
+        known_key: Option<&KnownKey>,
         entropy: &mut Entropy,
     ) -> Self {
-        let ours = Settings::new(config, id.wire());
+        let initiator = Initiator::new(credentials, Settings::new(config, id.wire()), entropy);
+        let static_key = known_key.and_then(|known| known.for_use_with(credentials));
         Self {
-            dialer: Some(Box::new(Dialer::new(
-                now,
-                addresses,
-                credentials,
-                ours,
-                entropy,
-            ))),
+            dialer: Some(Box::new(Dialer::new(now, addresses, initiator, static_key))),
             route: credentials.route,
             identity: credentials.identity().map(Box::from),
             ..Self::new(
@@ -192,21 +191,34 @@ impl Connection {
         }
     }
 
-    pub(crate) fn on_welcome(&mut self, now: Nanos, from: SocketAddr, noise: &[u8]) {
-        let Some(dialer) = &mut self.dialer else {
-            return;
-        };
+    /// Returns the static key for the next connection, if the welcome is taken and has one.
+    pub(crate) fn on_welcome(
+        &mut self,
+        now: Nanos,
+        from: SocketAddr,
+        noise: &[u8],
+    ) -> Option<KnownKey> {
+        let dialer = self.dialer.as_mut()?;
         if dialer.shows_reset(now, from, noise) {
             self.end(now, Cause::Reset, 0);
-        } else if let Some((address, answered)) = dialer.on_welcome(now, from, noise) {
-            self.paths = Paths::proven(address.into());
-            self.establish(now, answered.session, &answered.theirs, answered.rtt);
+            return None;
         }
+        let (address, rtt, agreement) = dialer.on_welcome(now, from, noise)?;
+        self.paths = Paths::proven(address.into());
+        self.establish(now, agreement.session, &agreement.theirs, rtt);
+        agreement.next_key
     }
 
-    pub(crate) fn on_hint(&mut self, now: Nanos, from: SocketAddr, greeting: Greeting, hint: Hint) {
+    pub(crate) fn on_hint(
+        &mut self,
+        now: Nanos,
+        from: SocketAddr,
+        greeting: Greeting,
+        hint: Hint,
+        entropy: &mut Entropy,
+    ) {
         if let Some(dialer) = &mut self.dialer {
-            dialer.on_hint(now, from, greeting, hint);
+            dialer.on_hint(now, from, greeting, hint, entropy);
         }
     }
 

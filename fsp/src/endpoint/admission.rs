@@ -10,7 +10,7 @@ use crate::Config;
 use crate::crypto::{Entropy, Mac};
 use crate::time::{Bucket, Nanos, SECOND};
 use crate::wire::cursor::Writer;
-use crate::wire::handshake::{Cookie, Greeting, Hello};
+use crate::wire::handshake::{Cookie, Hello};
 
 /// How many handshakes are computed back to back, which bounds how long they hold up other work.
 const BURST: u64 = 20;
@@ -47,16 +47,20 @@ impl Admission {
         }
     }
 
+    pub(super) fn cookie(&mut self, now: Nanos, from: SocketAddr) -> Cookie {
+        self.mac.sign(&cookie_subject(now / COOKIE_PERIOD, from))
+    }
+
     pub(super) fn judge(&mut self, now: Nanos, from: SocketAddr, hello: &Hello<'_>) -> Verdict {
         let (spent, period) = (self.budget.spent(now), now / COOKIE_PERIOD);
         if spent > BURST / 2 * self.cost {
-            let subject = |period| cookie_subject(period, from, &hello.greeting);
+            let subject = |period| cookie_subject(period, from);
             let is_valid = hello.cookie != Cookie::default()
                 && [period, period.wrapping_sub(1)]
                     .into_iter()
                     .any(|period| self.mac.verify(&subject(period), hello.cookie));
             if !is_valid {
-                return Verdict::AskFor(self.mac.sign(&subject(period)));
+                return Verdict::AskFor(self.cookie(now, from));
             }
         }
         let is_admitted = spent <= BURST * 3 / 4 * self.cost
@@ -74,25 +78,24 @@ impl Admission {
             IpAddr::V4(ip) => u64::from(ip.to_bits()),
             IpAddr::V6(ip) => (ip.to_bits() >> 64) as u64,
         };
-        let hash = self
+        let [hash] = self
             .mac
             .sign([period, source].map(u64::to_be_bytes).as_flattened());
         let cost = MODEST_SHARE * self.cost;
         self.sources.resize(1 << u8::BITS, Bucket::new(cost));
-        self.sources[usize::from(hash[0])].try_spend(now, cost)
+        self.sources[usize::from(hash)].try_spend(now, cost)
     }
 }
 
-fn cookie_subject(period: u64, address: SocketAddr, greeting: &Greeting) -> [u8; 58] {
+fn cookie_subject(period: u64, address: SocketAddr) -> [u8; 26] {
     let ip = match address.ip() {
         IpAddr::V4(ip) => ip.to_ipv6_mapped(),
         IpAddr::V6(ip) => ip,
     };
-    let mut subject = [0; 58];
+    let mut subject = [0; 26];
     let mut out = Writer::new(&mut subject);
     out.bytes(&period.to_be_bytes())
         .bytes(&ip.octets())
         .u16(address.port());
-    out.bytes(&greeting.ephemeral);
     subject
 }

@@ -54,13 +54,6 @@ impl Endpoint {
         slots.settle(now, index);
         is_taken
     }
-
-    fn with_dialer(&mut self, now: Nanos, id: u16, action: impl FnOnce(&mut Connection)) {
-        if let Some(connection) = self.slots.at(id.into()) {
-            action(connection);
-            self.slots.settle(now, id.into());
-        }
-    }
 }
 
 impl Node for Endpoint {
@@ -80,12 +73,18 @@ impl Node for Endpoint {
         trace!("< {} {}", path.remote, Described(datagram));
         match (packet, &mut self.listener) {
             (Some(Packet::Welcome { to, noise }), _) => {
-                self.with_dialer(now, to, |client| client.on_welcome(now, path.remote, noise));
+                if let Some(client) = self.slots.at(to.into()) {
+                    let learned = client.on_welcome(now, path.remote, noise);
+                    self.known_key = learned.or(self.known_key.take());
+                    self.slots.settle(now, to.into());
+                }
             }
             (Some(Packet::Hint(greeting, hint)), _) => {
-                self.with_dialer(now, greeting.client, |c| {
-                    c.on_hint(now, path.remote, greeting, hint)
-                });
+                if let Some(client) = self.slots.at(greeting.client.into()) {
+                    let entropy = &mut self.workspace.entropy;
+                    client.on_hint(now, path.remote, greeting, hint, entropy);
+                    self.slots.settle(now, greeting.client.into());
+                }
             }
             (Some(Packet::Hello(hello)), Some(listener)) => {
                 listener.on_hello(

@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, VecDeque};
 use log::trace;
 
 use super::admission::{Admission, Verdict};
+use super::authenticator::{Authenticator, Rejection};
 use super::slots::Slots;
 use crate::connection::Arrival;
-use crate::crypto::{Entropy, Handshake, Side, Workspace};
+use crate::crypto::{Entropy, Workspace};
 use crate::time::{Bucket, Nanos, SECOND, nanos};
 use crate::wire::cursor::Writer;
-use crate::wire::handshake::{Greeting, Hello, Hint, Settings, prologue};
+use crate::wire::handshake::{Greeting, Hello, Hint, Settings};
 use crate::wire::packet::{Described, Header, TAG_LEN, answer_probe};
-use crate::{Config, ConnectionId, Keys, MAX_DATAGRAM, Path, Transmit};
+use crate::{Config, ConnectionId, Key, Keys, MAX_DATAGRAM, Path, Transmit};
 
 /// Past this many unfinished handshakes, the oldest is forgotten.
 const MAX_PENDING: u64 = 4096;
@@ -54,7 +55,7 @@ impl Replies {
 }
 
 pub(super) struct Listener {
-    keys: Box<dyn Keys>,
+    authenticator: Authenticator,
     admission: Admission,
     probes: Bucket,
     /// By slot.
@@ -71,7 +72,7 @@ pub(super) struct Listener {
 impl Listener {
     pub(super) fn new(config: &Config, keys: Box<dyn Keys>, entropy: &mut Entropy) -> Self {
         Self {
-            keys,
+            authenticator: Authenticator::new(keys, entropy),
             admission: Admission::new(config, entropy),
             probes: Bucket::new(PROBE_BURST * SECOND / PROBES_PER_SECOND),
             pending: BTreeMap::new(),
@@ -82,6 +83,10 @@ impl Listener {
             replies: Replies::default(),
             wrong_keys: 0,
         }
+    }
+
+    pub(super) fn set_static_keys(&mut self, keys: &[Key]) {
+        self.authenticator.set_shared(keys);
     }
 
     pub(super) fn has_reply(&self) -> bool {
@@ -106,9 +111,17 @@ impl Listener {
     }
 
     pub(super) fn hint(&mut self, path: Path, greeting: Greeting, hint: Hint) {
-        let mut packet = [0; Hint::LEN];
-        greeting.write_hint(hint, &mut Writer::new(&mut packet));
-        self.replies.push(path, &packet);
+        let mut packet = [0; Hint::MAX_LEN];
+        let mut out = Writer::new(&mut packet);
+        greeting.write_hint(hint, &mut out);
+        self.replies.push(path, out.written());
+    }
+
+    /// The cookie comes along, so that a busy server costs no further round trip.
+    fn offer_static_key(&mut self, now: Nanos, path: Path, greeting: Greeting) {
+        let cookie = self.admission.cookie(now, path.remote);
+        let hint = Hint::StaticKey(cookie, self.authenticator.public_key());
+        self.hint(path, greeting, hint);
     }
 
     pub(super) fn on_hello(
@@ -124,8 +137,17 @@ impl Listener {
         let Some(&fingerprint) = hello.sealed.last_chunk() else {
             return;
         };
-        if self.is_repeat(now, path, fingerprint, slots) {
+        if self.is_repeat(
+            now,
+            path,
+            fingerprint,
+            Hint::LEN + hello.sealed.len(),
+            slots,
+        ) {
             return;
+        }
+        if !self.authenticator.may_open(&hello) {
+            return self.offer_static_key(now, path, hello.greeting);
         }
         match self.admission.judge(now, path.remote, &hello) {
             Verdict::Admit => {}
@@ -134,23 +156,29 @@ impl Listener {
             }
             Verdict::Ignore => return,
         }
-        let Some((mut handshake, theirs)) = self.authenticate(&hello, entropy) else {
-            self.wrong_keys += 1;
-            return self.hint(path, hello.greeting, Hint::WrongKey);
+        let mut client = match self.authenticator.open(&hello, entropy) {
+            Ok(client) => client,
+            Err(Rejection::Unreadable) => return self.offer_static_key(now, path, hello.greeting),
+            Err(Rejection::WrongKey) => {
+                self.wrong_keys += 1;
+                return self.hint(path, hello.greeting, Hint::WrongKey);
+            }
         };
         let Some(id) = slots.reserve() else { return };
+        let mut payload = client.next_key.map_or_else(Vec::new, Vec::from);
+        payload.extend(Settings::new(config, id.wire()).to_bytes());
         let mut packet = [0; 128];
         let mut out = Writer::new(&mut packet);
         hello
             .greeting
-            .write_welcome(&handshake.write(Settings::new(config, id.wire())), &mut out);
+            .write_welcome(&client.handshake.write(&payload), &mut out);
         self.replies.push(path, out.written());
 
         let arrival = Arrival {
-            session: handshake.session(),
-            theirs,
+            session: client.handshake.session(),
+            theirs: client.settings,
             route: hello.greeting.route,
-            identity: hello.identity.map(Box::from),
+            identity: client.identity,
             welcomed: Some(path.remote),
             welcomed_at: now,
         };
@@ -188,6 +216,7 @@ impl Listener {
         now: Nanos,
         path: Path,
         fingerprint: Fingerprint,
+        longest_reply: usize,
         slots: &Slots,
     ) -> bool {
         let Some(&id) = self.by_fingerprint.get(&fingerprint) else {
@@ -201,30 +230,10 @@ impl Listener {
             .welcomed
             .take_if(|welcomed| *welcomed != path.remote);
         pending.arrival.welcomed_at = now;
-        self.replies.push(path, &pending.welcome);
+        if pending.welcome.len() <= longest_reply {
+            self.replies.push(path, &pending.welcome);
+        }
         true
-    }
-
-    fn authenticate(
-        &mut self,
-        hello: &Hello<'_>,
-        entropy: &mut Entropy,
-    ) -> Option<(Handshake, Settings)> {
-        let key = match hello.identity {
-            Some(identity) => Some(self.keys.key(identity)?),
-            None if self.keys.allows_keyless() => None,
-            None => return None,
-        };
-        let Greeting {
-            route,
-            client,
-            ephemeral,
-            ..
-        } = hello.greeting;
-        let prologue = prologue(route, client, hello.identity);
-        let mut handshake = Handshake::new(Side::Server, key.as_ref(), &prologue, entropy.bytes());
-        let theirs = handshake.read(&[&ephemeral, hello.sealed].concat())?;
-        Some((handshake, theirs))
     }
 
     /// Completes the handshake that an authentic first sealed packet belongs to.

@@ -1,6 +1,7 @@
 //! Many connections behind one address, and what their owner can do with them.
 
 mod admission;
+mod authenticator;
 mod datagrams;
 mod listener;
 mod peer;
@@ -16,14 +17,14 @@ use log::debug;
 use self::listener::Listener;
 pub use self::peer::Peer;
 use self::slots::Slots;
-use crate::connection::{Connection, Signal};
-use crate::credentials::MAX_IDENTITY;
+use crate::connection::{Connection, KnownKey, Signal};
 use crate::crypto::Workspace;
 use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
+use crate::wire::handshake::MAX_IDENTITY;
 use crate::{
-    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Keys, SendError,
-    Stats,
+    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key, Keys,
+    SendError, Stats,
 };
 
 /// The protocol itself, for any number of connections, with no socket, thread or clock.
@@ -37,6 +38,8 @@ pub struct Endpoint {
     clock: Clock,
     slots: Slots,
     listener: Option<Listener>,
+    /// The static key that the last welcome named.
+    known_key: Option<KnownKey>,
     /// The connection whose `Closed` was the last event. It can be read until the next.
     last_closed: Option<ConnectionId>,
     /// When to wake an owner who may be about to sleep on an event that a timer raised.
@@ -60,6 +63,7 @@ impl Endpoint {
             clock: Clock::default(),
             slots: Slots::default(),
             listener: None,
+            known_key: None,
             last_closed: None,
             reminder_at: NEVER,
             sheds_echoes: false,
@@ -80,9 +84,21 @@ impl Endpoint {
         Ok(server)
     }
 
+    /// Replaces the static keys that this server shares with others. Clients encrypt their identity
+    /// to a static key; every server has one of its own, so a lone one needs none of these. They
+    /// are private keys, to be kept from clients. See [`Keys::static_key`].
+    pub fn set_static_keys(&mut self, keys: &[Key]) {
+        if let Some(listener) = &mut self.listener {
+            listener.set_static_keys(keys);
+        }
+    }
+
     /// Starts to connect to whichever of `addresses` answers first; each has a head start of
     /// 100 ms over the next. It ends in [`Event::Connected`] or, within the timeout, in
     /// [`Event::Closed`]. Messages may be sent at once.
+    ///
+    /// With a key it takes one more round trip, to ask for the server's static key, unless this
+    /// endpoint's last connection had the same credentials.
     pub fn connect(
         &mut self,
         now: Instant,
@@ -111,6 +127,7 @@ impl Endpoint {
             &self.config,
             addresses,
             credentials,
+            self.known_key.as_ref(),
             &mut self.workspace.entropy,
         );
         self.slots.fill(id, connection, true);
@@ -274,7 +291,7 @@ impl Endpoint {
         self.slots.prefetch(Purpose::Send, ids.map(|id| id.index()));
     }
 
-    /// How many first packets a server has turned down for their key. They raise no event, since
+    /// How many hellos a server has turned down for their key. They raise no event, since
     /// anyone can send them, and a client sends several before it gives up.
     pub fn wrong_keys(&self) -> u64 {
         self.listener

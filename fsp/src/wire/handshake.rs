@@ -4,12 +4,29 @@ use std::fmt;
 
 use super::cursor::{Reader, Writer};
 use super::packet::{HELLO, HINT, PROTOCOL_VERSION, TAG_LEN, WELCOME};
-use crate::Config;
 use crate::channel::MAX_CHANNELS;
-use crate::credentials::MAX_IDENTITY;
 use crate::time::{MS, Nanos, SECOND, nanos};
+use crate::{Config, MAX_DATAGRAM};
 
 pub(crate) const EPHEMERAL_LEN: usize = 32;
+/// What a keyed hello has besides its [`Introduction`]: greeting, cookie, form, key id and tag.
+const KEYED_OVERHEAD: usize = 38 + size_of::<Cookie>() + 1 + size_of::<KeyId>() + TAG_LEN;
+/// A keyed hello is padded to one of these lengths, which is all that shows of its identity.
+const KEYED_LENS: [usize; 3] = [500, 1_000, MAX_DATAGRAM];
+/// The longest identity that fits in a hello.
+pub(crate) const MAX_IDENTITY: usize =
+    MAX_DATAGRAM - KEYED_OVERHEAD - size_of::<Proof>() - 2 - Settings::MAX_LEN;
+
+/// An X25519 public key.
+pub(crate) type PublicKey = [u8; 32];
+/// The first bytes of a server's static key, by which a hello says which one it is sealed to.
+pub(crate) type KeyId = [u8; 4];
+/// A client's proof that it holds its identity's key.
+pub(crate) type Proof = [u8; 16];
+
+pub(crate) fn key_id(key: &PublicKey) -> KeyId {
+    std::array::from_fn(|index| key[index])
+}
 
 /// A server's proof that a client can receive at its address. All zeros stands for none.
 pub(crate) type Cookie = [u8; 16];
@@ -21,7 +38,7 @@ pub(crate) struct Greeting {
     pub(crate) version: u8,
     /// The client's id for the connection.
     pub(crate) client: u16,
-    pub(crate) ephemeral: [u8; EPHEMERAL_LEN],
+    pub(crate) ephemeral: PublicKey,
 }
 
 impl Greeting {
@@ -49,44 +66,55 @@ impl Greeting {
     }
 
     pub(crate) fn write_hint(&self, hint: Hint, out: &mut Writer<'_>) {
-        let (kind, cookie) = match hint {
-            Hint::WrongVersion => (0, Cookie::default()),
-            Hint::WrongKey => (1, Cookie::default()),
-            Hint::Cookie(cookie) => (2, cookie),
-        };
         self.write_ids(HINT, out);
-        out.bytes(&self.ephemeral).u8(kind).bytes(&cookie);
+        out.bytes(&self.ephemeral);
+        match hint {
+            Hint::WrongVersion => out.u8(0).bytes(&Cookie::default()),
+            Hint::WrongKey => out.u8(1).bytes(&Cookie::default()),
+            Hint::Cookie(cookie) => out.u8(2).bytes(&cookie),
+            Hint::StaticKey(cookie, key) => out.u8(3).bytes(&cookie).bytes(&key),
+        };
     }
 }
 
-/// A client's first packet.
+/// What a hello holds after its cookie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Sealed [`Settings`].
+    Keyless,
+    /// An [`Introduction`], sealed to this static key.
+    Keyed(KeyId),
+    /// Only padding: the client asks for the server's static key.
+    KeyRequest,
+}
+
+/// The packet with which a client begins.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hello<'a> {
     pub(crate) greeting: Greeting,
     pub(crate) cookie: Cookie,
-    /// `None` from a keyless client.
-    pub(crate) identity: Option<&'a [u8]>,
-    /// The first Noise message after its ephemeral key: the sealed [`Settings`].
+    pub(crate) form: Form,
+    /// The first Noise message after its ephemeral key, or a key request's padding.
     pub(crate) sealed: &'a [u8],
 }
 
 impl<'a> Hello<'a> {
+    /// What makes a key request as long as its answer.
+    pub(crate) const PADDING: [u8; 32] = [0; Hint::MAX_LEN - Hint::LEN];
+
     pub(super) fn read(greeting: Greeting, input: &mut Reader<'a>) -> Option<Self> {
         let cookie = input.array()?;
-        let identity = match input.u8()? {
-            0 => None,
-            1 => Some(
-                input
-                    .counted()
-                    .filter(|identity| identity.len() <= MAX_IDENTITY)?,
-            ),
+        let (form, shortest) = match input.u8()? {
+            0 => (Form::Keyless, TAG_LEN),
+            1 => (Form::Keyed(input.array()?), Self::PADDING.len()),
+            2 => (Form::KeyRequest, Self::PADDING.len()),
             _ => return None,
         };
         let sealed = input.rest();
-        (sealed.len() >= TAG_LEN).then_some(Self {
+        (sealed.len() >= shortest).then_some(Self {
             greeting,
             cookie,
-            identity,
+            form,
             sealed,
         })
     }
@@ -94,9 +122,10 @@ impl<'a> Hello<'a> {
     pub(crate) fn write(&self, out: &mut Writer<'_>) {
         self.greeting.write_ids(HELLO, out);
         out.bytes(&self.greeting.ephemeral).bytes(&self.cookie);
-        match self.identity {
-            None => out.u8(0),
-            Some(identity) => out.u8(1).counted(identity),
+        match self.form {
+            Form::Keyless => out.u8(0),
+            Form::Keyed(id) => out.u8(1).bytes(&id),
+            Form::KeyRequest => out.u8(2),
         };
         out.bytes(self.sealed);
     }
@@ -104,15 +133,13 @@ impl<'a> Hello<'a> {
 
 impl fmt::Display for Hello<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "hello from id {}, route {}",
-            self.greeting.client, self.greeting.route
-        )?;
-        match self.identity {
-            Some(identity) => write!(f, ", identity of {} B", identity.len())?,
-            None => f.write_str(", keyless")?,
-        }
+        let Greeting { client, route, .. } = self.greeting;
+        let form = match self.form {
+            Form::Keyless => "keyless",
+            Form::Keyed(_) => "with a sealed identity",
+            Form::KeyRequest => "asking for the static key",
+        };
+        write!(f, "hello from id {client}, route {route}, {form}")?;
         if self.cookie != Cookie::default() {
             f.write_str(", with cookie")?;
         }
@@ -120,18 +147,38 @@ impl fmt::Display for Hello<'_> {
     }
 }
 
+/// The sealed payload of a keyed hello.
+pub(crate) struct Introduction<'a> {
+    pub(crate) proof: Proof,
+    pub(crate) identity: &'a [u8],
+    pub(crate) settings: Settings,
+}
+
+impl<'a> Introduction<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let mut input = Reader(bytes);
+        Some(Self {
+            proof: input.array()?,
+            identity: input.counted()?,
+            settings: Settings::parse(input.rest())?,
+        })
+    }
+
+    /// The identity has at most [`MAX_IDENTITY`] bytes.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut buffer = [0; MAX_DATAGRAM - KEYED_OVERHEAD];
+        let mut out = Writer::new(&mut buffer);
+        out.bytes(&self.proof).counted(self.identity);
+        let unpadded = KEYED_OVERHEAD + out.bytes(&self.settings.to_bytes()).len;
+        let padded = KEYED_LENS.into_iter().find(|&len| len >= unpadded);
+        buffer[..padded.unwrap_or(MAX_DATAGRAM) - KEYED_OVERHEAD].to_vec()
+    }
+}
+
 /// The Noise prologue, which binds what a hello says in the clear to the keys.
-pub(crate) fn prologue(route: u16, client: u16, identity: Option<&[u8]>) -> Vec<u8> {
-    let flags = [PROTOCOL_VERSION, u8::from(identity.is_some())];
+pub(crate) fn prologue(route: u16, client: u16) -> Vec<u8> {
     let (route, client) = (route.to_be_bytes(), client.to_be_bytes());
-    [
-        b"fsp".as_slice(),
-        &flags,
-        &route,
-        &client,
-        identity.unwrap_or_default(),
-    ]
-    .concat()
+    [b"fsp".as_slice(), &[PROTOCOL_VERSION], &route, &client].concat()
 }
 
 /// A server's unauthenticated answer to a hello that it did not take.
@@ -140,17 +187,21 @@ pub(crate) enum Hint {
     WrongVersion,
     WrongKey,
     Cookie(Cookie),
+    /// The key to seal an identity to.
+    StaticKey(Cookie, PublicKey),
 }
 
 impl Hint {
-    /// The length of the whole packet. No shorter hello is answered.
+    /// The length of the whole packet without a key. No shorter hello is answered.
     pub(crate) const LEN: usize = 55;
+    pub(crate) const MAX_LEN: usize = Self::LEN + size_of::<PublicKey>();
 
     pub(super) fn read(input: &mut Reader<'_>) -> Option<Self> {
         match (input.u8()?, input.array()?) {
             (0, _) => Some(Self::WrongVersion),
             (1, _) => Some(Self::WrongKey),
             (2, cookie) => Some(Self::Cookie(cookie)),
+            (3, cookie) => Some(Self::StaticKey(cookie, input.array()?)),
             _ => None,
         }
     }
@@ -162,6 +213,7 @@ impl fmt::Display for Hint {
             Self::WrongVersion => "wrong version",
             Self::WrongKey => "wrong key",
             Self::Cookie(_) => "come back with this cookie",
+            Self::StaticKey(..) => "come back with this cookie and static key",
         })
     }
 }
@@ -182,7 +234,8 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) const MAX_LEN: usize = 32;
+    /// With sizes of up to 1 GiB, an ack delay of up to a second, and other times of up to a day.
+    const MAX_LEN: usize = 4 + 2 * 5 + 2 + 2 * 4;
     /// A message's length must fit in the window before the window can open for the message.
     const MIN_WINDOW: usize = 16;
 

@@ -7,7 +7,7 @@ use super::handshake::{Greeting, Hello, Hint};
 use crate::MAX_DATAGRAM;
 
 /// The version of the wire protocol that this library speaks.
-pub const PROTOCOL_VERSION: u8 = 1;
+pub const PROTOCOL_VERSION: u8 = 2;
 
 /// Where every packet has its routing key, a big-endian `u16`, for a BPF filter to read.
 pub const ROUTE_OFFSET: usize = 1;

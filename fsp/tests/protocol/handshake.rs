@@ -28,11 +28,28 @@ fn hint(hello: &[u8], version: u8, kind: u8) -> Vec<u8> {
     .concat()
 }
 
+/// A hello that is sealed to the server's static key, and that the server has not seen.
+fn unsent_hello(world: &mut World, credentials: &Credentials) -> Vec<u8> {
+    let (now, mut buffer) = (world.network.now(), [0; MAX_DATAGRAM]);
+    let mut client = Endpoint::client(config(), [99; 32]).unwrap();
+    let server = &mut world.server.endpoint;
+    client
+        .connect(now, &[server_address()], credentials)
+        .unwrap();
+    let request = client.poll_transmit(now, &mut buffer).unwrap();
+    server.receive(now, address(99).into(), &mut buffer[..request.len]);
+    while let Some(hint) = server.poll_transmit(now, &mut buffer) {
+        client.receive(now, server_address().into(), &mut buffer[..hint.len]);
+    }
+    let hello = client.poll_transmit(now, &mut buffer).unwrap();
+    buffer[..hello.len].to_vec()
+}
+
 #[test]
 fn the_server_learns_who_has_come_and_early_messages_wait_for_its_accept() {
     let mut world = World::new(1, config());
     world.server.accepts = false;
-    let identity = pattern(900, 0);
+    let identity = pattern(1_083, 0);
     world.dial(
         Link::lan(),
         config(),
@@ -64,12 +81,18 @@ fn the_server_learns_who_has_come_and_early_messages_wait_for_its_accept() {
 }
 
 #[test]
-fn a_first_message_arrives_in_one_and_a_half_round_trips() {
-    let mut world = World::new(1, config());
-    world.join(Link::perfect().delay(ms(50)));
-    world.up(Channel::URGENT, b"early");
-    world.run(ms(150));
-    assert_eq!(world.server.received(Channel::URGENT), [b"early"]);
+fn a_first_message_arrives_in_one_and_a_half_round_trips_and_one_more_with_a_key() {
+    let keyless = Endpoint::server(config(), [1; 32], Keyless).unwrap();
+    for (mut world, credentials, time) in [
+        (World::with_server(1, keyless), Credentials::keyless(), 150),
+        (World::new(1, config()), credentials(), 250),
+    ] {
+        let link = Link::perfect().delay(ms(50));
+        world.dial(link, config(), &credentials, &[server_address()]);
+        world.up(Channel::URGENT, b"early");
+        world.run(ms(time));
+        assert_eq!(world.server.received(Channel::URGENT), [b"early"]);
+    }
 }
 
 #[test]
@@ -137,13 +160,13 @@ fn a_keyless_client_has_no_identity() {
 fn another_version_gets_a_hint_no_larger_than_its_hello() {
     let mut world = World::new(1, config());
     let capture = world.capture();
-    let hello = [&[0x80, 0, 0, 2], &pattern(51, 0)[..]].concat();
+    let hello = [&[0x80, 0, 0, 1], &pattern(51, 0)[..]].concat();
     world
         .network
         .inject(address(9), server_address(), &hello[..54]);
     world.network.inject(address(9), server_address(), &hello);
     world.run(ms(1));
-    assert_eq!(capture.to(address(9)), [hint(&hello, 1, 0)]);
+    assert_eq!(capture.to(address(9)), [hint(&hello, 2, 0)]);
 }
 
 #[test]
@@ -162,7 +185,7 @@ fn a_version_hint_is_believed_after_two_seconds() {
     assert!(matches!(
         world.client().cause(),
         Some(Cause::WrongVersion {
-            ours: 1,
+            ours: 2,
             theirs: 9,
             ..
         })
@@ -180,7 +203,7 @@ fn a_forged_hint_or_welcome_stops_neither_a_handshake_nor_a_connection() {
         let welcome = [&[0x81], &hello[1..6], &pattern(66, 0)].concat();
         world
             .network
-            .inject(server_address(), address(2), &hint(hello, 1, 1));
+            .inject(server_address(), address(2), &hint(hello, 2, 1));
         world.network.inject(server_address(), address(2), &welcome);
         world.run(secs(3));
         assert!(world.client().is_connected());
@@ -248,7 +271,7 @@ fn a_crowd_gets_in_through_cookies_at_the_configured_rate() {
         capture
             .all()
             .iter()
-            .any(|d| d.bytes[0] == 0x82 && d.bytes[38] == 2),
+            .any(|d| d.bytes[0] == 0x80 && d.bytes[38..54] != [0; 16]),
         "no cookie"
     );
     world.run_until(secs(3), |world| {
@@ -260,10 +283,7 @@ fn a_crowd_gets_in_through_cookies_at_the_configured_rate() {
 #[test]
 fn a_flood_of_hellos_from_forged_addresses_keeps_nobody_out() {
     let mut world = World::new(1, config());
-    let capture = world.capture();
-    world.dial(Link::lan(), config(), &credentials(), &[address(99)]);
-    world.run(ms(1));
-    let hello = capture.all().remove(0).bytes;
+    let hello = unsent_hello(&mut world, &credentials());
     for round in 0..30 {
         if round == 20 {
             world.join(Link::lan());
@@ -282,10 +302,7 @@ fn a_flood_of_hellos_from_forged_addresses_keeps_nobody_out() {
 #[test]
 fn a_server_that_always_has_more_to_send_still_answers_a_hello() {
     let mut world = World::connected(Link::lan());
-    let capture = world.capture();
-    world.dial(Link::lan(), config(), &credentials(), &[address(99)]);
-    world.run(ms(1));
-    let mut hello = capture.to(address(99)).remove(0);
+    let mut hello = unsent_hello(&mut world, &credentials());
     let (id, mut now) = (world.server.id(), world.network.now());
     let server = &mut world.server.endpoint;
     server.receive(now, address(50).into(), &mut hello);
@@ -320,7 +337,7 @@ fn a_replayed_handshake_raises_no_event_and_displaces_nobody() {
 
 #[test]
 fn the_handshake_survives_the_loss_of_any_flight() {
-    for lost_from in [0, 10, 20, 30, 40] {
+    for lost_from in [0, 10, 20, 30, 40, 50, 60] {
         let mut world = World::new(1, config());
         world.join(Link::perfect().delay(ms(10)));
         if lost_from > 0 {
@@ -330,7 +347,8 @@ fn the_handshake_survives_the_loss_of_any_flight() {
         world.run(secs(5));
         world.cut_one_way(Direction::Up, false);
         world.cut_one_way(Direction::Down, false);
-        world.run_until(ms(300), |world| world.client().is_connected());
+        // The longest wait between hellos, and three round trips.
+        world.run_until(ms(660), |world| world.client().is_connected());
         assert_eq!(world.server.connections.len(), 1);
     }
 }
@@ -385,13 +403,13 @@ fn bad_arguments_are_errors_that_name_the_limit() {
 
     let now = std::time::Instant::now();
     let mut client = Endpoint::client(config().max_connections(1), [0; 32]).unwrap();
-    let long = Credentials::new(&[0; 901], Key::from(KEY));
+    let long = Credentials::new(&[0; 1_084], Key::from(KEY));
     let mut connect = |to: &[_], credentials| client.connect(now, to, credentials).map(|_| ());
     let (fine, server) = (credentials(), [server_address()]);
     assert_eq!(connect(&[], &fine), Err(ConnectError::NoAddress));
     assert!(matches!(
         connect(&server, &long),
-        Err(ConnectError::IdentityTooLong { max: 900, .. })
+        Err(ConnectError::IdentityTooLong { max: 1_083, .. })
     ));
     assert_eq!(connect(&server, &fine), Ok(()));
     assert!(matches!(
@@ -406,7 +424,7 @@ fn a_server_that_restarts_after_its_welcome_is_found_out_in_about_a_second() {
     let mut world = World::new(1, config());
     world.join(Link::perfect().delay(ms(10)));
     world.up(Channel::URGENT, b"early");
-    world.run(ms(15));
+    world.run(ms(35));
     world.server.endpoint = Endpoint::server(config(), [9; 32], Key::from(KEY)).unwrap();
     world.run_until(ms(1_100), |world| world.client().cause().is_some());
     assert_eq!(world.client().cause(), Some(&Cause::Reset));
@@ -422,9 +440,9 @@ fn a_server_that_goes_unheard_after_its_welcome_is_not_taken_to_have_restarted()
         world.join(Link::perfect().delay(ms(10)));
         world.up(Channel::URGENT, b"once");
         world.run(ms(if matches!(direction, Direction::Up) {
-            15
+            35
         } else {
-            25
+            45
         }));
         world.cut_one_way(direction, true);
         world.run(secs(5));
@@ -435,22 +453,18 @@ fn a_server_that_goes_unheard_after_its_welcome_is_not_taken_to_have_restarted()
         assert_eq!(world.server.received(Channel::URGENT), [b"once"]);
         let sent = capture.all().into_iter().map(|datagram| datagram.bytes);
         let (hellos, mut welcomes): (Vec<_>, Vec<_>) = sent
-            .filter(|bytes| bytes[0] >= 0x80)
+            .filter(|bytes| matches!(bytes[0], 0x80 | 0x81))
             .partition(|bytes| bytes[0] == 0x80);
         welcomes.dedup();
-        assert!(hellos.len() > 1 && welcomes.len() == 1);
+        assert!(hellos.len() > 2 && welcomes.len() == 1);
     }
 }
 
 #[test]
 fn a_greedy_address_gets_the_whole_rate_but_keeps_nobody_out() {
     let mut world = World::new(1, config());
-    let capture = world.capture();
-    world.dial(Link::lan(), config(), &credentials(), &[address(99)]);
-    world.run(ms(1));
-    let mut hello = capture.all().remove(0).bytes;
-    // Its tag is wrong, so that each copy costs a handshake.
-    *hello.last_mut().unwrap() ^= 1;
+    // Its key is wrong, so that each copy costs a handshake.
+    let mut hello = unsent_hello(&mut world, &Credentials::new(b"eve", Key::from([8; 32])));
     let mut buffer = [0; MAX_DATAGRAM];
     for round in 0..200 {
         if round % 40 == 20 {
@@ -468,6 +482,6 @@ fn a_greedy_address_gets_the_whole_rate_but_keeps_nobody_out() {
         }
         world.run(ms(1));
     }
-    assert!(world.clients[1..].iter().all(Host::is_connected));
+    assert!(world.clients.iter().all(Host::is_connected));
     assert!((200..=220).contains(&world.server.endpoint.wrong_keys()));
 }

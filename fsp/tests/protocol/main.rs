@@ -6,6 +6,7 @@ mod handshake;
 mod hostile;
 mod memory;
 mod migration;
+mod privacy;
 mod properties;
 mod raw_client;
 mod urgent;

@@ -93,15 +93,16 @@ fn an_address_is_not_proven_by_a_welcome_that_also_went_elsewhere() {
     let mut world = World::new(1, config());
     let capture = world.capture();
     world.join(Link::perfect().delay(ms(10)));
+    world.run(ms(15));
     world.cut_one_way(Direction::Up, true);
-    world.run(ms(1));
+    world.run(ms(6));
     // The client poses as a victim, fetches the welcome at its own address, and poses again.
     let (now, victim) = (world.network.now(), address(9));
-    let mut hello = capture.to(server_address()).remove(0);
+    let mut hello = capture.to(server_address()).remove(1);
     world.server.receive(now, victim.into(), &mut hello);
     world.server.receive(now, address(2).into(), &mut hello);
     world.run(ms(20));
-    let first = capture.to(server_address()).remove(1);
+    let first = capture.to(server_address()).remove(2);
     world.network.inject(victim, server_address(), &first);
     world.run(ms(1));
     world.down(Channel::URGENT, &pattern(100_000, 0));

@@ -56,23 +56,42 @@ fn cipher(key: &[u8; 32]) -> Box<dyn Cipher> {
     cipher
 }
 
-fn hello() -> (snow::HandshakeState, Vec<u8>) {
-    let prologue = [b"fsp\x01\x01".as_slice(), &ROUTE, &CLIENT_ID, b"raw"].concat();
-    let pattern = "Noise_NNpsk0_25519_ChaChaPoly_SHA256".parse().unwrap();
+fn head() -> Vec<u8> {
+    [&[0x80], &ROUTE[..], &[2], &CLIENT_ID].concat()
+}
+
+fn key_request() -> Vec<u8> {
+    [&head()[..], &[0x17; 32], &[0; 16], &[2], &[0; 32]].concat()
+}
+
+fn proof() -> [u8; 16] {
+    let mut ephemeral = Fixed.resolve_dh(&DHChoice::Curve25519).unwrap();
+    ephemeral.generate(&mut Fixed).unwrap();
+    let (mut hash, mut digest) = (Fixed.resolve_hash(&HashChoice::SHA256).unwrap(), [0; 64]);
+    hash.hmac(
+        &KEY,
+        &[b"fsp proof", ephemeral.pubkey()].concat(),
+        &mut digest,
+    );
+    *digest.first_chunk().unwrap()
+}
+
+fn hello(static_key: &[u8]) -> (snow::HandshakeState, Vec<u8>) {
+    let prologue = [b"fsp\x02".as_slice(), &ROUTE, &CLIENT_ID].concat();
+    let pattern = "Noise_NKpsk2_25519_ChaChaPoly_SHA256".parse().unwrap();
     let builder = snow::Builder::with_resolver(pattern, Box::new(Fixed));
-    let builder = builder.psk(0, &KEY).unwrap().prologue(&prologue).unwrap();
+    let builder = builder.psk(2, &KEY).unwrap().prologue(&prologue).unwrap();
+    let builder = builder.remote_public_key(static_key).unwrap();
     let mut noise = builder.build_initiator().unwrap();
 
     let limits = [1 << 20, 1 << 20, 100, 1_000, 15_000].map(varint).concat();
     let settings = [&CLIENT_ID[..], &[1, 1], &limits, b"from a later version"].concat();
+    let payload = [&proof()[..], b"\x03raw", &settings].concat();
     let mut message = [0; 200];
-    let len = noise.write_message(&settings, &mut message).unwrap();
+    let len = noise.write_message(&payload, &mut message).unwrap();
     let (ephemeral, sealed) = message[..len].split_at(32);
-    let head = [&[0x80], &ROUTE[..], &[1], &CLIENT_ID].concat();
-    (
-        noise,
-        [&head, ephemeral, &[0; 16], b"\x01\x03raw", sealed].concat(),
-    )
+    let hello = [&head(), ephemeral, &[0; 16], &[1], &static_key[..4], sealed];
+    (noise, hello.concat())
 }
 
 /// The raw client, wired straight to a server that has accepted it.
@@ -91,7 +110,10 @@ impl RawClient {
     pub(crate) fn connect(config: Config) -> Self {
         let (now, mut buffer) = (Instant::now(), [0; MAX_DATAGRAM]);
         let mut server = Endpoint::server(config, [1; 32], Key::from(KEY)).unwrap();
-        let (mut noise, mut hello) = hello();
+        server.receive(now, address(2).into(), &mut key_request());
+        let hint = server.poll_transmit(now, &mut buffer).expect("a hint");
+        assert_eq!((hint.len, buffer[0], buffer[38]), (87, 0x82, 3));
+        let (mut noise, mut hello) = hello(&buffer[55..87]);
         server.receive(now, address(2).into(), &mut hello);
         let len = server
             .poll_transmit(now, &mut buffer)
@@ -99,12 +121,12 @@ impl RawClient {
             .len;
         assert_eq!(
             buffer[..6],
-            [&[0x81], &ROUTE[..], &[1], &CLIENT_ID].concat()
+            [&[0x81], &ROUTE[..], &[2], &CLIENT_ID].concat()
         );
-        let mut settings = [0; 200];
-        noise.read_message(&buffer[6..len], &mut settings).unwrap();
+        let mut payload = [0; 200];
+        noise.read_message(&buffer[6..len], &mut payload).unwrap();
         let (ours, theirs) = noise.dangerously_get_raw_split();
-        let (sealer, server_id) = (cipher(&ours), [settings[0], settings[1]]);
+        let (sealer, server_id) = (cipher(&ours), [payload[32], payload[33]]);
 
         server.receive(
             now,

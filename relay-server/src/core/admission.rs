@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use frame_sync_proto::internal::{Identity, VERSION, params_to_json, route};
+use frame_sync_proto::internal::{Identity, VERSION, params_to_json, route, transport};
 use frame_sync_proto::{Claims, Params, Refusal, RefusalKind, Secret};
 use fsp::{Key, Keys};
 
@@ -22,6 +22,12 @@ impl Keys for TicketKeys {
         let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let identity = Identity::split(identity).ok()?;
         Some(Key::from(identity.key(identity.secret(&secrets)?)))
+    }
+
+    fn static_key(&mut self, identity: &[u8]) -> Option<Key> {
+        let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let secret = Identity::split(identity).ok()?.secret(&secrets)?;
+        Some(transport::static_key(secret))
     }
 
     /// So that a relay that is not open can say so.

@@ -13,7 +13,7 @@ pub struct Limits {
     pub seats: usize,
     /// Spectators of a match: 256.
     pub spectators: usize,
-    /// A ticket: 900 bytes, which is also the most.
+    /// A ticket: 1,127 bytes, which is also the most.
     pub ticket_bytes: usize,
     /// The shortest tick that a ticket may ask for: 10 ms, which is also the least.
     pub shortest_tick: Duration,
@@ -61,7 +61,7 @@ impl Default for Limits {
         Self {
             seats: Seat::LIMIT,
             spectators: 256,
-            ticket_bytes: 900,
+            ticket_bytes: 1_127,
             shortest_tick: Duration::from_millis(10),
             longest_tick: Duration::from_secs(1),
             command_bytes: rates.command_bytes as usize,
@@ -104,7 +104,7 @@ impl Limits {
         let ranges = [
             ("seats", size(self.seats), 1, size(Seat::LIMIT), ""),
             ("spectators", size(self.spectators), 0, 60_000, ""),
-            ("ticket_bytes", size(self.ticket_bytes), 100, 900, ""),
+            ("ticket_bytes", size(self.ticket_bytes), 100, 1_127, ""),
             (
                 "shortest_tick",
                 self.shortest_tick.as_millis(),

@@ -152,6 +152,8 @@ impl Relay {
     pub fn set_secrets(&mut self, mut secrets: Vec<Secret>) {
         secrets.extend(self.desk.as_ref().map(|desk| desk.secret().clone()));
         self.cx.seal_keys = secrets.iter().map(SealKey::new).collect();
+        let static_keys: Vec<_> = secrets.iter().map(transport::static_key).collect();
+        self.cx.endpoint.set_static_keys(&static_keys);
         self.handshake_secrets
             .write()
             .unwrap_or_else(PoisonError::into_inner)
