@@ -24,17 +24,16 @@ pub(crate) fn read(path: &Path) -> Result<Key> {
     Ok(Key::from(<[u8; 32]>::from(Sha256::digest(secret))))
 }
 
-fn secret(bytes: &[u8]) -> std::result::Result<&str, String> {
+fn secret(bytes: &[u8]) -> std::result::Result<String, String> {
     if bytes.len() > LONGEST {
         return Err(format!("has over {LONGEST} bytes"));
     }
-    let text = str::from_utf8(bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'));
-    let secret = text
-        .ok_or("is not UTF-8 text")?
-        .trim_start_matches('\u{feff}')
-        .trim();
+    // A byte order mark may say UTF-16, which is what Windows PowerShell writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return Err("is not UTF-8 text".into());
+    }
+    let secret = text.trim();
     // Line ends change between systems, and the two sides' keys would silently differ.
     if secret.contains(['\n', '\r']) {
         return Err("has more than one line".into());
@@ -45,5 +44,5 @@ fn secret(bytes: &[u8]) -> std::result::Result<&str, String> {
             secret.len()
         ));
     }
-    Ok(secret)
+    Ok(secret.into())
 }

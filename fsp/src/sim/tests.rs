@@ -107,6 +107,29 @@ fn a_bad_trace_says_where_and_why() {
 }
 
 #[test]
+fn a_trace_is_the_same_however_it_was_saved() {
+    let read = |bytes: &[u8]| {
+        format!(
+            "{:?}",
+            super::trace::Trace::read(bytes, "t".as_ref()).unwrap()
+        )
+    };
+    for end in ["\n", "\r\n", "\r"] {
+        let text = ["\u{feff}1", "20", "", "300", ""].join(end);
+        let wide = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
+        for bytes in [
+            wide(u16::to_le_bytes),
+            wide(u16::to_be_bytes),
+            Vec::from(&*text),
+        ] {
+            assert_eq!(read(&bytes), read(b"1\n20\n300"));
+        }
+        let error = Link::trace_from_bytes(format!("{text}x").as_bytes(), b"1").unwrap_err();
+        assert!(error.to_string().contains("line 5"), "{error}");
+    }
+}
+
+#[test]
 fn names_round_trip() {
     for &name in Link::NAMES {
         assert_eq!(name.parse::<Link>().unwrap().to_string(), name);

@@ -1,7 +1,7 @@
 //! Recorded link capacity, in Mahimahi's format.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::{LinkError, Nanos};
@@ -10,8 +10,10 @@ use super::{LinkError, Nanos};
 const BYTES_PER_LINE: usize = 1500;
 /// A week of a trace and its loops still fits [`Nanos`] many times over.
 const LATEST_MS: u64 = 7 * 24 * 3600 * 1000;
-/// Stops a file that is not a trace from being read whole in search of a line end.
-const LONGEST_LINE: u64 = 256;
+/// Over an hour of a link of 25 Mbit/s.
+const LARGEST_FILE: u64 = 64 << 20;
+/// Longer lines are not quoted in an error.
+const LONGEST_LINE: usize = 256;
 
 /// The times at which 1,500 bytes may cross, in order. The last is above zero, and is the period.
 #[derive(Debug)]
@@ -27,22 +29,26 @@ pub(super) struct Cursor {
 
 impl Trace {
     pub(super) fn open(path: &Path) -> Result<Self, LinkError> {
-        let file = File::open(path).map_err(|error| unreadable(path, error))?;
-        Self::read(BufReader::new(file), path)
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+            .map_err(|error| unreadable(path, error))?;
+        if bytes.len() as u64 > LARGEST_FILE {
+            let cure = "it is over 64 MiB; use the first part of it, since a trace loops";
+            return Err(unreadable(
+                path,
+                io::Error::new(ErrorKind::FileTooLarge, cure),
+            ));
+        }
+        Self::read(&bytes, path)
     }
 
-    pub(super) fn read(mut reader: impl BufRead, path: &Path) -> Result<Self, LinkError> {
+    /// Reads UTF-8, or UTF-16 behind a byte order mark. Lines end in LF, CRLF or CR.
+    pub(super) fn read(bytes: &[u8], path: &Path) -> Result<Self, LinkError> {
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         let mut times: Vec<Nanos> = Vec::new();
-        let mut bytes = Vec::new();
-        for line in 1.. {
-            bytes.clear();
-            let read = (&mut reader)
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut bytes);
-            if read.map_err(|error| unreadable(path, error))? == 0 {
-                break;
-            }
-            let time = parse_line(&bytes, times.last().copied());
+        for (text, line) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
+            let time = parse_line(text.trim(), times.last().copied());
             times.extend(time.map_err(|problem| LinkError::BadLine {
                 path: path.into(),
                 line,
@@ -87,12 +93,10 @@ impl Trace {
 }
 
 /// The time on a line, or `None` if it is blank.
-fn parse_line(bytes: &[u8], previous: Option<Nanos>) -> Result<Option<Nanos>, String> {
-    if bytes.len() as u64 == LONGEST_LINE && !bytes.ends_with(b"\n") {
+fn parse_line(text: &str, previous: Option<Nanos>) -> Result<Option<Nanos>, String> {
+    if text.len() > LONGEST_LINE {
         return Err("it is too long to be a time in milliseconds".into());
     }
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}').trim();
     if text.is_empty() {
         return Ok(None);
     }
@@ -106,7 +110,7 @@ fn parse_line(bytes: &[u8], previous: Option<Nanos>) -> Result<Option<Nanos>, St
     }
 }
 
-fn unreadable(path: &Path, error: std::io::Error) -> LinkError {
+fn unreadable(path: &Path, error: io::Error) -> LinkError {
     let path = path.into();
     LinkError::Unreadable { path, error }
 }
