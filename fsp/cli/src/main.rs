@@ -12,7 +12,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -65,6 +66,15 @@ fn main() -> ExitCode {
         .format_target(false)
         .init();
     let outcome = match command {
+        Command::Listen { address, options } if options.exposes(address) => {
+            let message = format!(
+                "anyone who reaches {address} could be the peer; give --key-file F (make one with \
+                 `openssl rand -hex 32`), or --no-key if that is meant"
+            );
+            Arguments::command()
+                .error(ErrorKind::MissingRequiredArgument, message)
+                .exit()
+        }
         Command::Listen { address, options } => pipe::listen(address, &options),
         Command::Connect { address, options } => pipe::connect(&address, &options),
         Command::Probe(options) => probe::run(&options),

@@ -1,8 +1,10 @@
 //! `fsp listen` and `fsp connect`: standard input and output over one connection.
 //!
-//! Each side sends its input on the first bulk channel, and then an empty message for its end. A
-//! side that has done so, and has written out all that came before the peer's, closes with code 0.
+//! Each side sends its input on the first bulk channel, and then an empty message for its end. When
+//! it has written out all that came before the peer's end, it sends a receipt: an empty message on
+//! the first urgent channel. A side that has given and got a receipt closes with code 0.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -21,21 +23,29 @@ use crate::{Result, key_file};
 const CHUNK: usize = 64 << 10;
 const FINISHED: u16 = 0;
 const FAILED: u16 = 1;
-/// How often the main thread looks for an interruption, and for the last ack.
+/// How often the main thread looks for an interruption, and for the receipt.
 const GLANCE: Duration = Duration::from_millis(25);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A secret that both sides share: one line of 32 bytes or more. Without it the connection is
-    /// encrypted but unauthenticated
+    /// A secret that both sides share: one line of 32 bytes or more
     #[arg(long, value_name = "F", visible_alias = "secret-file")]
     key_file: Option<PathBuf>,
+    /// Use no key, so that whoever connects first is the peer. Listening beyond loopback needs
+    /// this or --key-file
+    #[arg(long, conflicts_with = "key_file")]
+    no_key: bool,
     /// Give up when the peer has been silent for this many seconds
     #[arg(long, value_name = "S", default_value = "15", value_parser = crate::seconds)]
     timeout: Duration,
 }
 
 impl Options {
+    /// Whether a listener at `address` would take any stranger, without having been told to.
+    pub(crate) fn exposes(&self, address: SocketAddr) -> bool {
+        self.key_file.is_none() && !self.no_key && !address.ip().to_canonical().is_loopback()
+    }
+
     fn config(&self) -> Config {
         Config::default().timeout(self.timeout)
     }
@@ -75,7 +85,6 @@ pub(crate) fn connect(address: &str, options: &Options) -> Result {
 
 enum Progress {
     InputRead,
-    InputEnded,
     OutputEnded,
     Closed(Disconnect),
 }
@@ -107,17 +116,23 @@ fn supervise(
     progress: &crossbeam_channel::Receiver<Result<Progress>>,
     interrupted: &AtomicBool,
 ) -> Result {
-    let (mut input_read, mut input_ended, mut output_ended) = (false, false, false);
+    let (mut input_read, mut output_ended, mut has_receipt) = (false, false, false);
     while !interrupted.load(Ordering::Relaxed) {
-        match progress.recv_timeout(GLANCE).ok().transpose()? {
+        let report = progress.recv_timeout(GLANCE).ok().transpose()?;
+        has_receipt |= connection.try_recv(Channel::URGENT).is_ok();
+        match report {
             Some(Progress::InputRead) => input_read = true,
-            Some(Progress::InputEnded) => input_ended = true,
-            Some(Progress::OutputEnded) => output_ended = true,
-            Some(Progress::Closed(end)) => return judge(&end, input_read, output_ended),
+            Some(Progress::OutputEnded) => {
+                output_ended = true;
+                // If the connection has ended, `Progress::Closed` says why.
+                let _ = connection.try_send(Channel::URGENT, &[]);
+            }
+            Some(Progress::Closed(end)) => {
+                return judge(&end, input_read, output_ended, has_receipt);
+            }
             None => {}
         }
-        // A close would give up on a peer whose reader has paused, so it waits for the last ack.
-        if input_ended && output_ended && connection.queued(Channel::BULK) == 0 {
+        if has_receipt && output_ended {
             // Begins the close. Its outcome comes as `Progress::Closed`.
             let _ = connection.close_timeout(FINISHED, "finished", Duration::ZERO);
         }
@@ -125,13 +140,15 @@ fn supervise(
     Err("interrupted".into())
 }
 
-fn judge(end: &Disconnect, input_read: bool, output_ended: bool) -> Result {
-    let peer_finished = output_ended || matches!(end.cause(), Cause::Peer { code: FINISHED, .. });
-    let peer_failed = matches!(end.cause(), Cause::Peer { code: FAILED.., .. });
-    match (input_read && end.delivered(), peer_finished && !peer_failed) {
-        (true, true) => Ok(()),
-        (true, false) => Err(format!("the peer did not finish: {end:#}").into()),
-        (false, _) => Err(format!("the input was not all delivered: {end:#}").into()),
+/// A close with code 0 stands for the peer's end and, if all reached it, for its receipt.
+fn judge(end: &Disconnect, input_read: bool, output_ended: bool, has_receipt: bool) -> Result {
+    let peer_finished = matches!(end.cause(), Cause::Peer { code: FINISHED, .. });
+    if !(has_receipt || peer_finished && input_read && end.delivered()) {
+        Err(format!("the peer did not confirm that it wrote all the input: {end:#}").into())
+    } else if !(output_ended || peer_finished) {
+        Err(format!("the peer did not finish: {end:#}").into())
+    } else {
+        Ok(())
     }
 }
 
@@ -148,7 +165,7 @@ fn send_input(connection: &Connection, reports: &Reports) -> Result {
         }
         match connection.send(Channel::BULK, &chunk[..len]) {
             Ok(()) if len > 0 => {}
-            Ok(()) => return Ok(reports.send(Ok(Progress::InputEnded))?),
+            Ok(()) => return Ok(()),
             // The other thread reports that, once it has written what did arrive.
             Err(TransferError::Closed(_)) => return Ok(()),
             Err(error) => return Err(error.into()),
@@ -156,13 +173,33 @@ fn send_input(connection: &Connection, reports: &Reports) -> Result {
     }
 }
 
+/// Standard output as a file, which reports every error, and can be synced.
+fn output_file() -> io::Result<File> {
+    #[cfg(unix)]
+    let copy = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let copy = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    copy.map(File::from)
+}
+
+/// A network file system may tell of a full disk only when it is synced.
+fn sync(output: &File) -> io::Result<()> {
+    match output.metadata() {
+        Ok(metadata) if metadata.is_file() => output.sync_data(),
+        _ => Ok(()),
+    }
+}
+
 fn write_output(connection: &Connection, reports: &Reports) -> Result {
-    let mut output = io::stdout().lock();
+    let unwritable = |error| format!("cannot write to standard output: {error}");
+    let mut output = output_file().map_err(unwritable)?;
     loop {
         match connection.recv(Channel::BULK) {
-            Ok(chunk) if chunk.is_empty() => reports.send(Ok(Progress::OutputEnded))?,
-            Ok(chunk) => (output.write_all(&chunk).and_then(|()| output.flush()))
-                .map_err(|error| format!("cannot write to standard output: {error}"))?,
+            Ok(chunk) if chunk.is_empty() => {
+                sync(&output).map_err(unwritable)?;
+                reports.send(Ok(Progress::OutputEnded))?;
+            }
+            Ok(chunk) => output.write_all(&chunk).map_err(unwritable)?,
             Err(TransferError::Closed(end)) => return Ok(reports.send(Ok(Progress::Closed(end)))?),
             Err(error) => return Err(error.into()),
         }

@@ -21,11 +21,15 @@ struct Exit {
 
 impl Tool {
     fn start(arguments: &[&str]) -> Self {
+        Self::writing_to(Stdio::piped(), arguments)
+    }
+
+    fn writing_to(output: Stdio, arguments: &[&str]) -> Self {
         let mut child = Command::new(env!("CARGO_BIN_EXE_fsp"))
             .args(arguments)
             .env_remove("RUST_LOG")
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .stdout(output)
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();

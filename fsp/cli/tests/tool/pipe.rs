@@ -50,8 +50,20 @@ fn only_the_right_key_gets_in_however_its_file_was_saved() {
         .wait()
         .says(1, "wrong key");
     keyless.wait().says(1, "wrong key");
-    let client = connect(key_file("windows", format!("\u{feff} {SECRET}\r\n")));
-    exchange(server, client, b"down", b"up");
+    let windows = format!("\u{feff} {SECRET}\r\n");
+    exchange(
+        server,
+        connect(key_file("windows", &windows)),
+        b"down",
+        b"up",
+    );
+
+    let wide = |unit: fn(u16) -> [u8; 2]| Vec::from_iter(windows.encode_utf16().flat_map(unit));
+    for bytes in [wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
+        let (server, address) = listener(&["--key-file", &key_file("plain", SECRET)]);
+        let client = Tool::start(&["connect", &address, "--key-file", &key_file("utf16", bytes)]);
+        exchange(server, client, b"down", b"up");
+    }
 }
 
 #[test]
@@ -83,4 +95,41 @@ fn output_that_cannot_be_written_fails_both_sides() {
         .feed(b"hello")
         .says(1, "cannot write to standard output");
     server.wait().says(1, "cannot write to standard output");
+}
+
+/// The input fits in the listener's buffers, so all of it is acknowledged and none is refused.
+#[test]
+fn a_sender_waits_for_the_far_reader_and_fails_if_that_dies() {
+    let (mut server, address) = listener(&[]);
+    server.child.stdin = None;
+    let mut client = Tool::start(&["connect", &address]);
+    let mut input = client.child.stdin.take().unwrap();
+    input.write_all(&[1; 500_000]).unwrap();
+    drop(input);
+    thread::sleep(std::time::Duration::from_millis(500));
+    assert!(client.child.try_wait().unwrap().is_none());
+    server.child.stdout = None;
+    client.wait().says(1, "cannot write to standard output");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_at_the_far_end_fails_the_sender() {
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let mut server = Tool::writing_to(full.into(), &["listen", "127.0.0.1:0"]);
+    server.child.stdin = None;
+    Tool::start(&["connect", &server.logged("listening on")])
+        .feed(b"hello")
+        .says(1, "No space left");
+}
+
+#[test]
+fn a_listener_beyond_loopback_needs_a_key_or_a_flag() {
+    for address in ["0.0.0.0:0", "[::]:0", "192.0.2.1:0"] {
+        Tool::start(&["listen", address]).wait().says(2, "--no-key");
+    }
+    Tool::start(&["listen", "0.0.0.0:0", "--no-key"]).logged("listening on");
+    Tool::start(&["listen", "0.0.0.0:0", "--no-key", "--key-file", "key"])
+        .wait()
+        .says(2, "cannot be used with");
 }
