@@ -67,4 +67,10 @@ pub trait Node {
     /// connections can bring theirs into the processor's cache together. It changes nothing, and
     /// need not be called.
     fn prefetch(&self, _datagrams: &[&[u8]]) {}
+
+    /// The bytes that the node has accepted for sending and still has to deliver. Dropping a
+    /// [`Handle`](crate::Handle) waits while this shrinks.
+    fn undelivered(&self) -> usize {
+        0
+    }
 }

@@ -76,6 +76,15 @@ impl Connection {
         matches!(self.phase, Phase::Open | Phase::Flushing { .. })
     }
 
+    /// The bytes that it has accepted and is still trying to deliver.
+    pub(crate) fn undelivered(&self) -> usize {
+        if self.is_live() {
+            self.lanes.queued_in_all()
+        } else {
+            0
+        }
+    }
+
     /// Whether it has ended and has nothing more to send.
     pub(crate) fn is_spent(&self) -> bool {
         matches!(self.phase, Phase::Ended { .. }) && self.deadline() == NEVER

@@ -150,6 +150,10 @@ impl Node for Endpoint {
         );
     }
 
+    fn undelivered(&self) -> usize {
+        self.slots.connections().map(Connection::undelivered).sum()
+    }
+
     fn next_deadline(&self) -> Option<Instant> {
         let now = self.clock.now();
         let deadline = if self.has_reply() {

@@ -260,6 +260,11 @@ impl Endpoint {
             .map_or(0, |connection| connection.lanes().queued(channel))
     }
 
+    /// One connection's part of [`Node::undelivered`](crate::Node::undelivered).
+    pub(crate) fn undelivered_on(&self, id: ConnectionId) -> usize {
+        self.slots.get(id).map_or(0, Connection::undelivered)
+    }
+
     /// Whether the connection has that channel. Until the handshake is done, a client takes the
     /// server to offer as many as it does itself.
     pub fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {

@@ -103,6 +103,12 @@ impl Slots {
         self.is_current(id).then(|| self.at(id.index()))?
     }
 
+    pub(super) fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.slots
+            .iter()
+            .filter_map(|slot| slot.connection.as_deref())
+    }
+
     pub(super) fn at(&mut self, index: usize) -> Option<&mut Connection> {
         self.slots.get_mut(index)?.connection.as_deref_mut()
     }

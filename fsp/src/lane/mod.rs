@@ -226,6 +226,11 @@ impl Lanes {
         self.datagrams.outgoing.len() == 0 && !self.senders().any(SendQueue::has_backlog)
     }
 
+    /// What [`queued`](Self::queued) gives for all channels together.
+    pub(crate) fn queued_in_all(&self) -> usize {
+        self.datagrams.outgoing.len() + self.senders().map(SendQueue::len).sum::<usize>()
+    }
+
     pub(crate) fn acked_bytes(&self) -> u64 {
         self.channels
             .iter()

@@ -6,11 +6,16 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use super::driver::Lender;
+use super::linger::{Linger, STALL};
 use super::{Driver, DriverStats, Waker};
 use crate::Node;
 
 /// A [`Node`] that runs on its own thread, so that its acks and resends go on while the caller is
-/// busy. Dropping the handle sends what the node has ready, and ends and joins the thread.
+/// busy.
+///
+/// Dropping the handle ends and joins the thread. First it waits for what the node has
+/// [not delivered](Node::undelivered), until the peers have taken nothing for 5 s. Not to wait,
+/// [`abort`](crate::Endpoint::abort) the connections.
 pub struct Handle<N> {
     shared: Arc<Shared<N>>,
     waker: Waker,
@@ -140,17 +145,36 @@ struct Runner<N>(Arc<Shared<N>>);
 
 impl<N: Node> Runner<N> {
     fn run(mut self, mut driver: Driver) {
+        let mut linger = None;
         loop {
-            let deadline = driver.flush(&mut self).deadline;
+            let mut deadline = driver.flush(&mut self).deadline;
             if !self.publish(driver.stats()) {
-                driver.flush(&mut self);
-                return;
+                let Some(give_up_at) = self.linger_until(&mut linger) else {
+                    driver.flush(&mut self);
+                    return;
+                };
+                deadline = Some(deadline.map_or(give_up_at, |at| at.min(give_up_at)));
             }
             if let Err(error) = driver.wait(deadline) {
                 return log::error!("the network thread has stopped: {error}");
             }
             driver.receive(&mut self);
         }
+    }
+
+    /// How long to go on after the handle's drop, or `None` to stop.
+    fn linger_until(&self, linger: &mut Option<Linger>) -> Option<Instant> {
+        let (now, undelivered) = (Instant::now(), self.0.lock().node.undelivered());
+        if undelivered == 0 {
+            return None;
+        }
+        let deadline = linger
+            .get_or_insert(Linger::new(now))
+            .deadline(now, undelivered);
+        if deadline.is_none() {
+            log::warn!("{undelivered} bytes were not delivered: no peer took any for {STALL:?}");
+        }
+        deadline
     }
 
     /// Lets waiters look at the node, and says whether to go on.

@@ -3,6 +3,7 @@
 mod blocking;
 mod driver;
 mod handle;
+mod linger;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]

@@ -1,6 +1,7 @@
 //! The blocking API and the probe, on real loopback sockets.
 
 mod connection;
+mod dropping;
 mod listener;
 mod manual;
 mod memory;

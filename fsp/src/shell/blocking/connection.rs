@@ -16,8 +16,9 @@ use crate::{
 ///
 /// Every call takes `&self`, so that one thread can send while another receives.
 ///
-/// Dropping it closes it with code 0, and what was sent is still delivered. If it is the last user
-/// of its socket, the drop waits up to 2 s for that. Call [`close`](Self::close) to be sure.
+/// Dropping it closes it with code 0, and blocks until what was sent is delivered or the peer has
+/// taken nothing for 5 s. [`close`](Self::close) tells which it was, and after
+/// [`abort`](Self::abort) a drop waits for no message.
 #[derive(Debug)]
 pub struct Connection {
     exchange: Arc<Exchange>,
@@ -266,5 +267,8 @@ impl Drop for Connection {
             }
             board.release(self.id);
         });
+        // The program may exit next, whoever else still holds the socket.
+        self.exchange
+            .wait_while(|board| board.is_delivering(self.id));
     }
 }

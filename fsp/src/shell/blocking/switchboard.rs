@@ -8,13 +8,14 @@ use crossbeam_channel::Sender;
 
 use crate::channel::MAX_CHANNELS;
 use crate::connection::LIBRARY_CODE;
+use crate::shell::linger::{Linger, STALL};
 use crate::{
     Channel, ConnectionId, Disconnect, Driver, Endpoint, Event, Handle, MAX_DATAGRAM, Node, Path,
     Transmit,
 };
 
-/// How long the last handle's drop waits for connections that are still closing.
-const LINGER: Duration = Duration::from_secs(2);
+/// How often a drop looks whether its peers have stalled.
+const GLANCE: Duration = Duration::from_millis(100);
 /// How often a sleeper checks that the network thread is still there to wake it.
 const WATCH: Duration = Duration::from_secs(1);
 
@@ -29,8 +30,10 @@ pub(super) struct Line {
     pub(super) disconnect: Option<Disconnect>,
     /// What was still unread at the end.
     pub(super) unread: HashMap<Channel, VecDeque<Vec<u8>>>,
-    /// Nobody holds it any more, and it only waits for its end.
-    orphan: bool,
+    /// Set once nobody holds it, and it only waits for its end.
+    orphan: Option<Linger>,
+    /// Whether it was let go of with messages still on their way.
+    was_flushing: bool,
     sleepers: Vec<Thread>,
 }
 
@@ -46,11 +49,38 @@ impl Switchboard {
     pub(super) fn release(&mut self, id: ConnectionId) {
         match self.lines.get_mut(&id) {
             Some(line) if line.disconnect.is_none() => {
-                line.orphan = true;
+                line.orphan = Some(Linger::new(Instant::now()));
+                line.was_flushing = self.endpoint.undelivered_on(id) > 0;
                 self.stir(id);
             }
             _ => drop(self.lines.remove(&id)),
         }
+    }
+
+    /// Whether a connection that was let go of has messages on their way to a peer that takes them.
+    pub(super) fn is_delivering(&mut self, id: ConnectionId) -> bool {
+        let (now, undelivered) = (Instant::now(), self.endpoint.undelivered_on(id));
+        let orphan = self
+            .lines
+            .get_mut(&id)
+            .and_then(|line| line.orphan.as_mut());
+        // So that dropping many connections whose peers have gone does not wait anew for each.
+        let unanswered_since = self
+            .endpoint
+            .stats(id)
+            .and_then(|stats| stats.unanswered_since);
+        undelivered > 0
+            && unanswered_since.is_none_or(|since| now < since + STALL)
+            && orphan.is_some_and(|linger| linger.deadline(now, undelivered).is_some())
+    }
+
+    /// Whether any connection that was let go of has yet to end, and its peer has not stalled.
+    fn is_closing(&mut self) -> bool {
+        let now = Instant::now();
+        self.lines.iter_mut().any(|(&id, line)| {
+            let undelivered = self.endpoint.undelivered_on(id);
+            (line.orphan.as_mut()).is_some_and(|linger| linger.deadline(now, undelivered).is_some())
+        })
     }
 
     /// Says whether there was any event.
@@ -72,7 +102,7 @@ impl Switchboard {
                     .is_none_or(|backlog| backlog.try_send(id).is_err())
                 {
                     self.endpoint.refuse(id, UNWANTED.0, UNWANTED.1);
-                    self.lines.entry(id).or_default().orphan = true;
+                    self.lines.entry(id).or_default().orphan = Some(Linger::new(Instant::now()));
                 }
             }
             Event::Connected(id) => {
@@ -83,14 +113,20 @@ impl Switchboard {
             }
             Event::Readable(id) | Event::Writable(id) => self.stir(id),
             Event::Closed(id, disconnect) => match self.lines.get_mut(&id) {
-                Some(line) if !line.orphan => {
+                Some(line) if line.orphan.is_none() => {
                     drain(&mut self.endpoint, id, |channel, message| {
                         line.unread.entry(channel).or_default().push_back(message);
                     });
                     line.disconnect = Some(disconnect);
                     self.stir(id);
                 }
-                _ => drop(self.lines.remove(&id)),
+                _ => {
+                    // An abort gives up messages on purpose.
+                    let was_closing = self.lines.remove(&id).is_some_and(|line| line.was_flushing);
+                    if was_closing && !disconnect.delivered() {
+                        log::warn!("connection {id} ended after it was dropped: {disconnect}");
+                    }
+                }
             },
         }
     }
@@ -100,7 +136,7 @@ impl Switchboard {
             return;
         };
         line.sleepers.drain(..).for_each(|sleeper| sleeper.unpark());
-        if line.orphan {
+        if line.orphan.is_some() {
             // Or two sides that close with full buffers would each wait for the other to read.
             drain(&mut self.endpoint, id, |_, _| {});
         }
@@ -177,6 +213,12 @@ impl Exchange {
         result
     }
 
+    /// Blocks while `is_busy`, and the thread runs.
+    pub(super) fn wait_while(&self, mut is_busy: impl FnMut(&mut Switchboard) -> bool) {
+        let mut is_done = |board: &mut _| (!is_busy(board)).then_some(());
+        while self.0.wait(Some(GLANCE), &mut is_done).is_none() && self.0.is_running() {}
+    }
+
     /// Tries `attempt` until it gives a value, each time with how long it may sleep.
     pub(super) fn persist<R>(
         &self,
@@ -222,10 +264,15 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.0
-            .wait(Some(LINGER), |board| board.lines.is_empty().then_some(()));
+        self.wait_while(Switchboard::is_closing);
         self.0.with(|board| {
             for &id in board.lines.keys() {
+                if let bytes @ 1.. = board.endpoint.undelivered_on(id) {
+                    log::warn!(
+                        "connection {id} was dropped, and {bytes} bytes were not delivered: \
+                         the peer took none for {STALL:?}"
+                    );
+                }
                 board.endpoint.abort(id, ABANDONED.0, ABANDONED.1);
             }
         });
