@@ -21,6 +21,7 @@ pub struct Claims {
     relays: Vec<String>,
     expires: u64,
     not_before: Option<u64>,
+    audiences: Vec<String>,
 }
 
 impl Claims {
@@ -39,6 +40,7 @@ impl Claims {
             relays,
             expires: to_seconds(expires),
             not_before: None,
+            audiences: Vec::new(),
         }
     }
 
@@ -48,6 +50,19 @@ impl Claims {
             not_before: Some(to_seconds(time)),
             ..self
         }
+    }
+
+    /// Sets `aud`, which a relay that has been given an audience asks for.
+    pub fn with_audience(self, audience: impl Into<String>) -> Self {
+        Self {
+            audiences: vec![audience.into()],
+            ..self
+        }
+    }
+
+    /// The services that `aud` names.
+    pub fn audiences(&self) -> &[String] {
+        &self.audiences
     }
 
     /// The match's parameters.
@@ -90,9 +105,11 @@ impl Claims {
             ("exp", json!(self.expires)),
         ];
         let not_before = self.not_before.map(|time| ("nbf", json!(time)));
+        let audiences = (!self.audiences.is_empty()).then(|| ("aud", json!(self.audiences)));
         claims.extend(
             rest.into_iter()
                 .chain(not_before)
+                .chain(audiences)
                 .map(|(name, value)| (name.into(), value)),
         );
         claims
@@ -105,6 +122,8 @@ impl Claims {
             relays: relays(claims)?,
             expires: required(time(claims, "exp")?, "exp")?,
             not_before: time(claims, "nbf")?,
+            // An `aud` of another form names no service.
+            audiences: claims.get("aud").and_then(strings).unwrap_or_default(),
             params,
         })
     }
@@ -170,8 +189,7 @@ pub fn params_from_json(claims: &Object) -> Result<Params, String> {
     );
     params.build = build?.unwrap_or_default();
     params.data = text(claims, "data")?.unwrap_or_default().to_owned();
-    params.host_starts =
-        claim(claims, "host_starts", "true or false", Value::as_bool)?.unwrap_or(false);
+    params.host_starts = claim(claims, "host_starts", "true or false", boolean)?.unwrap_or(false);
     params.check()?;
     Ok(params)
 }
@@ -194,13 +212,7 @@ fn role(claims: &Object, params: &Params) -> Result<Role, String> {
 }
 
 fn relays(claims: &Object) -> Result<Vec<String>, String> {
-    let list = claim(claims, "relays", "a list of strings", |value| {
-        value
-            .as_array()?
-            .iter()
-            .map(Value::as_str)
-            .collect::<Option<Vec<_>>>()
-    });
+    let list = claim(claims, "relays", "a string or a list of strings", strings);
     let list = required(list?, "relays")?;
     if !(1..=MAX_RELAYS).contains(&list.len()) {
         return Err(format!(
@@ -212,7 +224,7 @@ fn relays(claims: &Object) -> Result<Vec<String>, String> {
         Some(relay) => Err(format!(
             "the relay {relay:?} is not host:port or [IPv6]:port"
         )),
-        None => Ok(list.into_iter().map(str::to_owned).collect()),
+        None => Ok(list),
     }
 }
 
@@ -246,10 +258,35 @@ fn text<'a>(claims: &'a Object, name: &str) -> Result<Option<&'a str>, String> {
     claim(claims, name, "a string", Value::as_str)
 }
 
+/// .NET writes a list of one as that one.
+fn strings(value: &Value) -> Option<Vec<String>> {
+    let items = value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
+    let texts = items.iter().map(|item| item.as_str().map(str::to_owned));
+    texts.collect()
+}
+
+/// A .NET `Claim` holds a string, and there `true` is written `"True"`.
+fn boolean(value: &Value) -> Option<bool> {
+    match value {
+        Value::String(text) => text.to_ascii_lowercase().parse().ok(),
+        other => other.as_bool(),
+    }
+}
+
+/// A string must hold a whole number, since `"60.000"` means 60,000 in some cultures.
+fn numeric(value: &Value) -> Option<f64> {
+    match value {
+        Value::String(text) => text.parse::<u64>().ok().map(|number| number as f64),
+        other => other.as_f64(),
+    }
+}
+
 /// Languages with one number type write 2 as `2.0`.
 fn number(claims: &Object, name: &str) -> Result<Option<u32>, String> {
     claim(claims, name, "a whole number, 0 or more", |value| {
-        let number = value.as_f64()?;
+        let number = numeric(value)?;
         (f64::from(number as u32) == number).then_some(number as u32)
     })
 }
@@ -260,7 +297,7 @@ fn time(claims: &Object, name: &str) -> Result<Option<u64>, String> {
         name,
         "seconds (not milliseconds) since 1970",
         |value| {
-            let seconds = value.as_f64()?;
+            let seconds = numeric(value)?;
             (0.0..=LAST_SECOND as f64)
                 .contains(&seconds)
                 .then_some(seconds as u64)

@@ -1,7 +1,9 @@
 //! The secret that a relay shares with the backend.
 
 use std::fmt;
+use std::sync::Arc;
 
+use hmac::digest::Output;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
@@ -12,6 +14,8 @@ pub(crate) type HmacSha256 = Hmac<Sha256>;
 pub struct Secret {
     id: Option<String>,
     mac: HmacSha256,
+    /// For the tickets that are signed with another hash.
+    key: Arc<[u8]>,
 }
 
 /// A text that is too short to be a secret.
@@ -35,7 +39,11 @@ impl Secret {
     #[doc(hidden)]
     pub fn from_key(key: &[u8]) -> Self {
         let mac = HmacSha256::new_from_slice(key).expect("HMAC takes a key of any length");
-        Self { id: None, mac }
+        Self {
+            id: None,
+            mac,
+            key: key.into(),
+        }
     }
 
     /// Names the secret. A ticket picks it by that name, as `kid` in its header.
@@ -59,6 +67,12 @@ impl Secret {
             .finalize()
             .into_bytes()
             .into()
+    }
+
+    /// Like [`sign`](Self::sign), with the HMAC `M`.
+    pub(crate) fn sign_with<M: Mac + KeyInit>(&self, message: &[u8]) -> Output<M> {
+        let mac = M::new_from_slice(&self.key).expect("HMAC takes a key of any length");
+        mac.chain_update(message).finalize().into_bytes()
     }
 
     pub(crate) fn into_mac(self) -> HmacSha256 {

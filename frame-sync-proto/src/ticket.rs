@@ -1,12 +1,13 @@
-//! Tickets: HS256 JSON Web Tokens whose signature is the holder's key.
+//! Tickets: JSON Web Tokens, signed with an HMAC, whose signature gives the holder's key.
 
 use std::fmt;
 use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use hmac::Hmac;
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
+use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use crate::claims::Claims;
 use crate::secret::{Secret, trim};
@@ -23,7 +24,7 @@ const MAX_TICKET: usize = 1_083 + 1 + 43;
 pub struct Ticket {
     text: String,
     identity_len: usize,
-    signature: [u8; 32],
+    key: [u8; 32],
     claims: Claims,
 }
 
@@ -46,7 +47,7 @@ impl Ticket {
     /// The identity and the key for the handshake.
     #[doc(hidden)]
     pub fn credentials(&self) -> (&[u8], [u8; 32]) {
-        (&self.text.as_bytes()[..self.identity_len], self.signature)
+        (&self.text.as_bytes()[..self.identity_len], self.key)
     }
 }
 
@@ -71,20 +72,28 @@ impl FromStr for Ticket {
         if text.len() > MAX_TICKET {
             let len = text.len();
             return Err(TicketError(format!(
-                "it has {len} bytes, and the limit is {MAX_TICKET}"
+                "it has {len} bytes, and the limit is {MAX_TICKET}; shorten `data` or leave out \
+                 claims of your own, since every 3 bytes of JSON take 4 in the ticket"
             )));
         }
         let parts = text
             .rsplit_once('.')
             .filter(|_| text.split('.').count() == 3);
         let (identity, signature) = parts.ok_or_else(not_a_jwt)?;
-        let claims = Identity::split(identity.as_bytes())?.claims()?;
-        let signature = decode(signature, "signature")?.try_into().map_err(|_| {
-            TicketError("its signature is not 32 bytes long; was it cut off?".into())
-        })?;
+        let signed = Identity::split(identity.as_bytes())?;
+        let claims = signed.claims()?;
+        let (signature, len) = (
+            decode(signature, "signature")?,
+            signed.algorithm()?.signature_len(),
+        );
+        if signature.len() != len {
+            return Err(TicketError(format!(
+                "its signature is not {len} bytes long; was it cut off?"
+            )));
+        }
         Ok(Self {
             identity_len: identity.len(),
-            signature,
+            key: handshake_key(&signature),
             claims,
             text,
         })
@@ -105,6 +114,31 @@ impl Claims {
         let signature = URL_SAFE_NO_PAD.encode(secret.sign(identity.as_bytes()));
         format!("{identity}.{signature}").parse()
     }
+}
+
+/// The HMACs of RFC 7518, section 3.2.
+#[derive(Clone, Copy, Debug)]
+enum Algorithm {
+    Hs256,
+    Hs384,
+    Hs512,
+}
+
+impl Algorithm {
+    fn signature_len(self) -> usize {
+        match self {
+            Self::Hs256 => 32,
+            Self::Hs384 => 48,
+            Self::Hs512 => 64,
+        }
+    }
+}
+
+/// A signature that is longer than a key is hashed, so that each of its bytes counts.
+fn handshake_key(signature: &[u8]) -> [u8; 32] {
+    signature
+        .try_into()
+        .unwrap_or_else(|_| Sha256::digest(signature).into())
 }
 
 /// A ticket without its signature: what a client names itself by in the handshake.
@@ -137,20 +171,48 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// The signature that the ticket has if `secret` signed it.
+    /// The key that the ticket's holder has if `secret` signed it.
     pub fn key(&self, secret: &Secret) -> [u8; 32] {
-        secret.sign(self.text.as_bytes())
+        let text = self.text.as_bytes();
+        match self.algorithm() {
+            Ok(Algorithm::Hs384) => handshake_key(&secret.sign_with::<Hmac<Sha384>>(text)),
+            Ok(Algorithm::Hs512) => handshake_key(&secret.sign_with::<Hmac<Sha512>>(text)),
+            // An unknown algorithm is refused with the claims, when the client can be told why.
+            Ok(Algorithm::Hs256) | Err(_) => secret.sign(text),
+        }
     }
 
-    /// The claims, once the algorithm and each value have been checked.
+    /// The length of the whole ticket, with the signature that a client does not send.
+    pub fn ticket_len(&self) -> usize {
+        let signature = self.algorithm().map_or(0, Algorithm::signature_len);
+        self.text.len() + ".".len() + (signature * 4).div_ceil(3)
+    }
+
+    /// The claims, once the header and each value have been checked.
     pub fn claims(&self) -> Result<Claims, TicketError> {
-        let algorithm = self.header.get("alg").unwrap_or(&Value::Null);
-        if algorithm != "HS256" {
+        self.algorithm()?;
+        // RFC 7515, section 4.1.11: a reader must understand every extension that `crit` lists.
+        if let Some(extensions) = self.header.get("crit") {
             return Err(TicketError(format!(
-                "`alg` is {algorithm}, but only HS256 is accepted"
+                "its header has `crit`: {extensions}, but no extension is known here; leave it out"
             )));
         }
         Claims::from_json(&object(self.payload, "payload")?).map_err(TicketError)
+    }
+
+    fn algorithm(&self) -> Result<Algorithm, TicketError> {
+        let name = self.header.get("alg").unwrap_or(&Value::Null);
+        // For `SecurityAlgorithms.HmacSha256Signature`, .NET writes the name that XML gives it.
+        const XML: &str = "http://www.w3.org/2001/04/xmldsig-more#hmac-sha";
+        let text = name.as_str().unwrap_or_default();
+        match text.strip_prefix("HS").or(text.strip_prefix(XML)) {
+            Some("256") => Ok(Algorithm::Hs256),
+            Some("384") => Ok(Algorithm::Hs384),
+            Some("512") => Ok(Algorithm::Hs512),
+            _ => Err(TicketError(format!(
+                "`alg` is {name}, but only HS256, HS384 and HS512 are accepted"
+            ))),
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod results;
 mod side;
 mod spectators;
 mod threaded;
+mod tickets;
 mod vouching;
 
 use std::ops::Range;

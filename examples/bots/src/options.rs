@@ -37,6 +37,9 @@ pub(crate) struct Options {
     /// The relays' secret, to sign tickets with
     #[arg(long, value_name = "F")]
     pub(crate) secret_file: Option<PathBuf>,
+    /// The relays' --audience, to put on the tickets
+    #[arg(long, value_name = "NAME", requires = "secret_file")]
+    pub(crate) audience: Option<String>,
     /// The relay was started with --open, and hands out the tickets
     #[arg(long, conflicts_with_all = ["referee", "spectators"])]
     pub(crate) open: bool,

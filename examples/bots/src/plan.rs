@@ -150,9 +150,11 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
                 relay: relays[0].clone(),
                 player: format!("bot {index} of process {}", std::process::id()),
             }),
-            false => Claims::new(params.clone(), role, &relays, expires)
-                .sign(&secret)
-                .map(Pass::Ticket),
+            false => {
+                let claims = Claims::new(params.clone(), role, &relays, expires);
+                let claims = options.audience.iter().fold(claims, Claims::with_audience);
+                claims.sign(&secret).map(Pass::Ticket)
+            }
         };
         let passes = roles
             .clone()

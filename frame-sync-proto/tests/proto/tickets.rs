@@ -82,7 +82,9 @@ fn a_bad_claim_is_named() {
     for (claim, value, words) in [
         ("seat", json!(2), "seat 2 is out of range"),
         ("seat", json!(-1), "`seat` is -1"),
-        ("seat", json!("1"), "`seat` is \"1\""),
+        ("seat", json!("one"), "`seat` is \"one\""),
+        ("load_timeout_ms", json!("60.000"), "a whole number"),
+        ("host_starts", json!("yes"), "true or false"),
         ("seat", Value::Null, "`seat` is missing"),
         (
             "seats",
@@ -97,7 +99,8 @@ fn a_bad_claim_is_named() {
             "`tick_ms` is 9, but must be from 10 to 1000",
         ),
         ("role", json!("admin"), "`role` is \"admin\""),
-        ("relays", json!("r:1"), "a list of strings"),
+        ("relays", json!([1]), "a list of strings"),
+        ("relays", json!("a:1,b:2"), "not host:port"),
         ("relays", json!([]), "0 entries"),
         ("relays", json!(["relay.example"]), "not host:port"),
         ("relays", json!(["::1:7777"]), "[IPv6]:port"),
@@ -114,8 +117,35 @@ fn a_bad_claim_is_named() {
 }
 
 #[test]
-fn only_hs256_is_accepted() {
-    for algorithm in ["none", "HS512", "RS256", "hs256"] {
+fn numbers_and_booleans_may_be_strings_and_a_list_of_one_that_one() {
+    let read = |claims| {
+        let ticket: Ticket = unsigned(&json!({ "alg": "HS256" }), &claims)
+            .parse()
+            .unwrap();
+        ticket.claims().clone()
+    };
+    assert_eq!(
+        read(
+            json!({ "match": "m", "seats": "2", "seat": "1", "relays": "r:1", "exp": "9", "host_starts": "True", "aud": "a" })
+        ),
+        read(
+            json!({ "match": "m", "seats": 2, "seat": 1, "relays": ["r:1"], "exp": 9, "host_starts": true, "aud": ["a"] })
+        ),
+    );
+}
+
+#[test]
+fn a_critical_extension_is_refused() {
+    for crit in [json!(["b64"]), json!([]), Value::Null] {
+        let ticket = unsigned(&json!({ "alg": "HS256", "crit": crit }), &good_claims());
+        let error = ticket.parse::<Ticket>().unwrap_err().to_string();
+        assert!(error.contains("`crit`"), "{error}");
+    }
+}
+
+#[test]
+fn only_hmacs_are_accepted() {
+    for algorithm in ["none", "HS1", "RS256", "hs256"] {
         let error = unsigned(&json!({ "alg": algorithm }), &good_claims())
             .parse::<Ticket>()
             .unwrap_err();

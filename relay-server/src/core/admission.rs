@@ -11,8 +11,6 @@ use super::context::Context;
 
 /// How far the backend's clock may be from the relay's.
 pub(super) const CLOCK_SKEW: Duration = Duration::from_secs(60);
-/// The signature and its dot, which a client does not send.
-const SIGNATURE_TEXT: usize = 44;
 
 /// Derives a client's key from its ticket: it is the signature that the ticket must have.
 pub(super) struct TicketKeys(pub(super) Arc<RwLock<Vec<Secret>>>);
@@ -44,13 +42,14 @@ pub(super) fn check_ticket(
 ) -> Result<(Claims, Secret), Refusal> {
     let bad =
         |error: &dyn std::fmt::Display| Refusal::new(RefusalKind::BadTicket, error.to_string());
+    let identity = Identity::split(identity).map_err(|error| bad(&error))?;
     check_limit(
         "the ticket's length",
-        identity.len() + SIGNATURE_TEXT,
+        identity.ticket_len(),
         cx.limits.ticket_bytes,
     )?;
-    let identity = Identity::split(identity).map_err(|error| bad(&error))?;
     let claims = identity.claims().map_err(|error| bad(&error))?;
+    check_audience(cx, &claims)?;
     let secret = identity.secret(&cx.secrets).ok_or_else(|| {
         Refusal::new(
             RefusalKind::WrongKey,
@@ -77,6 +76,18 @@ pub(super) fn check_ticket(
     }
     check_expiry(cx, &claims, cx.limits.longest_match)?;
     Ok((claims, secret.clone()))
+}
+
+/// A ticket with no `aud` is refused too, as RFC 8725 asks in section 3.9.
+fn check_audience(cx: &Context, claims: &Claims) -> Result<(), Refusal> {
+    match &cx.audience {
+        Some(audience) if !claims.audiences().contains(audience) => {
+            let named = claims.audiences();
+            let message = format!("bad ticket: `aud` must name {audience:?}, but names {named:?}");
+            Err(Refusal::new(RefusalKind::BadTicket, message))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn check_params(cx: &Context, params: &Params) -> Result<(), Refusal> {

@@ -195,6 +195,7 @@ pub struct ConfigError(pub(crate) String);
 #[derive(Clone, Debug)]
 pub struct Config {
     pub(crate) secrets: Vec<Secret>,
+    pub(crate) audience: Option<String>,
     pub(crate) open: bool,
     pub(crate) record: bool,
     pub(crate) confirm_results: bool,
@@ -215,6 +216,7 @@ impl Config {
     pub fn open() -> Self {
         Self {
             secrets: Vec::new(),
+            audience: None,
             open: true,
             record: false,
             confirm_results: false,
@@ -226,6 +228,12 @@ impl Config {
     /// Accepts tickets of one more secret. Each needs a name of its own, but for one.
     pub fn secret(mut self, secret: Secret) -> Self {
         self.secrets.push(secret);
+        self
+    }
+
+    /// Accepts only tickets whose `aud` names `audience`. By default `aud` is not looked at.
+    pub fn audience(mut self, audience: impl Into<String>) -> Self {
+        self.audience = Some(audience.into());
         self
     }
 
@@ -273,6 +281,10 @@ impl Config {
                     "two secrets have {name}; a ticket picks its secret by name, as `kid`"
                 )));
             }
+        }
+        if self.open && self.audience.is_some() {
+            let cure = "an open relay signs its own tickets; leave out `audience`";
+            return Err(ConfigError(cure.into()));
         }
         self.limits.validate()
     }

@@ -33,6 +33,7 @@ pub(super) struct Context {
     /// While the worker is busy, no frame asks for an ack.
     pub(super) sheds_acks: bool,
     pub(super) secrets: Vec<Secret>,
+    pub(super) audience: Option<String>,
     pub(super) seal_keys: Vec<SealKey>,
     pub(super) dice: Dice,
     pub(super) tombstones: Tombstones,

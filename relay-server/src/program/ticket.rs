@@ -39,6 +39,9 @@ pub(crate) struct Options {
     /// When it becomes valid, in seconds since 1970
     #[arg(long, value_name = "SECONDS", value_parser = unix_time)]
     nbf: Option<SystemTime>,
+    /// Its `aud`, for a relay that was started with --audience
+    #[arg(long, value_name = "NAME")]
+    audience: Option<String>,
     #[command(flatten)]
     params: ParamOptions,
 }
@@ -108,6 +111,7 @@ impl Options {
         let params = self.params.apply(Params::new(&self.match_id, self.seats));
         let expires = self.exp.unwrap_or_else(|| SystemTime::now() + self.ttl);
         let claims = Claims::new(params, role, &self.relay, expires);
+        let claims = set(claims, self.audience.as_ref(), Claims::with_audience);
         Ok(set(claims, self.nbf, Claims::with_not_before))
     }
 }

@@ -113,6 +113,7 @@ impl Relay {
                 record: config.record,
                 confirm_results: config.confirm_results,
                 ack_empty_frames: config.ack_empty_frames,
+                audience: config.audience,
                 sheds_acks: false,
                 secrets: Vec::new(),
                 seal_keys: Vec::new(),

@@ -93,6 +93,7 @@ fn bind(settings: &Settings) -> io::Result<Server> {
     let config = secrets
         .fold(config, Config::secret)
         .limits(settings.limits.clone());
+    let config = settings.audience.iter().fold(config, Config::audience);
     let builder = Server::builder(config).workers(settings.workers);
     match &settings.record {
         Some(directory) => builder.record(directory).bind(settings.listen),

@@ -46,6 +46,7 @@ macro_rules! keys {
 const KEYS: &[Key] = keys! {
     listen: Shape::One("ADDR"), "The UDP address for players [default: [::]:7777, IPv4 too]";
     secret_file: Shape::Many("[KID=]FILE"), "A secret that signs tickets; repeat it to rotate";
+    audience: Shape::One("NAME"), "Accept only tickets whose `aud` names this";
     open: Shape::Switch, "Let anyone in without a ticket, for a LAN";
     workers: Shape::One("N"), "Threads that carry matches [default: one for each core]";
     record: Shape::One("DIR"), "Write a replay of each match into this directory";
@@ -63,6 +64,7 @@ pub(crate) struct Settings {
     pub(crate) listen: SocketAddr,
     /// Empty for an open relay.
     pub(crate) secrets: Vec<Secret>,
+    pub(crate) audience: Option<String>,
     pub(crate) workers: usize,
     pub(crate) record: Option<PathBuf>,
     pub(crate) admin: Option<SocketAddr>,
@@ -88,6 +90,7 @@ impl Settings {
         let drain_timeout = sources.one("drain_timeout", value::duration)?;
         Ok(Self {
             listen: listen.unwrap_or((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into()),
+            audience: sources.one("audience", |name| Ok(name.to_owned()))?,
             workers: workers(&sources, open)?,
             record: sources.path("record")?,
             admin,
