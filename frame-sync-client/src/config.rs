@@ -120,8 +120,11 @@ impl Config {
         self
     }
 
-    /// Records the match in the replay file `path`, which is replaced. It is written on a thread
-    /// of its own, and is complete once the client has been dropped.
+    /// Records the match in the replay file `path`, for its owner alone. An earlier file of that
+    /// name is kept under a number: `last.replay` becomes `last.1.replay`.
+    ///
+    /// It is written on a thread of its own, and is complete once the client has been dropped. A
+    /// disk that hangs is not waited for, and is an [event](crate::Event::WriteFailed).
     pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
         self.record = Some(path.into());
         self

@@ -112,14 +112,22 @@ fn after_a_dispute_each_side_dumps_the_same_frame() {
                 .events()
                 .iter()
                 .find_map(|(_, event)| match event {
-                    Event::Dumped { frame, path, .. } => Some((*frame, fs::read(path).unwrap())),
+                    Event::Dumped { frame, path, .. } => Some((*frame, path.clone())),
                     _ => None,
                 })
         };
         (0..30_000).find_map(dumped).expect("a dump is written")
     });
     assert_eq!(dumps[0].0, dumps[1].0);
-    assert_ne!(dumps[0].1, dumps[1].1);
+    assert_ne!(
+        fs::read(&dumps[0].1).unwrap(),
+        fs::read(&dumps[1].1).unwrap()
+    );
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&dumps[0].1.metadata().unwrap()) & 0o777,
+        0o600
+    );
     drop(world);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }

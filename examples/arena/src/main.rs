@@ -67,8 +67,7 @@ enum Mode {
 
 fn read_replay(path: &Path) -> Result<Replay> {
     let named = |error: &dyn std::fmt::Display| format!("cannot play {path:?}: {error}");
-    let bytes = std::fs::read(path).map_err(|error| named(&error))?;
-    let replay = Replay::from_bytes(bytes).map_err(|error| named(&error))?;
+    let replay = Replay::read(path).map_err(|error| named(&error))?;
     let build = replay.params().build();
     if build != logic::BUILD {
         return Err(named(&format!(

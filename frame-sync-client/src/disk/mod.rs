@@ -1,9 +1,9 @@
 //! The recording and the dumps of a desync. This side only copies bytes; `writer` has the thread
 //! that encodes and writes them.
 
+mod files;
 mod writer;
 
-use std::fs::OpenOptions;
 use std::time::Duration;
 
 use frame_sync_proto::internal::{Log, Position, Setup};
@@ -46,23 +46,9 @@ impl Recorder {
         if config.record.is_none() && config.dump_dir.is_none() {
             return Ok(None);
         }
-        // An earlier recording is left alone until there is a match to replace it with.
-        let open = |path: &std::path::PathBuf| {
-            let file = OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(path);
-            Ok::<_, Error>((
-                file.map_err(Error::system(&format!("record in {path:?}")))?,
-                path.clone(),
-            ))
-        };
-        let file = config.record.as_ref().map(open).transpose()?;
         Ok(Some(Self {
-            recording: file.is_some(),
-            writer: Writer::spawn(file, config.dump_dir.clone())
-                .map_err(Error::system("start a thread"))?,
+            recording: config.record.is_some(),
+            writer: Writer::spawn(config.record.clone(), config.dump_dir.clone())?,
             snapshot_interval: config.record_snapshots,
             written: None,
             tainted: false,

@@ -2,20 +2,28 @@
 //! that the game's thread neither waits for the disk nor allocates.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use frame_sync_proto::Frame;
 use frame_sync_proto::internal::{Malformed, Put, Reader, ReplayEncoder, Setup, Wire};
 
-use crate::Event;
+use super::files;
 use crate::engine::snapshot;
+use crate::{Error, Event};
 
 /// With this much unwritten, frames wait in the log and snapshots are left out.
 const MAX_UNWRITTEN: usize = 4 << 20;
+/// A disk that has not opened the file by then tells of a failure by an event, not by an error.
+const OPEN_PATIENCE: Duration = Duration::from_millis(100);
+/// A disk that has spent this long on one call is not waited for when the writer is dropped.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+/// The game is told of a disk that has spent this long on one call.
+const STALL: Duration = Duration::from_secs(3);
 
 pub(super) enum Record<'a> {
     /// Begins the file, or begins it again.
@@ -59,7 +67,18 @@ impl<'a> Wire<'a> for Record<'a> {
 struct Tray {
     records: Vec<u8>,
     events: VecDeque<Event>,
+    /// Whether the thread has tried to open the recording.
+    opened: bool,
+    /// When the thread's call to the disk began, while it is in one.
+    busy_since: Option<Instant>,
     closing: bool,
+}
+
+impl Tray {
+    fn is_stalled(&self, patience: Duration) -> bool {
+        self.busy_since
+            .is_some_and(|since| since.elapsed() >= patience)
+    }
 }
 
 #[derive(Default)]
@@ -72,36 +91,80 @@ impl Shared {
     fn lock(&self) -> MutexGuard<'_, Tray> {
         self.tray.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// Makes a call to the disk, and lets the game's thread see how long it takes.
+    fn on_disk<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.lock().busy_since = Some(Instant::now());
+        let outcome = call();
+        self.lock().busy_since = None;
+        outcome
+    }
+
+    fn fail(&self, path: &Path, error: &io::Error) {
+        let event = write_failed(path, error.to_string());
+        self.lock().events.push_back(event);
+    }
 }
 
-/// Dropping it waits until all is written.
+fn write_failed(path: &Path, reason: String) -> Event {
+    log::warn!("cannot write {path:?}: {reason}");
+    Event::WriteFailed {
+        path: path.into(),
+        reason,
+    }
+}
+
+/// Dropping it lets a working disk take what is left. The thread stays behind with one that hangs.
 pub(super) struct Writer {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    thread: JoinHandle<()>,
+    /// The process that has the thread. A forked child does not.
+    process: u32,
+    /// The file or directory to name when the disk stalls; `None` once that has been told.
+    place: Option<PathBuf>,
     unflushed: bool,
 }
 
 impl Writer {
-    pub(super) fn spawn(
-        file: Option<(File, PathBuf)>,
-        dump_dir: Option<PathBuf>,
-    ) -> io::Result<Self> {
+    /// Fails if the recording cannot be opened, and the disk says so promptly.
+    pub(super) fn spawn(path: Option<PathBuf>, dump_dir: Option<PathBuf>) -> Result<Self, Error> {
         let shared = Arc::<Shared>::default();
+        let place = path.clone().or(dump_dir.clone());
         let files = Files {
             shared: Arc::clone(&shared),
-            file,
+            path,
+            file: None,
+            begun: false,
             encoder: None,
             out: Vec::new(),
             dump_dir,
         };
         let thread = thread::Builder::new()
             .name("frame-sync-disk".into())
-            .spawn(|| files.run())?;
-        Ok(Self {
+            .spawn(|| files.run())
+            .map_err(Error::system("start a thread"))?;
+        let writer = Self {
             shared,
-            thread: Some(thread),
+            thread,
+            process: std::process::id(),
+            place,
             unflushed: false,
-        })
+        };
+        writer.wait_until(|tray| tray.opened || tray.is_stalled(OPEN_PATIENCE));
+        let failure = writer.shared.lock().events.pop_front();
+        match failure {
+            Some(Event::WriteFailed { path, reason }) => {
+                let what = format!("record in {path:?}");
+                Err(Error::system(&what)(io::Error::other(reason)))
+            }
+            _ => Ok(writer),
+        }
+    }
+
+    fn wait_until(&self, done: impl Fn(&Tray) -> bool) {
+        while !self.thread.is_finished() && !done(&self.shared.lock()) {
+            thread::sleep(Duration::from_micros(200));
+        }
     }
 
     pub(super) fn push(&mut self, record: Record<'_>) {
@@ -119,21 +182,31 @@ impl Writer {
         self.shared.lock().records.len() > MAX_UNWRITTEN
     }
 
-    pub(super) fn poll_event(&self) -> Option<Event> {
-        self.shared.lock().events.pop_front()
+    pub(super) fn poll_event(&mut self) -> Option<Event> {
+        let (event, stalled) = {
+            let mut tray = self.shared.lock();
+            (tray.events.pop_front(), tray.is_stalled(STALL))
+        };
+        event.or_else(|| self.place.take_if(|_| stalled).as_deref().map(stall))
     }
+}
+
+fn stall(place: &Path) -> Event {
+    let reason = "the disk does not answer; nothing more is written until it does";
+    write_failed(place, reason.into())
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
+        if self.process != std::process::id() {
+            return;
+        }
         self.shared.lock().closing = true;
         self.shared.filled.notify_one();
-        if self
-            .thread
-            .take()
-            .is_some_and(|thread| thread.join().is_err())
-        {
-            log::error!("the recording thread had panicked");
+        self.wait_until(|tray| tray.is_stalled(CLOSE_PATIENCE));
+        if let Some(place) = self.place.as_ref().filter(|_| !self.thread.is_finished()) {
+            // Nobody is left to take the event, but the log has it.
+            stall(place);
         }
     }
 }
@@ -141,8 +214,11 @@ impl Drop for Writer {
 /// The thread's side.
 struct Files {
     shared: Arc<Shared>,
-    /// `None` once it has failed.
-    file: Option<(File, PathBuf)>,
+    /// The recording's; `None` once it has failed.
+    path: Option<PathBuf>,
+    file: Option<File>,
+    /// Whether `file` is this match's. Until then it may hold an earlier one.
+    begun: bool,
     encoder: Option<ReplayEncoder>,
     out: Vec<u8>,
     dump_dir: Option<PathBuf>,
@@ -150,6 +226,8 @@ struct Files {
 
 impl Files {
     fn run(mut self) {
+        self.on_file(|path, _| files::open(path));
+        self.shared.lock().opened = true;
         let mut records = Vec::new();
         loop {
             let idle = |tray: &mut Tray| tray.records.is_empty() && !tray.closing;
@@ -159,7 +237,8 @@ impl Files {
                 &mut woken.unwrap_or_else(PoisonError::into_inner).records,
             );
             if records.is_empty() {
-                return;
+                // Closing a file on a network disk may hang too.
+                return self.shared.on_disk(|| drop(self.file.take()));
             }
             let mut reader = Reader::new(&records);
             while let Ok(record) = reader.get() {
@@ -167,7 +246,7 @@ impl Files {
             }
             records.clear();
             let out = std::mem::take(&mut self.out);
-            self.on_file(|file| file.write_all(&out));
+            self.on_open_file(|file| file.write_all(&out));
             self.out = out;
             self.out.clear();
         }
@@ -179,12 +258,12 @@ impl Files {
             (Record::Dump(frame, name, state), _) => self.dump(frame, name, state),
             (Record::Stranded, _) => {
                 let cause = "the client no longer has, or never got, all of the match's frames";
-                self.on_file(|_| Err(io::Error::other(cause)));
+                self.on_file(|_, _| Err(io::Error::other(cause)));
             }
             (Record::Header(setup), _) => {
                 out.clear();
                 self.encoder = Some(ReplayEncoder::new(&setup, out));
-                self.on_file(empty);
+                self.begin();
             }
             (Record::Frame(body), Some(encoder)) => encoder.frame(body, out),
             (Record::Checksum(frame, checksum), Some(encoder)) => {
@@ -203,13 +282,31 @@ impl Files {
         }
     }
 
-    fn on_file(&mut self, act: impl FnOnce(&mut File) -> io::Result<()>) {
-        if let Some((mut file, path)) = self.file.take() {
-            match act(&mut file) {
-                Ok(()) => self.file = Some((file, path)),
-                Err(error) => self.fail(path, &error),
+    /// Writes the header: over this match's own start, or else into a file that holds nothing.
+    fn begin(&mut self) {
+        if std::mem::replace(&mut self.begun, true) {
+            return self.on_open_file(empty);
+        }
+        let header = std::mem::take(&mut self.out);
+        // The first handle outlives the second's opening, or a pipe's reader would see its end.
+        self.on_file(|path, _first| files::create(path, &header));
+    }
+
+    /// `act` gives the file to go on with. After a failure, nothing more is recorded.
+    fn on_file(&mut self, act: impl FnOnce(&Path, Option<File>) -> io::Result<File>) {
+        if let Some(path) = self.path.take() {
+            match self.shared.on_disk(|| act(&path, self.file.take())) {
+                Ok(file) => (self.path, self.file) = (Some(path), Some(file)),
+                Err(error) => self.shared.fail(&path, &error),
             }
         }
+    }
+
+    fn on_open_file(&mut self, act: impl FnOnce(&mut File) -> io::Result<()>) {
+        self.on_file(|_, file| {
+            let mut file = file.ok_or(io::ErrorKind::NotFound)?;
+            act(&mut file).map(|()| file)
+        });
     }
 
     fn dump(&mut self, frame: Frame, name: &str, state: &[u8]) {
@@ -217,23 +314,18 @@ impl Files {
             return;
         };
         let path = directory.join(name);
-        match fs::create_dir_all(directory).and_then(|()| fs::write(&path, state)) {
+        let write = || {
+            files::make_directory(directory)?;
+            files::create(&path, state).map(drop)
+        };
+        match self.shared.on_disk(write) {
             Ok(()) => self
                 .shared
                 .lock()
                 .events
                 .push_back(Event::Dumped { frame, path }),
-            Err(error) => self.fail(path, &error),
+            Err(error) => self.shared.fail(&path, &error),
         }
-    }
-
-    fn fail(&self, path: PathBuf, error: &io::Error) {
-        log::warn!("cannot write {path:?}: {error}");
-        let event = Event::WriteFailed {
-            path,
-            reason: error.to_string(),
-        };
-        self.shared.lock().events.push_back(event);
     }
 }
 

@@ -7,7 +7,10 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 pub use encoder::ReplayEncoder;
@@ -19,13 +22,16 @@ use crate::entry::{EndReason, Entry, entries};
 use crate::ids::{Frame, Instance, Seat};
 use crate::params::{Params, Setup};
 
+/// Twelve hours of ten players who each give five commands a second take about 40 MB.
+const LARGEST_FILE: u64 = 512 << 20;
+
 /// A recorded match. Clones share its bytes.
 ///
 /// A file that is cut or damaged still reads up to its last good frame, and
 /// [`flaw`](Self::flaw) says what stopped it. The file's checks catch accidents, not forgery.
 ///
 /// ```no_run
-/// let replay = frame_sync_proto::Replay::from_bytes(std::fs::read("duel.replay")?)?;
+/// let replay = frame_sync_proto::Replay::read("duel.replay")?;
 /// for command in replay.commands() {
 ///     println!("seat {} sent {:?} in frame {}", command.seat, command.payload, command.frame);
 /// }
@@ -109,6 +115,31 @@ impl fmt::Display for ReplayFlaw {
 impl std::error::Error for ReplayFlaw {}
 
 impl Replay {
+    /// Reads a replay file of up to 512 MiB. Any other file is refused without being read whole;
+    /// where its header is at fault, the error wraps a [`ReplayError`].
+    pub fn read(path: impl AsRef<Path>) -> io::Result<Self> {
+        let invalid = |error: ReplayError| io::Error::new(ErrorKind::InvalidData, error);
+        let too_large = || {
+            let cause = "it is larger than 512 MiB, the limit for a replay; is it the right file?";
+            io::Error::new(ErrorKind::FileTooLarge, cause)
+        };
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        let head = SIGNATURE.len() as u64 + 1;
+        (&file).take(head).read_to_end(&mut bytes)?;
+        Records::open(&bytes).map_err(invalid)?;
+        let len = file.metadata()?.len();
+        if len > LARGEST_FILE {
+            return Err(too_large());
+        }
+        bytes.reserve_exact(len as usize);
+        // A pipe has no length.
+        file.take(LARGEST_FILE).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > LARGEST_FILE {
+            return Err(too_large());
+        }
+        Self::from_bytes(bytes).map_err(invalid)
+    }
+
     /// Reads the contents of a replay file. Fails only if its header is unreadable.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self, ReplayError> {
         let bytes = bytes.into();

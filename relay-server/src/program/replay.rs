@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use frame_sync_proto::internal::{Entry, entries, params_to_json};
 use frame_sync_proto::{Frame, Replay};
+use hex::encode as hex;
 use serde_json::{Map, Value, json};
 
 use crate::failure::{Failure, Result};
@@ -34,12 +35,8 @@ pub(crate) fn run(command: &Command) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let outcome = match command {
         Command::Inspect { file, json } => with_replay(file, |replay| {
-            let summary = summary(replay);
-            if *json {
-                let line = one_line(&Value::Object(summary).to_string());
-                return Ok(writeln!(out, "{line}")?);
-            }
-            Ok(print_summary(&summary, &mut out)?)
+            let print = if *json { print_json } else { print_summary };
+            Ok(print(replay, &mut out)?)
         }),
         Command::Export { file, held } => {
             with_replay(file, |replay| Ok(export(replay, *held, &mut out)?))
@@ -55,9 +52,9 @@ pub(crate) fn run(command: &Command) -> Result<()> {
 
 /// Acts on what can be read of a file. One that is cut gets a warning; a damaged one then fails.
 fn with_replay(path: &Path, act: impl FnOnce(&Replay) -> Result<()>) -> Result<()> {
-    let about = |cause: &dyn ToString| format!("{}: {}", path.display(), cause.to_string());
-    let bytes = std::fs::read(path).map_err(|error| Failure::Other(about(&error)))?;
-    let replay = Replay::from_bytes(bytes).map_err(|error| Failure::Other(about(&error)))?;
+    let about =
+        |cause: &dyn ToString| one_line(&format!("{}: {}", path.display(), cause.to_string()));
+    let replay = Replay::read(path).map_err(|error| Failure::Other(about(&error)))?;
     let acted = act(&replay);
     match replay.flaw() {
         Some(flaw) if !flaw.is_cut() && acted.is_ok() => return Err(Failure::Other(about(&flaw))),
@@ -65,10 +62,6 @@ fn with_replay(path: &Path, act: impl FnOnce(&Replay) -> Result<()>) -> Result<(
         None => {}
     }
     acted
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn export(replay: &Replay, held: bool, out: &mut impl Write) -> io::Result<()> {
@@ -101,9 +94,8 @@ fn describe(entry: &Entry<'_>) -> String {
     }
 }
 
-fn events(replay: &Replay) -> Vec<Value> {
-    let mut events = Vec::new();
-    for (frame, body) in replay.bodies() {
+fn events(replay: &Replay) -> impl Iterator<Item = (Frame, String)> {
+    replay.bodies().flat_map(|(frame, body)| {
         let notable = entries(body).flatten().filter(|entry| {
             use Entry::*;
             !matches!(
@@ -111,9 +103,8 @@ fn events(replay: &Replay) -> Vec<Value> {
                 Command { .. } | Held { .. } | Discarded { .. } | Settled { .. }
             )
         });
-        events.extend(notable.map(|entry| json!({ "frame": frame.0, "event": describe(&entry) })));
-    }
-    events
+        notable.map(move |entry| (frame, describe(&entry)))
+    })
 }
 
 fn summary(replay: &Replay) -> Map<String, Value> {
@@ -137,7 +128,6 @@ fn summary(replay: &Replay) -> Map<String, Value> {
         ("result_hex", json!(replay.result().map(hex))),
         ("condition", json!(condition)),
         ("flaw_offset", json!(flaw)),
-        ("events", json!(events(replay))),
     ];
     let mut summary = params_to_json(replay.params());
     summary.extend(facts.map(|(name, value)| (name.to_owned(), value)));
@@ -145,7 +135,7 @@ fn summary(replay: &Replay) -> Map<String, Value> {
 }
 
 /// Values are printed as JSON, so that a match's own text cannot steer the terminal.
-fn print_summary(summary: &Map<String, Value>, out: &mut impl Write) -> io::Result<()> {
+fn print_summary(replay: &Replay, out: &mut impl Write) -> io::Result<()> {
     const FIRST: [&str; 7] = [
         "match",
         "instance",
@@ -155,19 +145,31 @@ fn print_summary(summary: &Map<String, Value>, out: &mut impl Write) -> io::Resu
         "seconds",
         "commands",
     ];
+    let summary = summary(replay);
     let others = summary.keys().map(String::as_str);
-    let others = others.filter(|name| !FIRST.contains(name) && *name != "events");
+    let others = others.filter(|name| !FIRST.contains(name));
     for name in FIRST.into_iter().chain(others) {
         if !summary[name].is_null() {
             writeln!(out, "{name:<20}{}", one_line(&summary[name].to_string()))?;
         }
     }
     writeln!(out)?;
-    for event in summary["events"].as_array().into_iter().flatten() {
-        let (frame, text) = (event["frame"].to_string(), event["event"].as_str());
-        writeln!(out, "frame {frame:<14}{}", text.unwrap_or_default())?;
+    events(replay).try_for_each(|(frame, event)| writeln!(out, "frame {:<14}{event}", frame.0))
+}
+
+/// The events are printed one by one, since a replay may hold millions.
+fn print_json(replay: &Replay, out: &mut impl Write) -> io::Result<()> {
+    write!(out, "{{")?;
+    for (name, value) in summary(replay) {
+        write!(out, "{}:{},", json!(name), one_line(&value.to_string()))?;
     }
-    Ok(())
+    write!(out, "\"events\":[")?;
+    for (index, (frame, event)) in events(replay).enumerate() {
+        let comma = if index == 0 { "" } else { "," };
+        write!(out, "{comma}{{\"event\":{},", json!(event))?;
+        write!(out, "\"frame\":{}}}", frame.0)?;
+    }
+    writeln!(out, "]}}")
 }
 
 /// Something in which two replays differ, and what each has there.

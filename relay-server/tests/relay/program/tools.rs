@@ -148,6 +148,66 @@ fn a_replays_text_cannot_steer_the_terminal() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_endless_or_huge_file_is_refused_unread() {
+    let home = Home::new().with("huge", replay(&[1], 0));
+    let huge = std::fs::File::options().write(true).open(home.path("huge"));
+    huge.unwrap().set_len(900_000_000).unwrap();
+    let ticket = "ticket --match m --seats 1 --seat 0 --relay a:1 --secret-file";
+    for (command, file, words) in [
+        ("replay inspect", "/dev/zero", "not a replay"),
+        ("replay export", "huge", "larger than 512 MiB"),
+        (ticket, "/dev/zero", "1 MiB"),
+        (ticket, "huge", "1 MiB"),
+    ] {
+        let ran = home.run(&format!("{command} {file}"));
+        assert!(ran.code != 0 && ran.err.contains(words), "{}", ran.err);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn inspect_lists_any_number_of_events_in_level_memory() {
+    let (mut file, mut body) = (Vec::new(), Vec::new());
+    let mut encoder = ReplayEncoder::new(&Setup::new(Params::new("m", 2), Instance(1)), &mut file);
+    for _ in 0..1000 {
+        body.put(&Entry::Paused { seat: Seat(0) });
+        body.put(&Entry::Resumed);
+    }
+    (0..100).for_each(|_| encoder.frame(&body, &mut file));
+    encoder.finish(&mut file);
+    let home = Home::new().with("pauses", file);
+    for flag in ["--json", "--"] {
+        let output = std::process::Command::new("sh")
+            .args(["-c", r#"ulimit -d 16000 && exec "$@""#, "sh"])
+            .args([
+                env!("CARGO_BIN_EXE_relay-server"),
+                "replay",
+                "inspect",
+                flag,
+            ])
+            .arg(home.path("pauses"))
+            .output();
+        let out = String::from_utf8(output.unwrap().stdout).unwrap();
+        assert_eq!(out.matches("the match resumes").count(), 100_000);
+    }
+}
+
+#[test]
+fn a_relay_with_an_audience_takes_the_tickets_that_name_it() {
+    let relay = Home::new().serve("serve --secret-file secret --audience relay");
+    let ticket = |flags: &str| {
+        let command = "ticket --secret-file secret --match m --seats 2 --relay";
+        let command = format!("{command} {} {flags}", relay.address);
+        Home::new().run(&command).out
+    };
+    let _stranger = Players::holding([ticket("--seat 0 --audience shop")]);
+    relay.home.logged("`aud` must name");
+    let seats = ["--seat 0 --audience relay", "--seat 1 --audience relay"];
+    Players::holding(seats.map(ticket)).exchange();
+}
+
+#[test]
 fn replays_differ_even_if_nobody_reads_how() {
     let home = Home::new()
         .with("a", replay(&[1], 0))
