@@ -40,10 +40,10 @@ fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(Failure::Usage(why)) => Options::command()
-            .error(ErrorKind::ValueValidation, why)
+            .error(ErrorKind::ValueValidation, report::one_line(&why))
             .exit(),
         Err(Failure::Other(why)) => {
-            eprintln!("bots: {why}");
+            eprintln!("bots: {}", report::one_line(&why));
             ExitCode::FAILURE
         }
     }

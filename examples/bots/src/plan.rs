@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret, Ticket};
@@ -32,7 +33,7 @@ pub(crate) struct Plan {
     pub(crate) fixtures: Vec<Fixture>,
     pub(crate) length: Duration,
     /// `None` stands for random commands.
-    pub(crate) script: Option<Script>,
+    pub(crate) script: Option<Arc<Script>>,
     /// The relay of our own, which runs as long as the plan is kept.
     _server: Option<Server>,
 }
@@ -51,7 +52,7 @@ impl Plan {
         Ok(Self {
             fixtures,
             length,
-            script: script.map(|script| script.before(length)),
+            script: script.map(|script| Arc::new(script.before(length))),
             _server: server,
         })
     }
@@ -131,7 +132,7 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
     }
     let secret = match &options.secret_file {
         Some(path) => read_secret(path)?,
-        None => Secret::from_text(&crate::report::hex(&fsp::random_seed()?))?,
+        None => Secret::from_text(&hex::encode(fsp::random_seed()?))?,
     };
     let server = options
         .relay
@@ -170,7 +171,7 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
 
 fn matches(options: &Options, players: usize) -> Result<Vec<Params>, Failure> {
     // A relay remembers the matches that have ended, so each run needs ids of its own.
-    let random = format!("bots-{}", crate::report::hex(&fsp::random_seed()?[..4]));
+    let random = format!("bots-{}", hex::encode(&fsp::random_seed()?[..4]));
     let id = options.match_id.clone().unwrap_or(random);
     let params = match options.seats.map_or(players, usize::from) {
         seats if seats < players => {
@@ -193,10 +194,11 @@ fn matches(options: &Options, players: usize) -> Result<Vec<Params>, Failure> {
 
 /// The error leaves the path out, since people give the secret itself in its place.
 fn read_secret(path: &Path) -> Result<Secret, String> {
-    let secret = match std::fs::read(path) {
-        Ok(bytes) => {
-            Secret::from_text(&test_kit::decode(&bytes)).map_err(|error| error.to_string())
-        }
+    let secret = match test_kit::read_file(path, 1) {
+        Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
+            (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8".into()),
+            (text, ..) => Secret::from_text(&text).map_err(|error| error.to_string()),
+        },
         Err(error) => Err(error.to_string()),
     };
     secret.map_err(|why| format!("cannot use the file given as --secret-file: {why}"))

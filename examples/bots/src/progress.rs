@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use frame_sync_client::State;
 use test_kit::{ms, secs};
 
+use crate::report::one_line;
 use crate::team::{News, Team};
 
 /// One line on standard error: redrawn on a terminal, and repeated now and then in a log.
@@ -35,8 +36,8 @@ impl Progress {
     pub(crate) fn tell(&mut self, news: News) {
         self.clear();
         let _ = match news {
-            News::Verdict(line) if !self.json => writeln!(io::stdout(), "{line}"),
-            News::Verdict(line) | News::Note(line) => writeln!(io::stderr(), "{line}"),
+            News::Verdict(line) if !self.json => writeln!(io::stdout(), "{}", one_line(&line)),
+            News::Verdict(line) | News::Note(line) => writeln!(io::stderr(), "{}", one_line(&line)),
         };
     }
 
@@ -80,7 +81,7 @@ impl Progress {
             .filter_map(|bot| bot.game.frame())
             .max()
             .unwrap_or_default();
-        let sent: usize = bots().map(|bot| bot.sent().len()).sum();
+        let sent: usize = bots().map(|bot| bot.sent_count()).sum();
         format!(
             "{:.0} of {:.0} s: frame {frame}, {} of {all} bots playing, {sent} commands sent",
             time.min(self.length).as_secs_f64(),

@@ -7,20 +7,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use test_kit::{Bot, Samples};
+use test_kit::{Bot, Totals};
 
 use crate::team::{Team, name};
 
 /// With more bots than this, the table has a row for each match instead.
 const MAX_ROWS: usize = 140;
-/// The JSON lists the gaps between frames from this length.
-const FREEZE: Duration = Duration::from_millis(500);
 
 /// The figures of one bot, or of several together.
 struct Figures {
-    sent: usize,
-    delays: Samples,
-    gap: Duration,
+    totals: Totals,
     stalls: u64,
     bytes_up: u64,
     bytes_down: u64,
@@ -37,26 +33,12 @@ impl Figures {
             .map(|bot| bot.frame().map(|_| bot.game.state_hash()));
         let first = checksums.next().flatten();
         Self {
-            sent: bots.clone().map(|bot| bot.sent().len()).sum(),
-            delays: bots
-                .clone()
-                .flat_map(|bot| bot.delays().as_slice().to_vec())
-                .collect(),
-            gap: bots
-                .clone()
-                .map(|bot| bot.gaps(Duration::ZERO).max())
-                .max()
-                .unwrap_or_default(),
+            totals: (bots.clone().map(Bot::totals)).fold(Totals::default(), Totals::merge),
             stalls: stats().map(|stats| stats.stalls).sum(),
             bytes_up: links().map(|link| link.bytes_sent).sum(),
             bytes_down: links().map(|link| link.bytes_received).sum(),
             checksum: first.filter(|_| checksums.all(|other| other == first)),
         }
-    }
-
-    fn delay_ms(&self, percent: usize) -> Option<u64> {
-        let known = !self.delays.as_slice().is_empty();
-        known.then(|| self.delays.percentile(percent).as_millis() as u64)
     }
 
     fn checksum(&self) -> Option<String> {
@@ -65,16 +47,17 @@ impl Figures {
 
     fn row(&self, label: &str) -> String {
         let delay = |percent| {
-            self.delay_ms(percent)
+            self.totals
+                .delay_ms(percent)
                 .map_or("-".into(), |ms| format!("{ms} ms"))
         };
         row([
             label,
-            &self.sent.to_string(),
+            &self.totals.sent.to_string(),
             &delay(50),
             &delay(99),
             &self.stalls.to_string(),
-            &format!("{} ms", self.gap.as_millis()),
+            &format!("{} ms", self.totals.worst_gap.as_millis()),
             &self.bytes_up.to_string(),
             &self.bytes_down.to_string(),
             &self.checksum().unwrap_or("-".into()),
@@ -132,16 +115,16 @@ fn bot_json(bot: &Bot) -> Value {
     json!({
         "name": name(bot),
         "seat": bot.client.seat().map(|seat| seat.0),
-        "commands_sent": figures.sent,
-        "commands_executed": bot.game.executed().count(),
-        "delay_p50_ms": figures.delay_ms(50),
-        "delay_p99_ms": figures.delay_ms(99),
-        "delay_max_ms": figures.delay_ms(100),
+        "commands_sent": figures.totals.sent,
+        "commands_executed": bot.game.executed_count(),
+        "delay_p50_ms": figures.totals.delay_ms(50),
+        "delay_p99_ms": figures.totals.delay_ms(99),
+        "delay_max_ms": figures.totals.delay_ms(100),
         "stalls": figures.stalls,
-        "worst_gap_ms": figures.gap.as_millis() as u64,
+        "worst_gap_ms": figures.totals.worst_gap.as_millis() as u64,
         "bytes_up": figures.bytes_up,
         "bytes_down": figures.bytes_down,
-        "freezes": bot.freezes(FREEZE).map(freeze).collect::<Vec<_>>(),
+        "freezes": figures.totals.freezes.iter().copied().map(freeze).collect::<Vec<_>>(),
         "drops": bot.drops(),
         "moves": moves.count(),
         "frame": bot.frame().map(|frame| frame.0),
@@ -177,12 +160,10 @@ pub(crate) fn print(teams: &[Team], json: bool) -> io::Result<bool> {
     let bots = || teams.iter().flat_map(|team| &team.bots);
     let text = if json {
         let matches: Vec<_> = teams.iter().map(match_json).collect();
-        format!(
-            "{}\n",
-            json!({ "ok": problems.is_empty(), "problems": problems, "matches": matches })
-        )
+        let report = json!({ "ok": problems.is_empty(), "problems": problems, "matches": matches });
+        one_line(&report.to_string()) + "\n"
     } else if problems.is_empty() {
-        let sent: usize = bots().map(|bot| bot.sent().len()).sum();
+        let sent: usize = bots().map(Bot::sent_count).sum();
         format!(
             "{}ok: the bots agree, and each of {sent} commands ran exactly once\n",
             table(teams)
@@ -194,7 +175,7 @@ pub(crate) fn print(teams: &[Team], json: bool) -> io::Result<bool> {
     };
     let printed = io::stdout().write_all(text.as_bytes());
     for problem in &problems {
-        let _ = writeln!(io::stderr(), "bots: {problem}");
+        let _ = writeln!(io::stderr(), "bots: {}", one_line(problem));
     }
     match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
@@ -220,6 +201,11 @@ pub(crate) fn write_commands(teams: &[Team], directory: &Path) -> Result<(), Str
             .iter()
             .filter_map(|bot| Some((bot.client.seat()?, bot)))
         {
+            if bot.game.horizon().0 > 0 {
+                return Err(format!(
+                    "seat {seat} loaded a snapshot that lacks the early commands; give --out to every `bots` of the match"
+                ));
+            }
             let mut text = String::from("frame,player,payload_hex\n");
             for command in bot.game.executed() {
                 let _ = writeln!(
@@ -227,7 +213,7 @@ pub(crate) fn write_commands(teams: &[Team], directory: &Path) -> Result<(), Str
                     "{},{},{}",
                     command.frame,
                     command.seat,
-                    hex(command.payload)
+                    hex::encode(command.payload)
                 );
             }
             let path = directory.join(format!("seat-{seat}.csv"));
@@ -237,9 +223,14 @@ pub(crate) fn write_commands(teams: &[Team], directory: &Path) -> Result<(), Str
     Ok(())
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+/// Escapes, as JSON does, whatever could begin a new line, steer a terminal or reorder text.
+pub(crate) fn one_line(text: &str) -> String {
+    let escape = |c: char| {
+        let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match c.is_control() || reorders {
+            true => format!("\\u{:04x}", u32::from(c)),
+            false => c.into(),
+        }
+    };
+    text.chars().map(escape).collect()
 }

@@ -1,10 +1,11 @@
 //! The bots that this process has in one match.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use frame_sync_client::{Client, CommandOutcome, Config, Event, State};
+use frame_sync_client::{Client, Config, Event, State};
 use frame_sync_proto::{Frame, Params, Role, Verdict, VerdictKind};
-use test_kit::{Bot, Game, Rng, Script, Sent, check_promise, secs};
+use test_kit::{Bot, Game, Rng, Script, Totals, check_and_forget, check_promise, secs};
 
 use crate::Failure;
 use crate::options::Options;
@@ -12,6 +13,10 @@ use crate::plan::{Pass, Plan};
 
 /// How long the bots wait past the script's end for a repair, and then for other players to finish.
 const PATIENCE: Duration = secs(30);
+/// How far back the bots keep records. Older ones are checked and dropped, this much at a time.
+const MEMORY: Duration = secs(60);
+/// The frames that all clients together keep, for repairs and changes of relay.
+const HISTORY_BYTES: usize = 512 << 20;
 
 /// Something to tell the user at once.
 pub(crate) enum News {
@@ -27,7 +32,13 @@ pub(crate) struct Team {
     /// What the lines about this match begin with.
     pub(crate) prefix: String,
     length: Duration,
-    script: Script,
+    /// `None` stands for the random commands of `script_seed`.
+    script: Option<Arc<Script>>,
+    script_seed: u64,
+    /// `--out` needs every record.
+    forgets: bool,
+    /// The first fault in the records that have been dropped.
+    past_fault: Option<String>,
     desyncs: Vec<(test_kit::Seat, Frame)>,
     /// For each bot, how many of its events have been looked at, and whether it has its part.
     cursors: Vec<(usize, bool)>,
@@ -44,11 +55,15 @@ impl Team {
         if options.no_snapshots {
             game = game.without_snapshots();
         }
+        let mut config = Config::default();
+        if !options.no_snapshots {
+            config = config.max_history((HISTORY_BYTES / plan.bots()).clamp(1 << 20, 72 << 20));
+        }
         let mut bots = Vec::new();
         for pass in &fixture.passes {
             let config = match &options.link {
-                Some(link) => Config::default().link(link.clone(), seeds.next_u64()),
-                None => Config::default(),
+                Some(link) => config.clone().link(link.clone(), seeds.next_u64()),
+                None => config.clone(),
             };
             let client = match pass {
                 Pass::Ticket(ticket) => Client::join(ticket.as_str(), config),
@@ -58,7 +73,6 @@ impl Team {
             };
             bots.push(Bot::new(client?, game.clone()));
         }
-        let random = || Script::random(params.seats(), plan.length, script_seed);
         Ok(Self {
             cursors: vec![(0, false); bots.len()],
             bots,
@@ -68,7 +82,10 @@ impl Team {
                 _ => format!("match {index}: "),
             },
             length: plan.length,
-            script: plan.script.clone().unwrap_or_else(random),
+            script: plan.script.clone(),
+            script_seed,
+            forgets: options.out.is_none(),
+            past_fault: None,
             desyncs: options.desync.clone(),
             finished: None,
             params,
@@ -83,6 +100,7 @@ impl Team {
             self.bots[index].update(now, origin.1 + (now - origin.0));
             self.pass_on_events(index, tell);
         }
+        self.forget();
         if self.finished.is_none() && self.is_through() {
             self.finished = Some(Instant::now());
             let last = self.last_frame();
@@ -91,6 +109,25 @@ impl Team {
                 // Spectators have no say, and a client that has failed has said why.
                 let _ = bot.client.finish(result.as_bytes());
             }
+        }
+    }
+
+    /// Checks and drops old records when that is due, or when a repair has changed which a bot has.
+    fn forget(&mut self) {
+        let (memory, last) = (self.params.frames_in(MEMORY), self.last_frame());
+        let bots = self.bots.iter_mut();
+        let mut bots: Vec<_> = bots
+            .filter(|bot| bot.client.state() != State::Failed)
+            .collect();
+        let Some(slowest) = bots.iter().map(|bot| bot.game.frame()).min().flatten() else {
+            return;
+        };
+        let due = (slowest.0.min(last.0) / memory).saturating_sub(1) * memory;
+        let horizons = bots.iter().map(|bot| bot.game.horizon());
+        let before = horizons.fold(Frame(if self.forgets { due } else { 0 }), Frame::max);
+        if before <= slowest && bots.iter().any(|bot| bot.game.horizon() < before) {
+            let fault = check_and_forget(&mut bots, before).err();
+            self.past_fault = self.past_fault.take().or(fault);
         }
     }
 
@@ -120,7 +157,7 @@ impl Team {
             .bots
             .iter()
             .filter_map(|bot| Some(format!("{}: {}", name(bot), problem(bot)?)));
-        let mut problems: Vec<_> = own.collect();
+        let mut problems: Vec<_> = own.chain(self.past_fault.clone()).collect();
         let is_in = |bot: &Bot| bot.client.state() != State::Failed;
         if self.bots.iter().any(is_in) {
             let clients: Vec<_> = self.bots.iter().map(|bot| (bot, is_in(bot))).collect();
@@ -141,7 +178,14 @@ impl Team {
         let (bot, (_, cast)) = (&mut self.bots[index], &mut self.cursors[index]);
         if !*cast && let Some(seat) = bot.client.seat() {
             *cast = true;
-            bot.set_script(self.script.of(seat).cloned().collect());
+            match self.script.clone() {
+                Some(script) => bot.set_cues((0..script.cues().len()).filter_map(move |index| {
+                    Some(&script.cues()[index])
+                        .filter(|cue| cue.seat == seat)
+                        .cloned()
+                })),
+                None => bot.set_cues(Script::random_part(seat, self.length, self.script_seed)),
+            }
             for (_, frame) in self.desyncs.iter().filter(|(named, _)| *named == seat) {
                 bot.game.corrupt_at(*frame, seat.0.into());
             }
@@ -222,8 +266,7 @@ fn problem(bot: &Bot) -> Option<String> {
             bot.refused().first()?
         ))
     };
-    let ran = |sent: &&Sent| matches!(sent.outcome, Some(CommandOutcome::Executed { .. }));
-    let (sent, executed) = (bot.sent().len(), bot.sent().iter().filter(ran).count());
+    let Totals { sent, executed, .. } = bot.totals();
     let lost =
         || (executed < sent).then(|| format!("{} of {sent} commands were lost", sent - executed));
     let corrupt = || {

@@ -92,3 +92,62 @@ fn bad_input_is_named_and_wrong_usage_exits_2() {
         );
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn an_endless_or_huge_file_is_refused() {
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len(900_000_000).unwrap();
+    for file in ["/dev/zero", huge.path().to_str().unwrap()] {
+        for arguments in [
+            &["--script", file][..],
+            &["--relay", "127.0.0.1:1", "--secret-file", file],
+            &["--link", &format!("trace:{file}")],
+        ] {
+            let (code, _, log) = bots(arguments);
+            let named = log.contains("MiB") || log.contains("too long");
+            assert!(code != 0 && named, "{arguments:?}: {log}");
+        }
+    }
+}
+
+#[test]
+fn a_match_id_cannot_steer_the_terminal() {
+    let id = "\u{9b}2J\u{202e}";
+    let (_, out, log) = bots(&[
+        "--players",
+        "1",
+        "--seconds",
+        "0.1",
+        "--json",
+        "--match",
+        id,
+    ]);
+    assert!(out.is_ascii() && log.is_ascii(), "{out}{log}");
+    let report: serde_json::Value = serde_json::from_str(&out).unwrap();
+    assert_eq!(report["matches"][0]["match"], id);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_run_starts_in_little_memory() {
+    use std::io::{BufRead, BufReader};
+
+    let mut child = Command::new(env!("CARGO_BIN_EXE_bots"))
+        .args(["--seconds", "43000", "--matches", "2", "--players", "10"])
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    // The first line of progress comes when the first match has its script.
+    BufReader::new(child.stderr.take().unwrap()).lines().next();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id()));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let status = status.unwrap();
+    let mut words = status
+        .split_whitespace()
+        .skip_while(|word| *word != "VmHWM:");
+    let peak_kb: u32 = words.nth(1).unwrap().parse().unwrap();
+    assert!(peak_kb < 100_000, "{peak_kb} kB");
+}

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use frame_sync_client::{Client, CommandId, CommandOutcome, Error, Event, SendError, State};
 use frame_sync_proto::{Frame, Outcome, Seat, Verdict};
 
-use crate::{Cue, Game, Samples};
+use crate::{Cue, Game, Samples, Totals};
 
 /// A command that a client took.
 #[derive(Clone, Debug)]
@@ -27,7 +27,9 @@ pub struct Bot {
     /// The game.
     pub game: Game,
     script: Vec<Cue>,
-    next_cue: usize,
+    /// The command to give next, and those after it.
+    next_cue: Option<Cue>,
+    cues: Box<dyn Iterator<Item = Cue> + Send>,
     /// When the match began, as near as this bot can tell.
     began: Option<Instant>,
     sent: Vec<Sent>,
@@ -38,6 +40,10 @@ pub struct Bot {
     over: bool,
     /// The commands that its seat had given before it came.
     pub(crate) inherited: usize,
+    /// The figures of the records that have been dropped.
+    past: Totals,
+    /// How many of the dropped commands are in the log.
+    past_logged: usize,
 }
 
 impl Bot {
@@ -47,7 +53,8 @@ impl Bot {
             client,
             game,
             script: Vec::new(),
-            next_cue: 0,
+            next_cue: None,
+            cues: Box::new(std::iter::empty()),
             began: None,
             sent: Vec::new(),
             events: Vec::new(),
@@ -55,13 +62,21 @@ impl Bot {
             refused: Vec::new(),
             over: false,
             inherited: 0,
+            past: Totals::default(),
+            past_logged: 0,
         }
     }
 
     /// Sets the commands to give, at their times from the start of the match. A bot that takes over
     /// a seat leaves out as many as the seat has given already.
     pub fn set_script(&mut self, script: Vec<Cue>) {
-        (self.script, self.next_cue) = (script, 0);
+        self.set_cues(script.clone().into_iter());
+        self.script = script;
+    }
+
+    /// Like [`set_script`](Self::set_script), but takes each command only when it is next.
+    pub fn set_cues(&mut self, mut cues: impl Iterator<Item = Cue> + Send + 'static) {
+        (self.next_cue, self.cues) = (cues.next(), Box::new(cues.fuse()));
     }
 
     /// The commands that it was set to give.
@@ -165,7 +180,7 @@ impl Bot {
             Some(CommandOutcome::Executed { frame, .. }) => self.frame() >= Some(frame),
             outcome => outcome.is_some(),
         };
-        self.next_cue == self.script.len() && self.sent.last().is_none_or(settled)
+        self.next_cue.is_none() && self.sent.last().is_none_or(settled)
     }
 
     /// The time since the match began.
@@ -214,23 +229,85 @@ impl Bot {
 
     /// For each of its own commands, the time from sending it to executing it.
     pub fn delays(&self) -> Samples {
-        let delays = self.sent.iter().filter_map(|sent| match sent.outcome? {
+        self.sent
+            .iter()
+            .filter_map(|sent| self.delay(sent))
+            .collect()
+    }
+
+    fn delay(&self, sent: &Sent) -> Option<Duration> {
+        match sent.outcome? {
             CommandOutcome::Executed { frame, .. } => self.reached(frame)?.checked_sub(sent.at),
             _ => None,
-        });
-        delays.collect()
+        }
+    }
+
+    /// How many commands the client took, those that have been forgotten included.
+    pub fn sent_count(&self) -> usize {
+        self.past.sent + self.sent.len()
+    }
+
+    /// Its figures for the whole match.
+    pub fn totals(&self) -> Totals {
+        self.totals_with(&self.sent, &self.reached)
+    }
+
+    fn totals_with(&self, sent: &[Sent], reached: &[(Frame, Duration)]) -> Totals {
+        let mut totals = self.past.clone();
+        for sent in sent {
+            totals.sent += 1;
+            totals.executed += usize::from(matches!(
+                sent.outcome,
+                Some(CommandOutcome::Executed { .. })
+            ));
+            self.delay(sent)
+                .into_iter()
+                .for_each(|delay| totals.add_delay(delay));
+        }
+        for pair in reached.windows(2) {
+            totals.add_gap(pair[0].1, pair[1].1);
+        }
+        totals
+    }
+
+    /// Drops the records of the frames before `before`. Fails unless its seat's commands in them
+    /// are the next that it sent.
+    pub(crate) fn forget(&mut self, before: Frame) -> Result<(), String> {
+        let (mut done, mut outcome) = (0, Ok(()));
+        if let Some(seat) = self.client.seat() {
+            let own = |command: &crate::Executed| command.seat == seat && command.frame < before;
+            // A snapshot's donor may have forgotten commands that this bot has not.
+            let unseen = std::iter::repeat_n(None, self.game.forgotten(seat));
+            let log = unseen.chain(self.game.executed().filter(own).map(Some));
+            let taken =
+                |(_, sent): &(usize, &Sent)| sent.outcome != Some(CommandOutcome::Discarded);
+            let mut sent = self.sent.iter().enumerate().filter(taken);
+            for logged in log.skip(self.inherited + self.past_logged) {
+                match sent.next() {
+                    Some((index, sent)) if logged.is_none_or(|it| it.payload == sent.payload) => {
+                        done = index + 1;
+                        self.past_logged += 1;
+                    }
+                    sent => {
+                        outcome = Err(format!("seat {seat}: the log has {logged:?} for {sent:?}"));
+                        break;
+                    }
+                }
+            }
+        }
+        // The last stays, as the beginning of the next gap.
+        let old = self.reached.partition_point(|(frame, _)| *frame < before);
+        self.past = self.totals_with(&self.sent[..done], &self.reached[..old]);
+        self.sent.drain(..done);
+        self.reached.drain(..old.saturating_sub(1));
+        self.game.forget(before);
+        outcome
     }
 
     /// The times between one frame and the next in the game, for the frames after `since`.
     pub fn gaps(&self, since: Duration) -> Samples {
         let pairs = self.reached.windows(2).filter(|pair| pair[1].1 > since);
         pairs.map(|pair| pair[1].1 - pair[0].1).collect()
-    }
-
-    /// When each gap of `least` or longer began and ended.
-    pub fn freezes(&self, least: Duration) -> impl Iterator<Item = (Duration, Duration)> {
-        let gaps = self.reached.windows(2).map(|pair| (pair[0].1, pair[1].1));
-        gaps.filter(move |(from, until)| *until - *from >= least)
     }
 
     /// Every command that the game has executed.
@@ -248,22 +325,28 @@ impl Bot {
                 .unwrap_or(now),
         );
         let own = |command: &crate::Executed| Some(command.seat) == self.client.seat();
-        let given = self.game.executed().filter(own).count();
+        let forgotten = self
+            .client
+            .seat()
+            .map_or(0, |seat| self.game.forgotten(seat));
+        let given = forgotten + self.game.executed().filter(own).count();
         self.inherited = given.saturating_sub(self.sent.len());
-        self.next_cue = self.inherited.min(self.script.len());
+        if let Some(after_next) = self.inherited.checked_sub(1) {
+            self.next_cue = self.cues.nth(after_next);
+        }
     }
 
     fn follow_script(&mut self, now: Instant, at: Duration) {
         let Some(time) = self.match_time(now) else {
             return;
         };
-        while let Some(cue) = self.script.get(self.next_cue).filter(|cue| cue.at <= time) {
+        while let Some(cue) = self.next_cue.as_ref().filter(|cue| cue.at <= time) {
             match self.send(&cue.payload.clone(), at) {
                 Ok(_) => {}
                 Err(error @ SendError::TooLarge { .. }) => self.refused.push(error),
                 Err(_) => return,
             }
-            self.next_cue += 1;
+            self.next_cue = self.cues.next();
         }
     }
 }

@@ -30,6 +30,33 @@ struct State {
     /// A line for each step event.
     events: String,
     ballast: Vec<u8>,
+    forgotten: Forgotten,
+}
+
+/// What is left of the commands that [`Game::forget`] has dropped.
+#[derive(Clone, Debug, Default)]
+struct Forgotten {
+    /// They are those of the frames before this one.
+    before: Frame,
+    /// A hash of their payloads.
+    hash: u64,
+    /// How many each seat gave.
+    counts: Vec<u64>,
+}
+
+impl Forgotten {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.put(&self.before).put(&self.hash);
+        self.counts.iter().for_each(|count| _ = out.put(count));
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            before: reader.get()?,
+            hash: reader.get()?,
+            counts: std::iter::from_fn(|| reader.get::<u64>().ok()).collect(),
+        })
+    }
 }
 
 impl State {
@@ -39,6 +66,7 @@ impl State {
             .put(&damage)
             .put(&self.ended);
         out.put(&self.commands).put(&self.events).put(&self.ballast);
+        self.forgotten.write(out);
     }
 
     fn read(bytes: &[u8]) -> Result<Self, Malformed> {
@@ -51,6 +79,7 @@ impl State {
             commands: reader.get()?,
             events: reader.get()?,
             ballast: reader.get()?,
+            forgotten: Forgotten::read(&mut reader)?,
         })
     }
 }
@@ -127,7 +156,47 @@ impl Game {
         self.bad_donor = true;
     }
 
-    /// Every command of the match so far.
+    /// Drops the records of the frames before `before`, all of which it has run.
+    pub(crate) fn forget(&mut self, before: Frame) {
+        let (mut past, mut kept) = (self.state.forgotten.clone(), Vec::new());
+        for Executed {
+            frame,
+            seat,
+            payload,
+        } in self.executed()
+        {
+            if frame < before {
+                past.hash = absorb(past.hash, payload);
+                past.counts
+                    .resize(past.counts.len().max(seat.index() + 1), 0);
+                past.counts[seat.index()] += 1;
+            } else {
+                kept.put(&frame).put(&seat).put(&payload);
+            }
+        }
+        let frames = (before.0 - past.before.0) as usize;
+        self.trail.drain(..frames.min(self.trail.len()));
+        (self.state.commands, self.state.forgotten) = (kept, Forgotten { before, ..past });
+    }
+
+    /// The first frame of which it has records: 0, unless [`check_and_forget`](crate::check_and_forget)
+    /// has dropped some, here or in the donor of a snapshot.
+    pub fn horizon(&self) -> Frame {
+        self.state.forgotten.before
+    }
+
+    /// How many commands `seat` gave before the [`horizon`](Self::horizon).
+    pub(crate) fn forgotten(&self, seat: Seat) -> usize {
+        let counts = &self.state.forgotten.counts;
+        counts.get(seat.index()).map_or(0, |count| *count as usize)
+    }
+
+    /// How many commands the match has had.
+    pub fn executed_count(&self) -> usize {
+        self.state.forgotten.counts.iter().sum::<u64>() as usize + self.executed().count()
+    }
+
+    /// Every command of the match from the [`horizon`](Self::horizon) on.
     pub fn executed(&self) -> impl Iterator<Item = Executed<'_>> {
         let mut reader = Reader::new(&self.state.commands);
         std::iter::from_fn(move || {
@@ -166,7 +235,7 @@ impl Game {
     }
 
     /// A hash of all input up to the end of each frame, for the frames that this game has run
-    /// since its last start or snapshot.
+    /// since its last start or snapshot. It begins at the [`horizon`](Self::horizon).
     pub fn trail(&self) -> &[Option<u64>] {
         &self.trail
     }
@@ -182,9 +251,8 @@ impl Game {
     /// A result that depends on the commands up to `last`, and on whether the state is right.
     pub fn result(&self, last: Frame) -> u64 {
         let commands = self.executed().take_while(|command| command.frame <= last);
-        commands.fold(self.state.damage, |hash, command| {
-            absorb(hash, command.payload)
-        })
+        let payloads = commands.map(|command| command.payload);
+        payloads.fold(self.state.forgotten.hash, absorb) ^ self.state.damage
     }
 
     /// Whether the state has gone wrong and not been repaired.
@@ -261,7 +329,8 @@ impl OperationExecutor for Game {
             self.fault = self.fault.filter(|_| self.fault_recurs);
         }
         if state.steps.is_multiple_of(self.multiple) {
-            self.trail.resize(frame.0 as usize, None);
+            let index = frame.0.saturating_sub(state.forgotten.before.0);
+            self.trail.resize(index as usize, None);
             self.trail.push(Some(state.history));
         }
     }

@@ -40,6 +40,35 @@ pub fn check_promise(clients: &[(&Bot, bool)]) -> Result<(), String> {
     Ok(())
 }
 
+/// Checks the promise for the frames before `before`, and then has the bots drop their records of
+/// them, so that a long match takes level memory. All of them must have run those frames.
+///
+/// A repair moves a game's [horizon](crate::Game::horizon), so call this once more, with the
+/// furthest one, before [`check_promise`].
+pub fn check_and_forget(bots: &mut [&mut Bot], before: Frame) -> Result<(), String> {
+    let horizons = bots.iter().map(|bot| bot.game.horizon());
+    let horizon = horizons.max().unwrap_or_default();
+    let forget = |bots: &mut [&mut Bot], before| {
+        let outcomes = bots.iter_mut().map(|bot| bot.forget(before));
+        outcomes.fold(Ok(()), Result::and)
+    };
+    let aligned = forget(bots, horizon);
+    let before = before.max(horizon);
+    let agreed = bots.windows(2).try_for_each(|pair| {
+        let [one, other] = [&pair[0].game, &pair[1].game];
+        let old = |command: &Executed<'_>| command.frame < before;
+        let trails = one.trail().iter().zip(other.trail());
+        let mut hashes = trails.take((before.0 - horizon.0) as usize);
+        let same = hashes.all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b))
+            && (one.executed().take_while(old)).eq(other.executed().take_while(old));
+        same.then_some(()).ok_or_else(|| {
+            let (one, other) = (name(pair[0]), name(pair[1]));
+            format!("{one} and {other} ran different frames before frame {before}")
+        })
+    });
+    aligned.and(agreed).and(forget(bots, before))
+}
+
 /// What a seat gave before its first known holder, in another process, cannot be checked.
 fn first_known_frame(holder: &Bot) -> Frame {
     match holder.sent().first().and_then(|sent| sent.outcome) {
@@ -60,6 +89,7 @@ fn same_frames(bot: &Bot, furthest: &Bot) -> Result<(), String> {
     let (game, other) = (&bot.game, &furthest.game);
     let differ = |(a, b): (&Option<u64>, &Option<u64>)| a.zip(*b).is_some_and(|(a, b)| a != b);
     if let Some(frame) = game.trail().iter().zip(other.trail()).position(differ) {
+        let frame = frame + game.horizon().0 as usize;
         return Err(format!("ran different frames from frame {frame} on"));
     }
     let expected = other
@@ -118,5 +148,66 @@ fn exactly_once(holders: &[(&Bot, bool)], log: &[Executed<'_>]) -> Result<(), St
     match pairs.clone().find(|pair| !told(pair)) {
         Some((sent, logged)) => Err(format!("{sent:?} ran in frame {}", logged.frame)),
         None => exactly_once(later, &log[common..]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Link, Script, World, secs};
+
+    const SEATS: [Seat; 3] = [Seat(0), Seat(1), Seat(2)];
+
+    fn forget(world: &mut World, before: u32) -> Result<(), String> {
+        let mut bots: Vec<_> = world.bots_mut().collect();
+        check_and_forget(&mut bots, Frame(before))
+    }
+
+    #[test]
+    fn bots_that_forget_hold_little_and_end_with_the_same_figures() {
+        let play = |forgets: bool| {
+            let mut world = World::with_players(3).link(Link::lte()).start();
+            world.play(&Script::random(3, secs(60), 1));
+            for round in 0..6 {
+                world.run(secs(10));
+                if forgets {
+                    forget(&mut world, round * 150).unwrap();
+                    let bot = world.bot(Seat(0));
+                    assert!(bot.sent().len() < 100 && bot.game.executed().count() < 300);
+                    assert!(bot.game.trail().len() < 200);
+                }
+            }
+            world.finish();
+            SEATS.map(|seat| {
+                let (bot, last) = (world.bot(seat), Frame(u32::MAX));
+                (
+                    bot.totals(),
+                    bot.game.executed_count(),
+                    bot.game.result(last),
+                )
+            })
+        };
+        assert_eq!(play(true), play(false));
+    }
+
+    #[test]
+    fn a_bot_that_has_forgotten_can_be_repaired() {
+        let mut world = World::with_players(3).start();
+        world.play(&Script::random(3, secs(25), 1));
+        world.run(secs(10));
+        forget(&mut world, 100).unwrap();
+        world.desync(Seat(2));
+        world.run(secs(10));
+        assert!(!world.bot(Seat(2)).game.is_corrupt());
+        forget(&mut world, 250).unwrap();
+        world.finish();
+    }
+
+    #[test]
+    fn a_command_that_was_never_sent_is_found_before_it_is_forgotten() {
+        let mut world = World::with_players(2).start();
+        world.bot_mut(Seat(0)).client.send(b"unrecorded").unwrap();
+        world.run(secs(3));
+        assert!(forget(&mut world, 30).unwrap_err().starts_with("seat 0"));
     }
 }

@@ -207,6 +207,12 @@ impl World {
         self.living().map(|device| &device.bot)
     }
 
+    /// Every client that has been started.
+    #[cfg(test)]
+    pub(crate) fn bots_mut(&mut self) -> impl Iterator<Item = &mut Bot> {
+        self.devices.iter_mut().map(|device| &mut device.bot)
+    }
+
     /// Sends a command, which the client must take.
     #[track_caller]
     pub fn send(&mut self, who: impl Into<Who>, payload: &[u8]) -> CommandId {
