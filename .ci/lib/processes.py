@@ -61,9 +61,11 @@ class Stage:
         """Gives the process, and its own directory with the files `out` and `log`."""
         home = Path(tempfile.mkdtemp(dir=self.path))
         command = [str(PROGRAMS.resolve() / program), *map(str, arguments)]
+        variables = os.environ | {"STATE_DIRECTORY": str(self.path / "state")}
         with (home / "out").open("wb") as out, (home / "log").open("wb") as log:
-            self._processes.append(subprocess.Popen(command, stdout=out, stderr=log, cwd=home))
-        return self._processes[-1], home
+            process = subprocess.Popen(command, stdout=out, stderr=log, cwd=home, env=variables)
+        self._processes.append(process)
+        return process, home
 
     def ticket(self, relays: Iterable[Relay], key: str | None = None, **claims: object) -> str:
         usual = {"match": "m", "relays": [r.address for r in relays], "exp": time.time() + 600}
@@ -74,11 +76,11 @@ class Stage:
 
 
 class Relay:
-    def __init__(self, stage: Stage, address: str = "127.0.0.1:0") -> None:
+    def __init__(self, stage: Stage, address: str = "127.0.0.1:0", *flags: object) -> None:
         self.started_ms = time.time() * 1000
         self.process, self.home = stage.start(
             *("relay-server", "serve", "--listen", address, "--workers", 1),
-            *("--secret-file", stage.secret_file, "--record", "replays"),
+            *("--secret-file", stage.secret_file, "--record", "replays", *flags),
         )
         self.address = wait_for(self.home / "log", r"relay listening on (\S+)")[1]
 

@@ -5,7 +5,9 @@ source .ci/lib/fsp.sh
 programs=${PROGRAMS:-$PWD/target/release}
 data=${DATA:-../shared/data}
 tools=${TMPDIR:-/tmp}/relay-tools
-head -c 32 /dev/urandom | base64 >"$work/ticket.secret"
+export XDG_STATE_HOME=$work/state
+unset STATE_DIRECTORY
+(umask 077 && head -c 32 /dev/urandom | base64 >"$work/ticket.secret")
 
 # conda_tools NAME PACKAGE...: puts programs from conda-forge on the path.
 conda_tools() {

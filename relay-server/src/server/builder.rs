@@ -90,6 +90,7 @@ impl Builder {
             loads: Loads::new(self.workers),
             last_stats: Mutex::new(vec![Default::default(); self.workers]),
             events: Default::default(),
+            full: false.into(),
             draining: false.into(),
             stopping: false.into(),
             stopped_threads: 0.into(),

@@ -41,6 +41,7 @@ struct Shared {
     /// Each worker's, as of when it last answered, so that no counter goes back if it is stuck.
     last_stats: Mutex<Vec<Stats>>,
     events: events::Events,
+    full: AtomicBool,
     draining: AtomicBool,
     stopping: AtomicBool,
     stopped_threads: AtomicUsize,
@@ -127,6 +128,13 @@ impl Server {
     /// done when [`Stats::matches`] is 0.
     pub fn drain(&self) {
         self.shared.raise(&self.shared.draining);
+    }
+
+    /// Refuses new matches as `full`, or takes them again. It is for an owner that has no room for
+    /// more results.
+    pub fn set_full(&self, full: bool) {
+        self.shared.full.store(full, Relaxed);
+        self.shared.doors.iter().for_each(|door| door.waker.wake());
     }
 
     /// Removes a seat from its match for good.

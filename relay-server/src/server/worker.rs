@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use crossbeam_channel::{Receiver, Sender};
@@ -254,6 +255,9 @@ impl Worker {
         shared.loads.publish(*index, relay.load());
         let mut elsewhere = shared.loads.of_all_but(*index);
         elsewhere.matches += shared.events.excess_results();
+        if shared.full.load(Relaxed) {
+            elsewhere.matches = usize::MAX / 2;
+        }
         relay.set_load_elsewhere(elsewhere);
     }
 

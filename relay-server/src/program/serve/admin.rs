@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::metrics;
 use super::service::Service;
 use crate::settings::value;
+use crate::text::one_line;
 
 const VIEWS: [&str; 4] = ["/metrics", "/healthz", "/readyz", "/matches"];
 const ACTIONS: [&str; 3] = ["/drain", "/kick", "/end"];
@@ -61,6 +62,10 @@ impl Admin {
     fn route(&self, request: &Parts) -> Result<Response<String>, Rejection> {
         let path = request.uri.path();
         match request.method {
+            Method::GET | Method::HEAD if path == "/matches" => {
+                self.authorize(request)?;
+                Ok(json_response(&json!(self.service.server.matches())))
+            }
             Method::GET | Method::HEAD if VIEWS.contains(&path) => self.view(path),
             Method::POST if ACTIONS.contains(&path) => {
                 self.authorize(request)?;
@@ -86,7 +91,6 @@ impl Admin {
                 metrics::CONTENT_TYPE,
                 metrics::render(&self.service),
             )),
-            "/matches" => Ok(json_response(&json!(server.matches()))),
             _ if !self.service.is_healthy() => unavailable("a worker is stuck"),
             "/readyz" if self.service.is_draining() => unavailable("the relay is draining"),
             "/readyz" if server.stats().overloaded => unavailable("the relay is overloaded"),
@@ -119,7 +123,7 @@ impl Admin {
 
     fn authorize(&self, request: &Parts) -> Result<(), Rejection> {
         let Some(token) = &self.token else {
-            let cure = "this relay takes no orders; start it with --admin-token-file";
+            let cure = "this needs a token; start the relay with --admin-token-file";
             return Err(Rejection::new(StatusCode::FORBIDDEN, cure));
         };
         let header = request.headers.get(AUTHORIZATION);
@@ -166,8 +170,11 @@ impl<'a> Query<'a> {
         name: &str,
         parse: fn(&str) -> value::Parsed<T>,
     ) -> Result<Option<T>, Rejection> {
-        let found = form_urlencoded::parse(self.0.as_bytes()).find(|(key, _)| key == name);
-        let parsed = found.map(|(_, text)| parse(&text)).transpose();
+        let mut found = form_urlencoded::parse(self.0.as_bytes()).filter(|(key, _)| key == name);
+        let parsed = match (found.next(), found.next()) {
+            (_, Some(_)) => Err("it is given more than once; send one order for each".into()),
+            (first, None) => first.map(|(_, text)| parse(&text)).transpose(),
+        };
         parsed.map_err(|problem| Rejection(StatusCode::BAD_REQUEST, format!("`{name}`: {problem}")))
     }
 
@@ -186,7 +193,7 @@ fn method_for(path: &str) -> &'static str {
 }
 
 fn json_response(body: &Value) -> Response<String> {
-    response("application/json", format!("{body}\n"))
+    response("application/json", one_line(&body.to_string()) + "\n")
 }
 
 fn response(content_type: &'static str, body: String) -> Response<String> {

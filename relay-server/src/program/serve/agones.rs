@@ -147,6 +147,8 @@ impl Keeper {
             return Ok(());
         }
         let in_use = self.update_list(&game_server["status"]["lists"]["matches"])?;
+        // A server that is given back may be deleted, and its disk with it.
+        let in_use = in_use || !self.service.delivery.is_done();
         self.update_state(
             game_server["status"]["state"].as_str().unwrap_or_default(),
             in_use,

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 
 /// How long the workers may take to stop, and the disk to take the last replays.
 const CLOSING: Duration = Duration::from_secs(30);
-/// How long the last results may take to reach standard output and the webhook.
+/// How long the last results may take to reach the spool, standard output and the webhook.
 const DELIVERY: Duration = Duration::from_secs(15);
 /// What is left of either for whoever cannot wait. A healthy relay needs less.
 const HASTE: Duration = Duration::from_secs(3);
@@ -25,7 +25,7 @@ pub(super) struct Exit<'a> {
 
 impl<'a> Exit<'a> {
     pub(super) fn new(service: &'a Arc<Service>, signals: &'a Signals) -> Self {
-        if let Some(webhook) = &service.webhook {
+        if let Some(webhook) = &service.delivery.recipients.webhook {
             webhook.hurry();
         }
         Self {
@@ -62,18 +62,16 @@ impl<'a> Exit<'a> {
     }
 
     fn deliver(&mut self) -> Result<()> {
-        let (output, webhook) = (&self.service.output, self.service.webhook.as_deref());
-        let is_done = || output.pending() == 0 && webhook.is_none_or(|hook| hook.pending() == 0);
+        let delivery = &self.service.delivery;
+        let is_done = || delivery.is_done() && delivery.spool.is_settled();
         if !self.wait(Duration::from_secs(1), is_done) {
             log::info!("waiting for the last results to be taken; SIGINT cuts this short");
             self.wait(DELIVERY, is_done);
         }
-        match (output.abandon(), webhook.map_or(0, |hook| hook.abandon())) {
-            (0, 0) => Ok(()),
-            (unwritten, unsent) => Err(Failure::Other(format!(
-                "results were not delivered: {unwritten} to standard output, {unsent} to the webhook"
-            ))),
-        }
+        delivery
+            .spool
+            .leftovers()
+            .map_or(Ok(()), |left| Err(Failure::Other(left)))
     }
 
     /// Goes on reporting events, and says whether it was done in time.

@@ -25,24 +25,33 @@ type Handler = dyn Fn(&Parts) -> Response<String> + Send + Sync;
 pub(super) struct Listener {
     socket: TcpListener,
     runtime: Runtime,
+    most_connections: usize,
 }
 
 impl Listener {
-    pub(super) fn bind(address: SocketAddr) -> io::Result<Self> {
+    /// Its connections take at most an eighth of `open_files`, the process's limit, which leaves
+    /// the rest to replays and results.
+    pub(super) fn bind(address: SocketAddr, open_files: u64) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(HANDLER_THREADS)
             .thread_name("admin")
             .build()?;
         let socket = runtime.block_on(bind(address))?;
-        Ok(Self { socket, runtime })
+        let most_connections = (open_files / 8).clamp(2, MOST_CONNECTIONS as u64) as usize;
+        Ok(Self {
+            socket,
+            runtime,
+            most_connections,
+        })
     }
 
     /// Answers requests with `handler`, which may block, until the program exits.
     pub(super) fn serve(self, handler: Arc<Handler>) -> io::Result<SocketAddr> {
         let bound = self.socket.local_addr()?;
         let thread = std::thread::Builder::new().name("admin".into());
-        thread.spawn(move || self.runtime.block_on(accept(self.socket, handler)))?;
+        let accepting = accept(self.socket, self.most_connections, handler);
+        thread.spawn(move || self.runtime.block_on(accepting))?;
         Ok(bound)
     }
 }
@@ -60,17 +69,19 @@ async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     }
 }
 
-async fn accept(listener: TcpListener, handler: Arc<Handler>) {
+async fn accept(listener: TcpListener, most_connections: usize, handler: Arc<Handler>) {
     let mut connections = std::collections::VecDeque::<tokio::task::JoinHandle<()>>::new();
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
                 // The oldest gives way, so that idle connections cannot keep a health check out.
                 connections.retain(|connection| !connection.is_finished());
-                if connections.len() == MOST_CONNECTIONS
+                if connections.len() == most_connections
                     && let Some(oldest) = connections.pop_front()
                 {
                     oldest.abort();
+                    // Its file is closed only once the task has run again.
+                    let _ = oldest.await;
                 }
                 connections.push_back(tokio::spawn(answer(stream, Arc::clone(&handler))));
             }
@@ -129,7 +140,7 @@ mod tests {
             *count.lock().unwrap() += 1;
             Response::default()
         });
-        let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), u64::MAX).unwrap();
         let address = listener.serve(handler).unwrap();
         let request = |_| {
             let mut stream = std::net::TcpStream::connect(address).unwrap();

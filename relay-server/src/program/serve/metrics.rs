@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use frame_sync_proto::RefusalKind;
 use relay_server::{MatchInfo, Stats};
 
+use super::delivery::Delivery;
 use super::service::{OUTCOMES, Service};
 use super::webhook::Webhook;
 
@@ -36,14 +37,7 @@ pub(super) fn render(service: &Service) -> String {
     page.traffic(&stats);
     page.tick_lateness(&stats);
     page.links(&service.server.matches());
-    page.gauge(
-        "output_pending",
-        "Results that standard output has not taken.",
-        service.output.pending(),
-    );
-    if let Some(webhook) = &service.webhook {
-        page.webhook(webhook);
-    }
+    page.delivery(&service.delivery);
     page.0
 }
 
@@ -200,12 +194,59 @@ impl Page {
         self.percentiles("loss_ratio", "Their loss, in the worse direction.", losses);
     }
 
-    fn webhook(&mut self, webhook: &Webhook) {
+    fn delivery(
+        &mut self,
+        Delivery {
+            spool, recipients, ..
+        }: &Delivery,
+    ) {
+        let counts = spool.counts();
+        self.gauge(
+            "spool_bytes",
+            "The room that undelivered results take.",
+            counts.bytes,
+        );
+        self.gauge(
+            "spool_full",
+            "1 while that keeps new matches out.",
+            u8::from(spool.is_full()),
+        );
+        self.gauge(
+            "spool_unwritten",
+            "Undelivered results that are in memory only.",
+            counts.unwritten,
+        );
+        self.gauge(
+            "spool_damaged",
+            "Results on disk that cannot be read.",
+            spool.damaged(),
+        );
+        self.counter(
+            "spool_failures",
+            "Writes to the spool that failed or hung.",
+            spool.failures(),
+        );
+        self.gauge(
+            "output_pending",
+            "Results that standard output has not taken.",
+            counts.output,
+        );
+        self.counter(
+            "output_failures",
+            "Writes to standard output that failed.",
+            recipients.output.failures(),
+        );
         self.gauge(
             "webhook_pending",
-            "Results not yet delivered.",
-            webhook.pending(),
+            "Results that the webhook has not taken.",
+            counts.webhook,
         );
+        if let Some(webhook) = &recipients.webhook {
+            self.webhook(webhook);
+        }
+    }
+
+    fn webhook(&mut self, webhook: &Webhook) {
         self.counter(
             "webhook_delivered",
             "Results delivered.",
@@ -216,11 +257,7 @@ impl Page {
             "Attempts that failed.",
             webhook.failures.load(Relaxed),
         );
-        self.counter(
-            "webhook_abandoned",
-            "Results given up.",
-            webhook.abandoned.load(Relaxed),
-        );
+        self.counter("webhook_abandoned", "Always 0: no result is given up.", 0);
     }
 
     fn percentiles(&mut self, name: &str, help: &str, mut values: Vec<f64>) {

@@ -2,6 +2,7 @@
 
 mod admin;
 mod agones;
+mod delivery;
 mod exit;
 mod http;
 mod logger;
@@ -12,6 +13,7 @@ mod reload;
 mod report;
 mod service;
 mod signals;
+mod spool;
 mod webhook;
 
 use std::io;
@@ -20,12 +22,12 @@ use std::time::{Duration, Instant};
 
 use admin::Admin;
 use agones::Agones;
+use delivery::Delivery;
 use exit::Exit;
-use output::Output;
-use relay_server::{Config, Server};
+use relay_server::{Config, Server, Tombstone};
 use service::Service;
 use signals::Signals;
-use webhook::Webhook;
+use spool::Opening;
 
 use crate::failure::{Failure, Result};
 use crate::settings::{Flags, Settings};
@@ -43,7 +45,7 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
     let (service, agones) = start(&settings).map_err(Failure::other)?;
     reload::start(Arc::clone(&service), signals.reload.clone(), flags.clone())
         .map_err(Failure::other)?;
-    watch(&service, &signals);
+    watch(&service, &signals, agones.is_some());
     let exit = Exit::new(&service, &signals);
     if !service.server.is_running() {
         return Err(exit.after_failure());
@@ -57,17 +59,16 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
 
 fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
     // Whatever is slow or may fail comes first: a client that finds the port open gets served.
-    let webhook = settings
-        .webhook
-        .clone()
-        .map(|(url, secret)| Webhook::start(url, secret));
-    let (webhook, output) = (webhook.transpose()?, Output::start()?);
+    let open_files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+    let (spool, ended) = Opening::read(settings)?;
     let listener = settings.admin.map(|address| {
         let named = |error| io::Error::other(format!("cannot bind {address} for admin: {error}"));
-        http::Listener::bind(address).map_err(named)
+        http::Listener::bind(address, open_files).map_err(named)
     });
     let listener = listener.transpose()?;
-    let service = Arc::new(Service::new(bind(settings)?, output, webhook, settings));
+    let server = Arc::new(bind(settings, ended)?);
+    let delivery = Delivery::start(spool, settings.webhook.clone(), Arc::clone(&server))?;
+    let service = Arc::new(Service::new(server, delivery, settings));
     if let Some(listener) = listener {
         let admin = Admin {
             service: Arc::clone(&service),
@@ -87,23 +88,27 @@ fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
     Ok((service, agones.transpose()?))
 }
 
-fn bind(settings: &Settings) -> io::Result<Server> {
+fn bind(settings: &Settings, ended: Vec<Tombstone>) -> io::Result<Server> {
     let mut secrets = settings.secrets.iter().cloned();
     let config = secrets.next().map_or_else(Config::open, Config::new);
     let config = secrets
         .fold(config, Config::secret)
-        .limits(settings.limits.clone());
+        .limits(settings.limits.clone())
+        .confirm_results(true);
     let config = settings.audience.iter().fold(config, Config::audience);
-    let builder = Server::builder(config).workers(settings.workers);
+    let builder = Server::builder(config)
+        .workers(settings.workers)
+        .remember(ended);
     match &settings.record {
         Some(directory) => builder.record(directory).bind(settings.listen),
         None => builder.bind(settings.listen),
     }
 }
 
-/// Returns when it is time to stop.
-fn watch(service: &Service, signals: &Signals) {
-    let mut interrupted = false;
+/// Returns when it is time to stop. A drain that `awaits_delivery` lasts while results are left,
+/// since no relay may ever start on this disk again.
+fn watch(service: &Service, signals: &Signals, awaits_delivery: bool) {
+    let (mut interrupted, mut is_full) = (false, false);
     let (mut wrong_keys, mut counted_at) = (0, Instant::now());
     while service.server.is_running() {
         if counted_at.elapsed() >= WRONG_KEY_INTERVAL {
@@ -120,11 +125,23 @@ fn watch(service: &Service, signals: &Signals) {
         }
         if service.is_draining() {
             let stats = service.server.stats();
-            if stats.draining && stats.matches == 0 {
+            let has_results = awaits_delivery && !service.delivery.is_done();
+            if stats.draining && stats.matches == 0 && !has_results {
                 return;
             } else if service.is_past_deadline() {
                 log::warn!(matches = stats.matches; "the drain's time is up");
                 return;
+            }
+        }
+        if service.delivery.spool.is_full() != is_full {
+            is_full = !is_full;
+            service.server.set_full(is_full);
+            if is_full {
+                log::error!(
+                    "the spool is full; new matches are refused until results are delivered"
+                );
+            } else {
+                log::info!("the spool has room again");
             }
         }
         report::events(service, WATCH_INTERVAL);

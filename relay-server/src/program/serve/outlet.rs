@@ -48,15 +48,6 @@ impl Outlet {
         self.lock().bytes
     }
 
-    /// The number of lines that have not been written.
-    pub(super) fn pending(&self) -> usize {
-        self.lock().lines.len()
-    }
-
-    pub(super) fn unwritten(&self) -> Vec<Arc<str>> {
-        self.lock().lines.iter().cloned().collect()
-    }
-
     /// Waits until all is written, for at most `patience`.
     pub(super) fn flush(&self, patience: Duration) {
         let busy = |queue: &mut Queue| !queue.lines.is_empty();

@@ -1,55 +1,149 @@
-//! The results on standard output.
+//! Writes results to standard output, each as one whole line, however long that takes.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
-use super::logger::UNDELIVERED;
-use super::outlet::Outlet;
+use crossbeam_channel::{Receiver, Sender};
 
-const MOST_PENDING_BYTES: usize = 64 << 20;
+use super::spool::{Entry, Recipient, Spool};
+
+const RETRY: Duration = Duration::from_millis(250);
+const RETRY_WHEN_BUSY: Duration = Duration::from_millis(10);
+/// The most lines that share one sync of a file.
+const BATCH: usize = 64;
+
+static WAS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Runs before Rust's runtime, which puts /dev/null in place of a closed standard output and so
+/// would have every result discarded as delivered.
+#[cfg(target_os = "linux")]
+#[allow(
+    unsafe_code,
+    reason = "the loader calls what this section lists, and this is a function"
+)]
+#[unsafe(link_section = ".init_array")]
+#[used]
+static NOTE_IF_CLOSED: extern "C" fn() = {
+    extern "C" fn note() {
+        WAS_CLOSED.store(duplicate_stdout().is_err(), Relaxed);
+    }
+    note
+};
+
+/// Whether the program was started without a standard output.
+pub(super) fn is_closed() -> bool {
+    WAS_CLOSED.load(Relaxed)
+}
 
 pub(super) struct Output {
-    outlet: Arc<Outlet>,
-    failures: Arc<AtomicUsize>,
+    /// The spool bounds it.
+    queue: Sender<Arc<Entry>>,
+    failures: Arc<AtomicU64>,
 }
 
 impl Output {
-    pub(super) fn start() -> io::Result<Self> {
-        let failures = Arc::<AtomicUsize>::default();
-        let count = Arc::clone(&failures);
-        let outlet = Outlet::start("results", move |line| {
-            if let Err(cause) = io::stdout().write_all(line.as_bytes()) {
-                count.fetch_add(1, Relaxed);
-                log_instead(line, &cause.to_string());
-            }
-        })?;
-        Ok(Self { outlet, failures })
+    pub(super) fn start(spool: &Arc<Spool>) -> io::Result<Self> {
+        let (queue, entries) = crossbeam_channel::unbounded();
+        let (failures, spool) = (Arc::default(), Arc::clone(spool));
+        let writer = Writer {
+            stream: duplicate_stdout()?,
+            failures: Arc::clone(&failures),
+        };
+        let thread = thread::Builder::new().name("output".into());
+        thread.spawn(move || writer.run(&entries, &spool))?;
+        Ok(Self { queue, failures })
     }
 
-    pub(super) fn send(&self, result: &str) {
-        self.outlet.push(result);
+    pub(super) fn send(&self, entry: Arc<Entry>) {
+        let _ = self.queue.send(entry);
     }
 
-    pub(super) fn pending(&self) -> usize {
-        self.outlet.pending()
-    }
-
-    pub(super) fn is_full(&self) -> bool {
-        self.outlet.backlog() >= MOST_PENDING_BYTES
-    }
-
-    /// Logs the results that still wait, and gives the number of all that were never written.
-    pub(super) fn abandon(&self) -> usize {
-        let unwritten = self.outlet.unwritten();
-        for line in &unwritten {
-            log_instead(line, "nobody reads it, and the relay is exiting");
-        }
-        unwritten.len() + self.failures.load(Relaxed)
+    pub(super) fn failures(&self) -> u64 {
+        self.failures.load(Relaxed)
     }
 }
 
-fn log_instead(line: &str, cause: &str) {
-    let result = line.trim_end();
-    log::error!(target: UNDELIVERED, result; "cannot write a result to standard output: {cause}");
+struct Writer {
+    stream: File,
+    failures: Arc<AtomicU64>,
+}
+
+impl Writer {
+    fn run(mut self, entries: &Receiver<Arc<Entry>>, spool: &Spool) {
+        let is_file = self.stream.metadata().is_ok_and(|about| about.is_file());
+        let mut written = Vec::new();
+        for entry in entries {
+            self.write_line(format!("{}\n", entry.json).as_bytes());
+            written.push(entry);
+            if is_file {
+                if !entries.is_empty() && written.len() < BATCH {
+                    continue;
+                }
+                // The spool's copy goes next, so this one should outlast a power cut.
+                let _ = self.stream.sync_data();
+            }
+            for entry in written.drain(..) {
+                spool.delivered(&entry, Recipient::Output);
+            }
+        }
+    }
+
+    fn write_line(&mut self, line: &[u8]) {
+        let (mut done, mut reported) = (0, false);
+        while done < line.len() {
+            match self.write(&line[done..]) {
+                Ok(count) => done += count,
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    thread::sleep(RETRY_WHEN_BUSY);
+                }
+                Err(cause) => {
+                    if done > 0 && self.take_back(done as u64).is_ok() {
+                        done = 0;
+                    }
+                    self.failures.fetch_add(1, Relaxed);
+                    if !std::mem::replace(&mut reported, true) {
+                        log::error!("results wait in the spool for standard output: {cause}");
+                    }
+                    thread::sleep(RETRY);
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if is_closed() {
+            return Err(io::Error::other(
+                "it is closed; redirect it, or give --webhook",
+            ));
+        }
+        match self.stream.write(bytes)? {
+            0 => Err(ErrorKind::WriteZero.into()),
+            count => Ok(count),
+        }
+    }
+
+    /// Cuts the beginning of a line off the end of a file, where it would spoil the next line.
+    fn take_back(&mut self, count: u64) -> io::Result<()> {
+        let end = self.stream.stream_position()?;
+        if end < count || end != self.stream.metadata()?.len() {
+            return Err(io::Error::other("another writer has changed the file"));
+        }
+        self.stream.set_len(end - count)?;
+        self.stream.seek(SeekFrom::Start(end - count)).map(drop)
+    }
+}
+
+/// Standard output without its buffer, which hides how much of a line was written.
+fn duplicate_stdout() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    handle.map(File::from)
 }

@@ -1,23 +1,17 @@
-//! Turns the relay's events into log lines, and its results into output and webhook calls.
+//! Turns the relay's events into log lines, and hands its results on.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use log::{error, info, warn};
 use relay_server::{Event, MatchResult};
 
 use super::service::{OUTCOMES, Service};
-use crate::text::one_line;
 
 /// Reports events for as long as `span`.
 pub(super) fn events(service: &Service, span: Duration) {
     let until = Instant::now() + span;
     while let Some(left) = until.checked_duration_since(Instant::now()) {
-        // Results then wait in the server, which takes fewer matches for them.
-        if service.output.is_full() {
-            return thread::sleep(left);
-        }
         match service.server.wait_event(left) {
             Some(event) => report(service, event),
             None => return,
@@ -45,7 +39,7 @@ pub(super) fn report(service: &Service, event: Event) {
         Event::Verdict {
             match_id, verdict, ..
         } => warn!("match" = match_id; "{verdict}"),
-        Event::Result(result) => publish(service, &result),
+        Event::Result(result) => publish(service, result),
         Event::Closed { match_id, .. } => info!("match" = match_id; "match closed"),
         Event::Refused {
             address, refusal, ..
@@ -77,15 +71,12 @@ pub(super) fn wrong_keys(service: &Service, known: u64) -> u64 {
     total
 }
 
-fn publish(service: &Service, result: &MatchResult) {
-    let (id, kind) = (result.id(), result.outcome.kind);
-    let line = one_line(&serde_json::to_string(result).expect("a result is plain data"));
-    if let Some(index) = OUTCOMES.iter().position(|known| *known == kind) {
+fn publish(service: &Service, result: MatchResult) {
+    if let Some(index) = OUTCOMES
+        .iter()
+        .position(|kind| *kind == result.outcome.kind)
+    {
         service.results[index].fetch_add(1, Relaxed);
     }
-    if let Some(webhook) = &service.webhook {
-        webhook.send(&id, &line);
-    }
-    service.output.send(&line);
-    info!("match" = result.match_id, id, status = kind.name(); "match ended");
+    service.delivery.deliver(result);
 }

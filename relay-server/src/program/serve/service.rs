@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use relay_server::{OutcomeKind, Server};
 
-use super::output::Output;
-use super::webhook::Webhook;
+use super::delivery::Delivery;
 use crate::settings::Settings;
 
 pub(super) const OUTCOMES: [OutcomeKind; 4] = [
@@ -18,12 +17,11 @@ pub(super) const OUTCOMES: [OutcomeKind; 4] = [
 ];
 
 pub(super) struct Service {
-    pub(super) server: Server,
+    pub(super) server: Arc<Server>,
     pub(super) open: bool,
-    pub(super) output: Output,
-    pub(super) webhook: Option<Arc<Webhook>>,
+    pub(super) delivery: Delivery,
     /// How many results there have been of each of [`OUTCOMES`].
-    pub(super) results: [AtomicU64; 3],
+    pub(super) results: [AtomicU64; OUTCOMES.len()],
     pub(super) match_limit: usize,
     drain_timeout: Duration,
     deadline: Mutex<Option<Instant>>,
@@ -31,17 +29,11 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) fn new(
-        server: Server,
-        output: Output,
-        webhook: Option<Arc<Webhook>>,
-        settings: &Settings,
-    ) -> Self {
+    pub(super) fn new(server: Arc<Server>, delivery: Delivery, settings: &Settings) -> Self {
         Self {
             server,
             open: settings.secrets.is_empty(),
-            output,
-            webhook,
+            delivery,
             results: Default::default(),
             match_limit: settings.limits.matches,
             drain_timeout: settings.drain_timeout,

@@ -2,17 +2,20 @@
 
 mod limits;
 mod sources;
+mod spool;
 pub(crate) mod value;
+mod webhook;
 
 use std::net::{Ipv6Addr, SocketAddr};
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use relay_server::{Limits, Secret};
 pub(crate) use sources::Flags;
 use sources::Sources;
-use ureq::http::Uri;
+pub(crate) use spool::SpoolSettings;
+pub(crate) use webhook::WebhookSettings;
 
 use crate::failure::{Failure, Result};
 use crate::files::{SecretFile, read_secret};
@@ -50,10 +53,11 @@ const KEYS: &[Key] = keys! {
     open: Shape::Switch, "Let anyone in without a ticket, for a LAN";
     workers: Shape::One("N"), "Threads that carry matches [default: one for each core]";
     record: Shape::One("DIR"), "Write a replay of each match into this directory";
+    spool: Shape::One("DIR"), "Keep results here until they are delivered [default: in the state folder]";
     admin: Shape::One("ADDR"), "The TCP address for metrics, health and control";
-    admin_token_file: Shape::One("FILE"), "The bearer token that allows drain, kick and end";
+    admin_token_file: Shape::One("FILE"), "The bearer token that allows /matches, drain, kick and end";
     webhook: Shape::One("URL"), "POST each result here";
-    webhook_secret_file: Shape::One("FILE"), "The secret that signs those requests";
+    webhook_secret_file: Shape::Many("FILE"), "A secret that signs those requests; repeat it to rotate";
     drain_timeout: Shape::One("DURATION"), "How long a drain lets matches finish [default: 10m]";
     agones: Shape::Switch, "Work with the Agones sidecar";
     log_format: Shape::One("text|json"), "The form of the log on standard error [default: text]";
@@ -69,14 +73,15 @@ pub(crate) struct Settings {
     pub(crate) record: Option<PathBuf>,
     pub(crate) admin: Option<SocketAddr>,
     pub(crate) admin_token: Option<Secret>,
-    pub(crate) webhook: Option<(Uri, Secret)>,
+    pub(crate) webhook: Option<WebhookSettings>,
+    pub(crate) spool: SpoolSettings,
     pub(crate) drain_timeout: Duration,
     /// The sidecar's port.
     pub(crate) agones: Option<u16>,
     pub(crate) json_logs: bool,
     pub(crate) log_filter: Option<String>,
     pub(crate) limits: Limits,
-    /// What was given and has no effect.
+    /// What was given and has no effect, and secrets that others can read.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -101,7 +106,8 @@ impl Settings {
             limits: limits::read(&sources)?,
             secrets: secrets(&sources, open)?,
             admin_token: secret(&sources, "admin_token_file")?,
-            webhook: webhook(&sources)?,
+            webhook: webhook::read(&sources)?,
+            spool: spool::read(&sources)?,
             warnings: warnings(&sources),
         })
     }
@@ -109,7 +115,11 @@ impl Settings {
 
 /// Reads `secret_file` alone, so that no other setting's trouble stops a rotation.
 pub(crate) fn read_secrets(flags: &Flags) -> Result<Vec<Secret>> {
-    secrets(&Sources::gather(flags)?, false)
+    let sources = Sources::gather(flags)?;
+    for warning in exposed_secrets(&sources) {
+        log::warn!("{warning}");
+    }
+    secrets(&sources, false)
 }
 
 fn warnings(sources: &Sources) -> Vec<String> {
@@ -124,7 +134,36 @@ fn warnings(sources: &Sources) -> Vec<String> {
     });
     let unknown = sources.unknown_variables.iter();
     let unknown = unknown.map(|name| format!("{name} is ignored: there is no such setting"));
-    idle.chain(unknown).collect()
+    idle.chain(unknown)
+        .chain(exposed_secrets(sources))
+        .collect()
+}
+
+/// A warning for each secret file that someone other than its owner can read.
+fn exposed_secrets(sources: &Sources) -> impl Iterator<Item = String> {
+    let files = [
+        sources.many("secret_file", |text, base| {
+            Ok(SecretFile::parse(text, base).path)
+        }),
+        sources.paths("admin_token_file"),
+        sources.paths("webhook_secret_file"),
+    ];
+    let files = files.into_iter().flatten().flatten();
+    files.filter(|path| others_can_read(path)).map(|path| {
+        let path = path.display();
+        format!("other users can read the secret file {path}; run `chmod 600` on it")
+    })
+}
+
+#[cfg(unix)]
+fn others_can_read(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().is_ok_and(|file| file.mode() & 0o044 != 0)
+}
+
+#[cfg(not(unix))]
+fn others_can_read(_: &Path) -> bool {
+    false
 }
 
 fn secret(sources: &Sources, key: &str) -> Result<Option<Secret>> {
@@ -140,7 +179,7 @@ fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
         return Err(sources.wrong("open", "an open relay takes no secret_file; give only one"));
     }
     if !open && files.is_empty() {
-        let cure = "give --secret-file (make one with `openssl rand -hex 32`), or --open for a LAN";
+        let cure = "give --secret-file (make one with `(umask 077; openssl rand -hex 32 > FILE)`), or --open for a LAN";
         return Err(Failure::Usage(cure.into()));
     }
     if (1..files.len()).any(|n| files[..n].iter().any(|earlier| earlier.id == files[n].id)) {
@@ -162,15 +201,6 @@ fn workers(sources: &Sources, open: bool) -> Result<usize> {
         Some(workers) if (1..=most).contains(&workers) => Ok(workers),
         Some(_) => Err(sources.wrong("workers", &format!("it must be from 1 to {most}"))),
     }
-}
-
-fn webhook(sources: &Sources) -> Result<Option<(Uri, Secret)>> {
-    let Some(url) = sources.one("webhook", value::url)? else {
-        return Ok(None);
-    };
-    let unsigned = || sources.wrong("webhook", "it needs a webhook_secret_file to sign with");
-    let secret = secret(sources, "webhook_secret_file")?.ok_or_else(unsigned)?;
-    Ok(Some((url, secret)))
 }
 
 fn agones(sources: &Sources, admin: Option<SocketAddr>) -> Result<Option<u16>> {

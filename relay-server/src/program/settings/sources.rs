@@ -121,7 +121,11 @@ impl Sources {
     }
 
     pub(super) fn path(&self, key: &str) -> Result<Option<PathBuf>> {
-        Ok(self.many(key, |text, base| Ok(base.join(text)))?.pop())
+        Ok(self.paths(key)?.pop())
+    }
+
+    pub(super) fn paths(&self, key: &str) -> Result<Vec<PathBuf>> {
+        self.many(key, |text, base| Ok(base.join(text)))
     }
 
     /// How the user wrote `key`, if at all.

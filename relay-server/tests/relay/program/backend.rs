@@ -18,24 +18,37 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn accept(backend: &TcpListener) -> Self {
         let (stream, _) = wait_for(|| backend.accept().ok());
+        Self::read(stream).expect("the request is cut")
+    }
+
+    pub(super) fn read(stream: TcpStream) -> Option<Self> {
         stream.set_nonblocking(false).unwrap();
         let mut reader = BufReader::new(&stream);
-        let lines = reader.by_ref().lines().skip(1).map(Result::unwrap);
+        let lines = reader.by_ref().lines().skip(1).map_while(Result::ok);
         let headers =
             lines.map_while(|line| line.split_once(": ").map(|(a, b)| (a.into(), b.into())));
         let headers: HashMap<String, String> = headers.collect();
-        let (len, mut body) = (headers["content-length"].parse().unwrap(), String::new());
-        reader.take(len).read_to_string(&mut body).unwrap();
-        Self {
+        let (len, mut body) = (
+            headers.get("content-length")?.parse().unwrap(),
+            String::new(),
+        );
+        reader.take(len).read_to_string(&mut body).ok()?;
+        (body.len() as u64 == len).then_some(Self {
             stream,
             headers,
             body,
-        }
+        })
     }
 
-    pub(super) fn answer(mut self, status: u16) {
-        let response =
-            format!("HTTP/1.1 {status} \r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    pub(super) fn answer(self, status: u16) {
+        self.answer_with(status, "");
+    }
+
+    /// Each of `headers` ends with its line break.
+    pub(super) fn answer_with(mut self, status: u16, headers: &str) {
+        let response = format!(
+            "HTTP/1.1 {status} \r\n{headers}content-length: 0\r\nconnection: close\r\n\r\n"
+        );
         self.stream.write_all(response.as_bytes()).unwrap();
     }
 }

@@ -67,9 +67,14 @@ fn a_config_file_with_every_key_still_works() {
 
 #[test]
 fn every_metric_and_every_json_key_is_kept() {
-    let mut relay = Home::new().serve("serve --secret-file secret --admin 127.0.0.1:0 --record .");
+    let mut relay = Home::new().serve(
+        "serve --secret-file secret --admin 127.0.0.1:0 --admin-token-file secret --record .",
+    );
     let mut duel = Players::duel(relay.address, "m");
-    assert_kept("matches", keys(&json(&relay.ask("GET /matches", None).1)));
+    assert_kept(
+        "matches",
+        keys(&json(&relay.ask("GET /matches", Some(SECRET)).1)),
+    );
     assert_kept("metrics", metrics(&relay));
     duel.finish();
     drop(duel);

@@ -1,13 +1,14 @@
 //! What stalls around the relay neither keeps it from exiting nor loses a result unnoticed.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::UdpSocket;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use super::backend::{Request, backend};
+use super::spool::{PARTIAL, SERVE, matches_in};
 use super::{Home, Reaped, Serving, json};
 use crate::players::{Players, wait_for};
 
@@ -21,7 +22,7 @@ fn stalled() -> (OwnedFd, UnixStream) {
 }
 
 /// Stops a relay that waits for its last results to be taken.
-fn interrupt(relay: &Serving) {
+pub(super) fn interrupt(relay: &Serving) {
     relay.signal("TERM");
     relay.home.logged("waiting for the last results");
     assert_eq!(relay.ask("GET /healthz", None).0, 200);
@@ -30,9 +31,8 @@ fn interrupt(relay: &Serving) {
 }
 
 #[test]
-fn output_that_nobody_reads_holds_up_no_webhook_and_ends_in_the_log() {
+fn output_that_nobody_reads_holds_up_no_webhook_and_is_written_at_the_next_start() {
     let ((backend, home, words), (out, _reader)) = (backend(), stalled());
-    let words = format!("{words} --log-format json");
     let mut relay = home.serve_with(&words, |command| command.stdout(out));
     let results = ["first", "second"].map(|id| {
         Players::duel(relay.address, id).finish();
@@ -43,10 +43,18 @@ fn output_that_nobody_reads_holds_up_no_webhook_and_ends_in_the_log() {
     });
     wait_for(|| (relay.metric("relay_output_pending") == 2.0).then_some(()));
     interrupt(&relay);
-    let log = relay.exited_with(1).err;
-    let logged = log.lines().map(json);
-    let logged = logged.filter_map(|line| line["result"].as_str().map(str::to_owned));
-    assert_eq!(logged.collect::<Vec<_>>(), results);
+    assert!(
+        relay
+            .exited_with(1)
+            .err
+            .contains("2 to standard output, 0 to the webhook")
+    );
+    let out = relay.kill().serve(&words).stop().out;
+    assert_eq!(out.lines().collect::<Vec<_>>(), results);
+    assert!(
+        backend.accept().is_err(),
+        "a delivered result was sent again"
+    );
 }
 
 #[test]
@@ -67,11 +75,12 @@ fn a_log_that_nobody_reads_holds_up_no_match_result_or_drain() {
 }
 
 #[test]
-fn every_result_that_the_webhook_never_took_is_named() {
+fn every_result_that_neither_the_webhook_nor_the_spool_took_is_logged() {
     // More than one statement of the log may write at once.
     const MATCHES: usize = 120;
     let (_backend, home, words) = backend();
-    let mut relay = home.serve(&words);
+    let mut relay = home.serve(&format!("{words} --log-format json"));
+    fs::create_dir(relay.home.path(PARTIAL)).unwrap();
     let join = |n| Players::join(&[relay.address], &format!("m{n}"), 1);
     for mut solo in (0..MATCHES).map(join) {
         solo.exchange();
@@ -80,10 +89,58 @@ fn every_result_that_the_webhook_never_took_is_named() {
     interrupt(&relay);
     let ran = relay.exited_with(1);
     assert_eq!(ran.out.lines().count(), MATCHES);
-    for result in ran.out.lines().map(json) {
-        let line = format!("the relay is exiting id={}", result["id"]);
-        assert!(ran.err.contains(&line), "{line}");
+    let logged = ran.err.lines().map(json);
+    let logged = logged.filter_map(|line| line["result"].as_str().map(str::to_owned));
+    assert!(logged.eq(ran.out.lines()));
+}
+
+#[test]
+fn output_that_does_not_wait_for_its_reader_loses_and_tears_nothing() {
+    let (out, mut reader) = stalled();
+    let out = UnixStream::from(out);
+    out.set_nonblocking(true).unwrap();
+    let mut relay = Home::new().serve_with(SERVE, |command| command.stdout(OwnedFd::from(out)));
+    for id in ["first", "second"] {
+        Players::duel(relay.address, id).finish();
     }
+    relay.await_metric("relay_output_pending", |count| count == 2.0);
+    relay.signal("TERM");
+    let mut text = String::new();
+    reader.read_to_string(&mut text).unwrap();
+    relay.exited();
+    assert_eq!(
+        matches_in(text.trim_start_matches('\0')),
+        ["first", "second"]
+    );
+}
+
+#[test]
+fn output_on_a_disk_that_fills_and_is_freed_loses_and_tears_nothing() {
+    // The limit counts blocks of 512 bytes, and leaves room for a part of a line.
+    const FILLED: usize = 128 * 512 - 100;
+    let home = Home::new().with("results", "\n".repeat(FILLED));
+    let mut relay = home.serve_after("ulimit -f 128; exec >>results", SERVE);
+    for id in ["first", "second"] {
+        Players::duel(relay.address, id).finish();
+    }
+    relay.await_metric("relay_output_failures_total", |count| count > 0.0);
+    assert_eq!(relay.metric("relay_output_pending"), 2.0);
+    let size = || relay.home.path("results").metadata().unwrap().len();
+    wait_for(|| (size() == FILLED as u64).then_some(()));
+    fs::write(relay.home.path("results"), "").unwrap();
+    relay.stop();
+    assert_eq!(matches_in(&relay.home.read("results")), ["first", "second"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn closed_output_keeps_its_results_for_the_next_start() {
+    let mut relay = Home::new().serve_after("exec >&-", SERVE);
+    Players::duel(relay.address, "kept").finish();
+    relay.await_metric("relay_output_failures_total", |count| count > 0.0);
+    interrupt(&relay);
+    relay.exited_with(1);
+    assert_eq!(matches_in(&relay.kill().serve(SERVE).stop().out), ["kept"]);
 }
 
 #[test]

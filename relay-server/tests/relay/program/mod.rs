@@ -5,12 +5,16 @@ mod backend;
 mod compatibility;
 mod exit;
 mod output;
+mod payouts;
 mod settings;
+mod spool;
 mod tools;
+mod webhook;
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
@@ -19,7 +23,10 @@ use tempfile::TempDir;
 
 use crate::players::{SECRET, wait_for};
 
-/// The directory that the program runs in. Its file `secret` holds [`SECRET`].
+const PROGRAM: &str = env!("CARGO_BIN_EXE_relay-server");
+
+/// The directory that the program runs in. Its file `secret` holds [`SECRET`], and
+/// `state` is the user's state folder.
 struct Home(TempDir);
 
 /// What a run of the program that has ended left behind.
@@ -44,6 +51,7 @@ impl Home {
     fn with(self, file: &str, contents: impl AsRef<[u8]>) -> Self {
         fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
         fs::write(self.path(file), contents).unwrap();
+        fs::set_permissions(self.path(file), fs::Permissions::from_mode(0o600)).unwrap();
         self
     }
 
@@ -59,10 +67,14 @@ impl Home {
 
     /// As in a shell, words such as `RELAY_OPEN=1` in front are variables.
     fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_relay-server"));
+        self.set_up(Command::new(PROGRAM), words)
+    }
+
+    fn set_up(&self, mut command: Command, words: &str) -> Command {
         command
             .env_clear()
             .current_dir(self.0.path())
+            .env("XDG_STATE_HOME", self.path("state"))
             .env("RELAY_LISTEN", "127.0.0.1:0");
         let mut words = words.split_whitespace().peekable();
         while let Some(variable) = words.next_if(|word| word.contains('=')) {
@@ -92,7 +104,19 @@ impl Home {
     }
 
     fn serve_with(self, words: &str, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Serving {
-        let child = Reaped(adjust(&mut self.command(words)).spawn().unwrap());
+        let child = adjust(&mut self.command(words)).spawn();
+        self.serving(Reaped(child.unwrap()))
+    }
+
+    /// Serves from a shell that has run `prelude`, such as `ulimit -n 64`.
+    fn serve_after(self, prelude: &str, words: &str) -> Serving {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!("{prelude}; exec \"$0\" \"$@\""), PROGRAM]);
+        let child = self.set_up(shell, words).spawn();
+        self.serving(Reaped(child.unwrap()))
+    }
+
+    fn serving(self, child: Reaped) -> Serving {
         Serving {
             address: self.listener("relay"),
             home: self,
@@ -149,6 +173,17 @@ impl Serving {
                 .unwrap()
                 .success()
         );
+    }
+
+    /// Sends SIGKILL, unless it has exited.
+    fn kill(self) -> Home {
+        drop(self.child);
+        self.home
+    }
+
+    #[track_caller]
+    fn await_metric(&self, series: &str, is_right: impl Fn(f64) -> bool) {
+        wait_for(|| is_right(self.metric(series)).then_some(()));
     }
 
     fn exited(&mut self) -> Ran {

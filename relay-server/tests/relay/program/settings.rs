@@ -1,5 +1,7 @@
 //! Flags, variables, the TOML file and secret files.
 
+use std::os::unix::fs::PermissionsExt;
+
 use relay_server::{RefusalKind, Secret};
 
 use super::Home;
@@ -93,6 +95,25 @@ fn a_setting_without_effect_is_warned_of_and_those_of_kubernetes_are_not() {
             "RELAY_SECRET is ignored: there is no such setting",
         ]
     );
+}
+
+#[test]
+fn each_secret_file_that_others_can_read_is_named() {
+    let home = Home::new()
+        .with("token", SECRET)
+        .with("hook", SECRET)
+        .with("v2", SECRET);
+    for (file, mode) in [("v2", 0o644), ("token", 0o640), ("hook", 0o604)] {
+        std::fs::set_permissions(home.path(file), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    let mut relay = home.serve(
+        "serve --secret-file secret --secret-file new=v2 --admin-token-file token \
+         --webhook-secret-file hook",
+    );
+    let log = relay.stop().err;
+    let named = log.split("can read the secret file ").skip(1);
+    let named: Vec<_> = named.filter_map(|rest| rest.split(';').next()).collect();
+    assert_eq!(named, ["v2", "token", "hook"]);
 }
 
 #[test]

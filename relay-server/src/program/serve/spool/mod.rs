@@ -1,0 +1,257 @@
+//! The spool: results that are not yet delivered, and the matches that have ended, on disk.
+
+mod backlog;
+mod disk;
+mod ended;
+mod folder;
+mod format;
+mod writer;
+
+use std::collections::HashSet;
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use backlog::Backlog;
+pub(super) use backlog::Counts;
+use ended::Ended;
+use folder::Folder;
+pub(super) use format::{Entry, Owed};
+use relay_server::{MatchResult, Tombstone};
+use writer::Writer;
+
+use super::logger::UNDELIVERED;
+use crate::settings::Settings;
+use crate::text::one_line;
+
+/// With this much undelivered, the relay takes no new match. That is 65,536 usual results.
+const FULL_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) enum Recipient {
+    Output,
+    Webhook,
+}
+
+pub(super) struct Spool {
+    state: Mutex<State>,
+    changed: Condvar,
+    path: PathBuf,
+    remembered_matches: usize,
+    failures: AtomicU64,
+    damaged: usize,
+}
+
+struct State {
+    backlog: Backlog,
+    is_writing: bool,
+    /// The number in the latest entry's name, which is the time in microseconds unless that is taken.
+    latest: u128,
+}
+
+/// A spool that has been read, and whose relay has yet to bind its port.
+pub(super) struct Opening {
+    folder: Folder,
+    ended: Ended,
+    found: Vec<(Arc<Entry>, Owed)>,
+    damaged: usize,
+    remembered_matches: usize,
+}
+
+impl Opening {
+    /// Also gives the matches that ended in earlier runs.
+    pub(super) fn read(settings: &Settings) -> io::Result<(Self, Vec<Tombstone>)> {
+        Self::try_read(settings).map_err(|cause| {
+            io::Error::other(format!(
+                "cannot use the spool {}: {cause}; make it writable for this user, with room to \
+                 spare, or name another place with --spool DIR",
+                settings.spool.directory.display()
+            ))
+        })
+    }
+
+    fn try_read(settings: &Settings) -> io::Result<(Self, Vec<Tombstone>)> {
+        let folder = Folder::claim(settings)?;
+        let (mut found, mut damaged) = (Vec::new(), 0);
+        for (path, name, owed) in folder.results()? {
+            match disk::read(&path)
+                .ok()
+                .and_then(|bytes| Entry::decode(&name, &bytes))
+            {
+                Some(entry) => found.push((Arc::new(entry), owed)),
+                None => {
+                    damaged += 1;
+                    log::error!(
+                        target: UNDELIVERED, path:% = path.display();
+                        "a result in the spool is damaged, or from a later release; it is left there"
+                    );
+                }
+            }
+        }
+        let remembered_matches = settings.limits.remembered_matches;
+        let mut ended = Ended::new(folder.path(), remembered_matches);
+        let known: HashSet<_> = ended.read()?.iter().map(Tombstone::to_bytes).collect();
+        let own = found.iter().map(|(entry, _)| entry.tombstone.clone());
+        ended.append(
+            &own.filter(|bytes| !known.contains(bytes))
+                .collect::<Vec<_>>(),
+        )?;
+        ended.compact()?;
+        let tombstones = ended.read()?;
+        Ok((
+            Self {
+                folder,
+                ended,
+                found,
+                damaged,
+                remembered_matches,
+            },
+            tombstones,
+        ))
+    }
+
+    /// Gives the spool, and the results that earlier runs left, oldest first.
+    #[allow(
+        clippy::type_complexity,
+        reason = "a pair, of which one is a list of pairs"
+    )]
+    pub(super) fn start(
+        mut self,
+        address: SocketAddr,
+    ) -> io::Result<(Arc<Spool>, Vec<(Arc<Entry>, Owed)>)> {
+        self.folder.note_address(address)?;
+        let mut backlog = Backlog::default();
+        for (entry, owed) in &self.found {
+            backlog.insert(Arc::clone(entry), *owed, Some(*owed));
+        }
+        let path = self.folder.path().to_owned();
+        log::info!(results = self.found.len(); "spool at {}", path.display());
+        let writer = Writer::new(path.clone(), self.ended);
+        let spool = Arc::new(Spool {
+            state: Mutex::new(State {
+                backlog,
+                is_writing: false,
+                latest: 0,
+            }),
+            changed: Condvar::new(),
+            path,
+            remembered_matches: self.remembered_matches,
+            failures: 0.into(),
+            damaged: self.damaged,
+        });
+        let (shared, folder) = (Arc::clone(&spool), self.folder);
+        thread::Builder::new().name("spool".into()).spawn(move || {
+            let _locked = folder;
+            writer.run(&shared);
+        })?;
+        Ok((spool, self.found))
+    }
+}
+
+impl Spool {
+    /// Has a result written, without waiting for that.
+    pub(super) fn store(&self, result: &MatchResult, owed: Owed) -> Arc<Entry> {
+        let json = one_line(&serde_json::to_string(result).expect("a result is plain data"));
+        let (id, tombstone) = (result.id(), result.tombstone().to_bytes());
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        let mut state = self.lock();
+        state.latest = now.as_micros().max(state.latest + 1);
+        state
+            .backlog
+            .bury(tombstone.clone(), self.remembered_matches);
+        let name = format!("{:017}-{id}", state.latest);
+        let entry = Arc::new(Entry {
+            name,
+            id,
+            json,
+            tombstone,
+        });
+        state.backlog.insert(Arc::clone(&entry), owed, None);
+        self.changed.notify_all();
+        entry
+    }
+
+    /// Waits until the disk has taken or refused `entry`, for at most `patience`.
+    pub(super) fn wait_for_disk(&self, entry: &Entry, patience: Duration) {
+        let is_tried = |state: &State| !state.backlog.is_untried(&entry.name);
+        if !is_tried(&self.wait_until(patience, is_tried)) {
+            self.failures.fetch_add(1, Relaxed);
+            log::error!(id = entry.id; "the spool's disk is slow or stuck, so a result is delivered from memory");
+        }
+    }
+
+    pub(super) fn delivered(&self, entry: &Entry, recipient: Recipient) {
+        self.lock().backlog.delivered(&entry.name, recipient);
+        self.changed.notify_all();
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        self.lock().backlog.counts()
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.counts().bytes >= FULL_BYTES
+    }
+
+    /// Whether the files are as they should be.
+    pub(super) fn is_settled(&self) -> bool {
+        let state = self.lock();
+        !state.is_writing && !state.backlog.has_work()
+    }
+
+    /// The writes that failed, or took too long.
+    pub(super) fn failures(&self) -> u64 {
+        self.failures.load(Relaxed)
+    }
+
+    /// The files of results that could not be read at the start.
+    pub(super) fn damaged(&self) -> usize {
+        self.damaged
+    }
+
+    /// Says what an exit leaves undelivered, and logs each result that is not on disk either.
+    pub(super) fn leftovers(&self) -> Option<String> {
+        let state = self.lock();
+        for entry in state.backlog.unwritten() {
+            log::error!(target: UNDELIVERED, result = entry.json; "a result is neither delivered nor in the spool");
+        }
+        let Counts {
+            output,
+            webhook,
+            unwritten,
+            ..
+        } = state.backlog.counts();
+        (output + webhook > 0).then(|| {
+            let lost = match unwritten {
+                0 => String::new(),
+                _ => format!(", but for {unwritten} that are only in this log"),
+            };
+            format!(
+                "results were not delivered: {output} to standard output, {webhook} to the \
+                 webhook; they wait in {} for the next start{lost}",
+                self.path.display()
+            )
+        })
+    }
+
+    fn wait_until(
+        &self,
+        patience: Duration,
+        is_ready: impl Fn(&State) -> bool,
+    ) -> MutexGuard<'_, State> {
+        let waited = self
+            .changed
+            .wait_timeout_while(self.lock(), patience, |state| !is_ready(state));
+        waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
