@@ -56,21 +56,31 @@ groups:
         annotations:
           summary: "Many matches diverge; suspect the game's latest build"
       - alert: RelayWebhookBehind
-        expr: min_over_time(relay_webhook_pending[10m]) > 0 and rate(relay_webhook_failures_total[10m]) > 0
+        expr: min_over_time(relay_webhook_pending[10m]) > 0 unless (rate(relay_webhook_delivered_total[10m]) > 0 and rate(relay_webhook_failures_total[10m]) == 0)
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "The backend does not take results"
-      - alert: RelayWebhookGaveUp
-        expr: increase(relay_webhook_abandoned_total[1h]) > 0
-        labels: {severity: page}
-        annotations:
-          summary: "Some results are only on the relay's standard output"
+          summary: "The backend does not take results; they wait in the spool"
       - alert: RelayOutputStalled
-        expr: min_over_time(relay_output_pending[5m]) > 0
+        expr: min_over_time(relay_output_pending[5m]) > 0 or increase(relay_output_failures_total[5m]) > 0
         labels: {severity: page}
         annotations:
-          summary: "Nothing reads the relay's standard output, where its results go"
+          summary: "The relay's standard output is unread, full or closed; results wait in the spool"
+      - alert: RelayCannotSpool
+        expr: increase(relay_spool_failures_total[5m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "The spool's disk is full or stuck; a crash would lose undelivered results"
+      - alert: RelaySpoolFull
+        expr: relay_spool_full == 1
+        labels: {severity: page}
+        annotations:
+          summary: "So many results are undelivered that the relay refuses new matches"
+      - alert: RelaySpoolDamaged
+        expr: relay_spool_damaged > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Some results in the spool cannot be read; the log of the start names their files"
       - alert: RelayCannotRecord
         expr: increase(relay_record_failures_total[15m]) > 0
         labels: {severity: warning}

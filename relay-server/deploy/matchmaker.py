@@ -1,18 +1,14 @@
 #!/usr/bin/env python3
 """The two things that a backend does: it signs tickets, and it takes in results.
 
-    pip install PyJWT
+    pip install PyJWT standardwebhooks
     matchmaker.py --secret-file ticket.secret --webhook-secret-file webhook.secret --relay HOST:PORT
 
 POST /join gives the next free seat's ticket. POST /results is the relay's webhook. A real backend
-would know its players, keep its results in a database, and let a result whose `majority` is true
-override one of the same `instance` whose `majority` is false.
+would know its players, and would store a result's id in the transaction that pays for it.
 """
 
 import argparse
-import base64
-import codecs
-import hmac
 import json
 import ssl
 import sys
@@ -20,24 +16,21 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from email.message import Message
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import jwt
+from standardwebhooks import Webhook, WebhookVerificationError
 
 TICKET_SECONDS = 120
-CLOCK_SKEW_SECONDS = 300
-LONGEST_BODY = 4 << 20
+LONGEST_BODY = 16 << 20
 SHORTEST_SECRET = 32
 
 
-def read_secret(path: str) -> bytes:
-    """Reads it as the relay does. With an empty one, anyone could sign a result."""
-    saved = Path(path).read_bytes()
-    wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    secret = saved.decode("utf-16" if wide else "utf-8-sig").strip().encode()
+def read_secret(path: str) -> str:
+    """With an empty one, anyone could sign a result."""
+    secret = Path(path).read_text("utf-8-sig").strip()
     if len(secret) < SHORTEST_SECRET or len(secret.splitlines()) > 1:
         raise argparse.ArgumentTypeError(
             f"it must hold one line of {SHORTEST_SECRET} bytes or more"
@@ -50,28 +43,20 @@ def free_seats(seats: int) -> Iterator[dict[str, object]]:
     while True:
         match = str(uuid.uuid4())
         for seat in range(seats):
-            # A minority must not be able to start the match, and so get a result, on its own.
-            yield {"match": match, "seats": seats, "seat": seat, "min_seats": seats // 2 + 1}
+            yield {"match": match, "seats": seats, "seat": seat}
 
 
-def sign_ticket(secret: bytes, kid: str | None, seat: dict[str, object], relays: list[str]) -> str:
+def sign_ticket(secret: str, kid: str | None, seat: dict[str, object], relays: list[str]) -> str:
     claims = {**seat, "relays": relays, "exp": int(time.time()) + TICKET_SECONDS}
     return jwt.encode(claims, secret, algorithm="HS256", headers={"kid": kid} if kid else None)
 
 
-def is_from_relay(secret: bytes, headers: Message, body: bytes) -> bool:
-    stamp = headers.get("webhook-timestamp", "")
-    if not stamp.isdecimal() or abs(time.time() - float(stamp)) > CLOCK_SKEW_SECONDS:
-        return False
-    signed = f"{headers['webhook-id']}.{stamp}.".encode() + body
-    expected = b"v1," + base64.b64encode(hmac.digest(secret, signed, "sha256"))
-    given = headers.get("webhook-signature", "").encode().split()
-    return any(hmac.compare_digest(signature, expected) for signature in given)
-
-
 def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
     seats = free_seats(options.seats)
-    seen: set[str] = set()
+    secret = options.webhook_secret_file
+    # The library decodes a str, and takes bytes as they are.
+    webhook = Webhook(secret if secret.startswith("whsec_") else secret.encode())
+    settled: set[str] = set()
     lock = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
@@ -89,14 +74,15 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
                 return self.answer(HTTPStatus.OK, ticket)
             if self.path != "/results":
                 return self.answer(HTTPStatus.NOT_FOUND, "there are /join and /results")
-            if not is_from_relay(options.webhook_secret_file, self.headers, body):
+            try:
+                result = webhook.verify(body, dict(self.headers))
+            except WebhookVerificationError:
                 return self.answer(HTTPStatus.UNAUTHORIZED, "bad signature")
-            # The relay repeats a result until it hears a 2xx, so one may come twice.
-            result = json.loads(body)
             with lock:
-                if result["id"] not in seen:
+                # `unknown` settles nothing, and any result may come more than once.
+                if result["status"] != "unknown" and result["id"] not in settled:
                     print(json.dumps(result), flush=True)
-                    seen.add(result["id"])
+                    settled.add(result["id"])
             return self.answer(HTTPStatus.OK, "ok")
 
         def answer(self, status: HTTPStatus, text: str) -> None:
@@ -111,7 +97,9 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Signs tickets, and prints each result once.")
+    parser = argparse.ArgumentParser(
+        description="Signs tickets, and prints each final result once."
+    )
     parser.add_argument("--secret-file", type=read_secret, required=True)
     parser.add_argument("--kid", help="the name that the relays have for that secret")
     parser.add_argument("--webhook-secret-file", type=read_secret, required=True)
