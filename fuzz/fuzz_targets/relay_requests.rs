@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use arbitrary::{Result, Unstructured};
 use frame_sync_fuzz::address;
 use frame_sync_proto::internal::{
-    Attach, Down, Entrance, Holder, Notice, Offer, Promise, Put, Reader, Replica, Request, route,
+    Attach, Down, Entrance, Holder, Notice, Offer, Promise, Put, Reader, Replica, Request, VERSION, route,
 };
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
 use fsp::{Channel, ConnectionId, Credentials, Endpoint, Key, MAX_DATAGRAM, Node};
@@ -90,7 +90,7 @@ impl Scene {
             .clients
             .connect(self.now, &[address(0)], &credentials)
             .ok();
-        self.request(peer, &Request::Hello { version: 1 });
+        self.request(peer, &Request::Hello { version: VERSION });
         let head = self.peers[peer].replica.as_ref().and_then(Replica::head);
         let offer = Offer {
             rank: 0,
@@ -98,6 +98,7 @@ impl Scene {
             planned: false,
             promised: None,
             head,
+            pass: None,
         };
         self.request(
             peer,
@@ -218,6 +219,7 @@ impl Scene {
                             chain: chain.tag(),
                             value,
                             can_donate: true,
+                            state: None,
                         },
                     );
                 }
