@@ -10,19 +10,20 @@ use sha2::Sha256;
 /// A random generator. Each draw replaces its key with an HMAC of it, so the state tells nothing
 /// of the seed or of earlier draws.
 pub struct Dice {
-    key: [u8; 32],
+    /// Boxed, so that moving the generator leaves no copy behind.
+    key: Box<[u8; 32]>,
 }
 
 impl Dice {
     pub fn new(seed: [u8; 32]) -> Self {
         Self {
-            key: derive(&seed, b"next key"),
+            key: derive(&seed, b"next key").into(),
         }
     }
 
     pub fn bytes(&mut self) -> [u8; 32] {
         let output = derive(&self.key, b"output");
-        self.key = derive(&self.key, b"next key");
+        *self.key = derive(&self.key, b"next key");
         output
     }
 
@@ -51,9 +52,11 @@ mod tests {
         let mut dice = Dice::new([1; 32]);
         let mut past = vec![[1; 32]];
         for _ in 0..8 {
-            past.extend([dice.key, dice.bytes()]);
-            let mut copy = Dice { key: dice.key };
-            assert!((0..16).all(|_| !past.contains(&copy.key) && !past.contains(&copy.bytes())));
+            past.extend([*dice.key, dice.bytes()]);
+            let mut copy = Dice {
+                key: dice.key.clone(),
+            };
+            assert!((0..16).all(|_| !past.contains(&*copy.key) && !past.contains(&copy.bytes())));
         }
     }
 }

@@ -136,7 +136,7 @@ impl Config {
     }
 
     /// How many handshakes a server computes each second; further clients wait their turn.
-    /// Default 1,000, which is about an eighth of a core.
+    /// Default 1,000, which is about a fifth of a core.
     pub fn handshake_rate(self, handshake_rate: u32) -> Self {
         Self {
             handshake_rate,

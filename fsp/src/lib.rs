@@ -44,7 +44,8 @@
 //!
 //! # let secret = [0; 32];
 //! let mut driver = Driver::bind("[::]:7000".parse()?)?;
-//! let mut server = Endpoint::server(Config::default(), fsp::random_seed()?, Key::from(secret))?;
+//! let key = Key::from(secret);
+//! let mut server = fsp::with_random_seed(|seed| Endpoint::server(Config::default(), seed, key))??;
 //! let mut message = Vec::new();
 //! loop {
 //!     driver.turn(&mut server, None)?;
@@ -120,7 +121,7 @@ pub use lane::MAX_DATAGRAM_MESSAGE;
 pub use node::{MAX_DATAGRAM, Node, Path, Transmit};
 pub use shell::{
     Connection, Driver, DriverStats, Handle, Incoming, Listener, NoRoute, OpenError, ProbeError,
-    ProbeReport, ResolveError, TransferError, Waker, probe, random_seed, resolve,
+    ProbeReport, ResolveError, TransferError, Waker, probe, random_seed, resolve, with_random_seed,
 };
 pub use stats::Stats;
 pub use wire::packet::{PROTOCOL_VERSION, ROUTE_OFFSET, route};

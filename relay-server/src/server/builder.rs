@@ -129,8 +129,9 @@ impl Builder {
         config.limits.remembered_matches = config.limits.remembered_matches.div_ceil(self.workers);
         let relay = |index| {
             let (now, wall) = (Instant::now(), SystemTime::now());
-            let mut relay = Relay::new(config.clone(), now, wall, fsp::random_seed()?)
-                .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
+            let mut relay =
+                fsp::with_random_seed(|seed| Relay::new(config.clone(), now, wall, seed))?
+                    .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
             let is_own = |ended: &&Tombstone| owner(route(ended.match_id()), self.workers) == index;
             relay.remember(self.tombstones.iter().filter(is_own).cloned());
             Ok(relay)

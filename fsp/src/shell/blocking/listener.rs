@@ -10,7 +10,7 @@ use crossbeam_channel::Receiver;
 use super::error::stopped;
 use super::switchboard::{Exchange, Line, UNWANTED, Unmet};
 use super::{Connection, OpenError};
-use crate::{Config, ConnectionId, Driver, Endpoint, Keys, random_seed};
+use crate::{Config, ConnectionId, Driver, Endpoint, Keys, with_random_seed};
 
 /// How many clients may wait to be accepted. More are refused.
 const BACKLOG: usize = 4096;
@@ -33,7 +33,7 @@ impl Listener {
         keys: impl Keys,
         config: Config,
     ) -> Result<Self, OpenError> {
-        let endpoint = Endpoint::server(config, random_seed()?, keys)?;
+        let endpoint = with_random_seed(|seed| Endpoint::server(config, seed, keys))??;
         let mut addresses = address.to_socket_addrs()?;
         let none = || io::Error::new(io::ErrorKind::InvalidInput, "no address to listen on");
         let driver = Driver::bind(addresses.next().ok_or_else(none)?).or_else(|error| {
