@@ -80,7 +80,7 @@ struct ParamOptions {
     /// How long the start waits for seats that are not ready [default: 60000]
     #[arg(long, value_name = "MS", value_parser = millis)]
     load_timeout_ms: Option<Duration>,
-    /// The fewest ready seats with which the match may start [default: 1]
+    /// The fewest ready seats with which the match may start [default: more than half]
     #[arg(long, value_name = "N")]
     min_seats: Option<usize>,
     /// Start only when the lowest ready seat says so
