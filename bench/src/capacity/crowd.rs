@@ -178,6 +178,7 @@ impl Crowd {
                 chain,
                 value: u64::from(u32::from_be_bytes(chain)) << 32,
                 can_donate: false,
+                state: None,
             };
             let progress = Request::Progress {
                 received: frame,
