@@ -21,6 +21,7 @@ mod side;
 mod spectators;
 mod threaded;
 mod tickets;
+mod versions;
 mod vouching;
 
 use std::ops::Range;

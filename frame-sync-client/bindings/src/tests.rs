@@ -56,6 +56,40 @@ fn step_where(client: &mut FscClient, wanted: impl Fn(&FscTask) -> bool) -> FscT
 }
 
 #[test]
+fn what_a_client_accepted_is_delivered_although_it_is_freed_at_once() {
+    use relay_server::{Claims, Event, Role, Secret, Server};
+    use std::time::{Duration, SystemTime};
+
+    let secret = Secret::from_text(&"s".repeat(32)).unwrap();
+    let config = relay_server::Config::new(secret.clone());
+    let server = Server::bind(([127, 0, 0, 1], 0).into(), config).unwrap();
+    let (patience, relays) = (Duration::from_secs(60), [server.local_addr().to_string()]);
+    let (params, expires) = (Params::new("m", 1), SystemTime::now() + patience);
+    let ticket = Claims::new(params, Role::Player(Seat(0)), relays, expires).sign(&secret);
+    let ticket = std::ffi::CString::new(ticket.unwrap().as_str()).unwrap();
+    let mut made = MaybeUninit::uninit();
+    // SAFETY: the ticket ends with a zero, the bytes have those lengths, and the join has put a
+    // boxed client into `made`.
+    unsafe {
+        let joined = client::fsc_client_join(ticket.as_ptr(), None, Some(&mut made));
+        assert_eq!(joined, FscStatus::Ok);
+        let mut client = Box::from_raw(made.assume_init());
+        for _ in 0..300 {
+            let sent = fsc_client_send(Some(&mut client), b"go".as_ptr(), 2, None);
+            assert_eq!(sent, FscStatus::Ok);
+        }
+        let finished = send::fsc_client_finish(Some(&mut client), b"won".as_ptr(), 3);
+        assert_eq!(finished, FscStatus::Ok);
+        fsc_client_free(Some(client));
+    }
+    loop {
+        if let Event::Result(result) = server.wait_event(patience).expect("no result came") {
+            return assert_eq!(result.outcome.result.as_deref(), Some(&b"won"[..]));
+        }
+    }
+}
+
+#[test]
 fn a_panic_becomes_an_error_and_retires_its_client() {
     let mut client = offline();
     let status = with(Some(&mut client), |_| panic!("out of {}", "range"));
