@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::Read;
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use fsp::Key;
@@ -9,6 +11,8 @@ use sha2::{Digest, Sha256};
 
 use crate::Result;
 
+/// Makes a key file that only its owner can read.
+pub(crate) const RECIPE: &str = "(umask 077; openssl rand -hex 32 > FILE)";
 const SHORTEST: usize = 32;
 const LONGEST: usize = 64 << 10;
 
@@ -18,9 +22,12 @@ pub(crate) fn read(path: &Path) -> Result<Key> {
     File::open(path)
         .and_then(|file| file.take(LONGEST as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read the key file {path:?}: {error}"))?;
-    let secret = secret(&bytes).map_err(|problem| {
-        format!("the key file {path:?} {problem}; make one with `openssl rand -hex 32`")
-    })?;
+    let secret = secret(&bytes)
+        .map_err(|problem| format!("the key file {path:?} {problem}; make one with `{RECIPE}`"))?;
+    #[cfg(unix)]
+    if (path.metadata()).is_ok_and(|file| file.is_file() && file.mode() & 0o044 != 0) {
+        log::warn!("other users can read the key file {path:?}; `chmod 600` keeps them out");
+    }
     Ok(Key::from(<[u8; 32]>::from(Sha256::digest(secret))))
 }
 

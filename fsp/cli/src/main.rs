@@ -69,7 +69,8 @@ fn main() -> ExitCode {
         Command::Listen { address, options } if options.exposes(address) => {
             let message = format!(
                 "anyone who reaches {address} could be the peer; give --key-file F (make one with \
-                 `openssl rand -hex 32`), or --no-key if that is meant"
+                 `{}`), or --no-key if that is meant",
+                key_file::RECIPE
             );
             Arguments::command()
                 .error(ErrorKind::MissingRequiredArgument, message)

@@ -67,6 +67,21 @@ fn only_the_right_key_gets_in_however_its_file_was_saved() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_key_file_that_others_can_read_is_named() {
+    use std::os::unix::fs::PermissionsExt;
+    let path = key_file("shared", SECRET);
+    // The tool cannot bind this address, and so ends once it has read the key.
+    let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let taken = socket.local_addr().unwrap().to_string();
+    for (mode, is_named) in [(0o600, false), (0o640, true), (0o604, true)] {
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        let exit = Tool::start(&["listen", &taken, "--key-file", &path]).wait();
+        assert_eq!(exit.log.contains("shared.key"), is_named, "{}", exit.log);
+    }
+}
+
+#[test]
 fn a_bad_key_file_says_what_is_wrong() {
     let run = |key: &str| Tool::start(&["listen", "127.0.0.1:0", "--key-file", key]).wait();
     run(&key_file("short", "hunter2\n")).says(1, "has 7 bytes of text but needs 32");
