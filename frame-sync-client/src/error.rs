@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use frame_sync_proto::{Frame, Refusal, TicketError};
 
-use crate::engine::EventOrder;
+/// What is wrong with a forged frame.
+pub(crate) const FORGERY: &str =
+    "the match has no player or is over, or a seat joins twice or acts without being in it";
 
 /// Why a client could not join its match, or lost it. The `Display` form can be shown to the player.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,7 +35,7 @@ pub enum Error {
     #[error("the start of the match is no longer kept, and there is no snapshot to join from")]
     HistoryLost,
     /// The replay has what no match can, such as a seat that joins twice.
-    #[error("frame {frame} of the replay is forged: {}", EventOrder::BREACH)]
+    #[error("frame {frame} of the replay is forged: {FORGERY}")]
     #[non_exhaustive]
     Forged {
         /// The first such frame.

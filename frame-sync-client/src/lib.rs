@@ -69,12 +69,18 @@ mod disk;
 mod engine;
 mod error;
 mod event;
+mod event_order;
 mod executor;
+mod feed;
+mod held;
+mod inbox;
 #[cfg(feature = "lan")]
 pub mod lan;
 mod pace;
 mod rerun;
+mod seats;
 mod session;
+mod snapshot;
 mod source;
 mod stats;
 mod step;

@@ -1,6 +1,6 @@
 //! What an update did, and how smoothly the match has run.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::Frame;
 
@@ -84,17 +84,5 @@ impl Stats {
     /// The mean time from a frame's arrival to its first step.
     pub fn mean_wait(&self) -> Duration {
         self.total_wait.div_f64(self.waited_frames.max(1) as f64)
-    }
-
-    pub(crate) fn note_wait(&mut self, arrived: Instant, now: Instant) {
-        self.wait = now.saturating_duration_since(arrived);
-        self.total_wait += self.wait;
-        self.waited_frames += 1;
-    }
-
-    pub(crate) fn note_update(&mut self, stalled: bool, was_stalled: bool) {
-        self.updates += 1;
-        self.stalled_updates += u64::from(stalled);
-        self.stalls += u64::from(stalled && !was_stalled);
     }
 }

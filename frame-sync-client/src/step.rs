@@ -5,7 +5,7 @@ use std::time::Duration;
 use frame_sync_proto::internal::{Entry, entries};
 use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Seat, SeatSet};
 
-use crate::engine::Seats;
+use crate::seats::Seats;
 
 /// All from which a game may build its initial state.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,8 +7,9 @@ mod writer;
 use std::time::Duration;
 
 use frame_sync_proto::internal::{Log, Position, Setup};
-use frame_sync_proto::{Frame, Params, Seat};
+use frame_sync_proto::{Frame, Params, Role, Seat};
 
+use crate::engine::Output;
 use crate::source::Source;
 use crate::{Config, Error, Event};
 use writer::{Record, Writer};
@@ -17,13 +18,6 @@ use writer::{Record, Writer};
 const BATCH: usize = 1024;
 /// A relay removes a seat that keeps diverging, but that is not relied on to spare the disk.
 const MAX_DUMPS: u32 = 32;
-
-/// Which state of a desync.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
-    Own,
-    Agreed,
-}
 
 pub(crate) struct Recorder {
     writer: Writer,
@@ -58,16 +52,52 @@ impl Recorder {
         }))
     }
 
-    /// Records a batch of the frames that are new, and tells whether there may be more.
-    pub(crate) fn follow(&mut self, source: &mut dyn Source) -> bool {
-        let mut more = false;
-        if self.recording && !self.writer.is_behind() {
-            source.with_log(&mut |setup, log| more = self.copy(setup, log));
-            self.writer.flush();
+    /// Records what the engine has returned, for the run of the match that has `setup`.
+    pub(crate) fn handle(&mut self, output: &Output, setup: &Setup, source: &Source) {
+        match *output {
+            Output::StateReplaced => self.tainted = true,
+            Output::Finished { .. } => self.follow(source),
+            Output::Checksum { frame, voucher, .. } => {
+                self.follow(source);
+                if self.is_writing() {
+                    self.writer.push(Record::Checksum(frame, voucher.checksum));
+                }
+            }
+            Output::Saved {
+                frame,
+                ref contents,
+            } if self.wants_snapshot(setup.params(), frame) => {
+                self.writer.push(Record::Snapshot(frame, contents));
+            }
+            Output::Dump {
+                frame,
+                agreed,
+                ref state,
+            } => {
+                // The agreed state is of use only beside this client's own.
+                let has_own = std::mem::replace(&mut self.half_dumped, !agreed);
+                if (!agreed || has_own) && self.dumps < MAX_DUMPS {
+                    self.dumps += 1;
+                    let seat = source.role().and_then(Role::seat).unwrap_or(Seat(0));
+                    let side = if agreed { "agreed" } else { "own" };
+                    let name = format!("{}-frame{frame}-seat{seat}-{side}.state", setup.instance());
+                    self.writer.push(Record::Dump(frame, &name, state));
+                    self.writer.flush();
+                }
+            }
+            _ => {}
         }
-        more
     }
 
+    /// Records a batch of the frames that are new.
+    fn follow(&mut self, source: &Source) {
+        if self.recording && !self.writer.is_behind() {
+            source.with_log(|setup, log| self.copy(setup, log));
+            self.writer.flush();
+        }
+    }
+
+    /// Hands a batch of frames to the writer, and tells whether there are more.
     fn copy(&mut self, setup: &Setup, log: &Log) -> bool {
         let continued = self.written.filter(|written| log.passes(*written));
         let restart = log.is_whole() && (continued.is_none() || self.tainted);
@@ -90,19 +120,8 @@ impl Recorder {
         next < log.end().next
     }
 
-    /// The game's state has been replaced, so the file is written anew.
-    pub(crate) fn start_over(&mut self) {
-        self.tainted = true;
-    }
-
     fn is_writing(&self) -> bool {
         self.recording && self.written.is_some() && !self.stranded && !self.writer.is_behind()
-    }
-
-    pub(crate) fn checksum(&mut self, frame: Frame, checksum: u64) {
-        if self.is_writing() {
-            self.writer.push(Record::Checksum(frame, checksum));
-        }
     }
 
     /// Snapshots are of checksum frames, so that a viewer can check them.
@@ -115,38 +134,12 @@ impl Recorder {
         })
     }
 
-    pub(crate) fn snapshot(&mut self, frame: Frame, contents: &[u8]) {
-        self.writer.push(Record::Snapshot(frame, contents));
-    }
-
-    pub(crate) fn dump(
-        &mut self,
-        setup: &Setup,
-        seat: Option<Seat>,
-        frame: Frame,
-        side: Side,
-        state: &[u8],
-    ) {
-        let was_half = std::mem::replace(&mut self.half_dumped, side == Side::Own);
-        if (side == Side::Own || was_half) && self.dumps < MAX_DUMPS {
-            self.dumps += 1;
-            let (instance, seat) = (setup.instance(), seat.unwrap_or(Seat(0)));
-            let side = if side == Side::Own { "own" } else { "agreed" };
-            let name = format!("{instance}-frame{frame}-seat{seat}-{side}.state");
-            self.writer.push(Record::Dump(frame, &name, state));
-            self.writer.flush();
-        }
-    }
-
     /// Records the rest of the log and closes the file. Later calls do nothing.
-    pub(crate) fn finish(&mut self, source: &mut dyn Source, result: Option<&[u8]>) {
+    pub(crate) fn finish(&mut self, source: &Source, result: Option<&[u8]>) {
         if !std::mem::take(&mut self.recording) {
             return;
         }
-        let mut more = true;
-        while std::mem::take(&mut more) {
-            source.with_log(&mut |setup, log| more = self.copy(setup, log));
-        }
+        while source.with_log(|setup, log| self.copy(setup, log)) == Some(true) {}
         if self.stranded {
             self.writer.push(Record::Stranded);
         } else if self.written.is_some() {

@@ -13,7 +13,7 @@ use frame_sync_proto::Frame;
 use frame_sync_proto::internal::{Malformed, Put, Reader, ReplayEncoder, Setup, Wire};
 
 use super::files;
-use crate::engine::snapshot;
+use crate::snapshot;
 use crate::{Error, Event};
 
 /// With this much unwritten, frames wait in the log and snapshots are left out.

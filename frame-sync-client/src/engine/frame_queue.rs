@@ -119,14 +119,13 @@ impl FrameQueue {
         self.frames.front()?.arrived
     }
 
-    /// The next step has been run. If it was its frame's last, gives that frame and its hash.
-    pub(crate) fn advance(&mut self) -> Option<(Frame, Chain)> {
-        let frame = self.front();
+    /// The next step has been run. If it was its frame's last, gives the log's hash after the frame.
+    pub(crate) fn advance(&mut self) -> Option<Chain> {
         self.next += 1;
         let done = self
             .begins_frame(self.next)
             .then(|| self.frames.pop_front())??;
-        Some((frame, done.chain))
+        Some(done.chain)
     }
 
     /// Empties the queue. `frame` comes next.

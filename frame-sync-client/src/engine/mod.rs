@@ -1,83 +1,75 @@
-//! Runs a match on the game's thread, as a series of tasks that the game pulls.
+//! Turns a match's frames into the tasks that a game does. It knows no source, file or socket.
 //!
-//! An update takes in frames (`intake`), asks the FrameBuffer how many steps are due, and then
-//! `plan` picks one job after another: undo the prediction, take a snapshot, run the confirmed
-//! steps, predict anew. `answers` acts on what the game made of each.
+//! A source [feeds](Engine::feed) it. An update then runs the confirmed steps that are due, tries
+//! any snapshot that was offered, and predicts. What others must act on comes back as [`Output`].
 
-mod answers;
-mod event_order;
 mod frame_queue;
-mod intake;
+mod meter;
+mod offer;
+mod output;
 mod pending;
-mod plan;
 mod prediction;
-mod report;
-mod seats;
-pub(crate) mod snapshot;
+mod saves;
+mod timeline;
+mod update;
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Order, SaveOrder, SavePurpose};
-use frame_sync_proto::{Frame, Params, Seat};
+use frame_sync_proto::internal::{Chain, Digest, SavePurpose, Setup, Voucher};
+use frame_sync_proto::{Frame, Seat};
 
-use crate::disk::Recorder;
-use crate::source::Source;
-use crate::{CommandId, Config, Progress, Start, Stats, Step, Task};
-pub(crate) use event_order::EventOrder;
-pub(crate) use frame_queue::FrameQueue;
-pub(crate) use intake::{Clock, Intake, Offer, Proof};
+use crate::feed::Feed;
+use crate::seats::Seats;
+use crate::{Buffer, Config, Progress, Start, Stats, Step, Task, snapshot};
+use frame_queue::FrameQueue;
+use meter::Meter;
+use offer::{Offer, Trial};
+pub(crate) use output::Output;
 pub(crate) use pending::Pending;
-use prediction::Prediction;
-pub(crate) use seats::Seats;
-use snapshot::Snapshot;
+use prediction::{Action, Prediction};
+use saves::Saves;
+use timeline::Timeline;
+pub(crate) use update::Update;
 
-/// A match without a relay waits for a game that stops updating for longer than this.
-const LONGEST_UPDATE: Duration = Duration::from_millis(500);
+/// How long after a disputed frame all clients dump their states. None has got there by the verdict.
 const DISPUTE_DUMP_DELAY: Duration = Duration::from_secs(4);
 
-/// A task, and what it is for.
+/// Where an update stands.
+#[derive(Debug)]
+enum Phase {
+    /// No update is under way.
+    Idle,
+    /// Running the confirmed steps that are due.
+    Confirming,
+    /// The source has been asked for frames.
+    Refilling,
+    /// The game is loading an offered snapshot, or being put back after a bad one.
+    Trying(Box<Trial>),
+    /// Running ahead of the confirmed state.
+    Predicting,
+}
+
+/// A [`Task`], and what it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Job {
     Start,
     Step,
     Predict,
     /// Hash the state after a frame.
-    Check(Frame, Chain),
+    Checksum(Frame, Chain),
     /// Save the state after a frame, for its digest to stand in for the checksum that the game lacks.
-    Vouch(Frame, Chain),
+    Digest(Frame, Chain),
     /// Save the state after a frame, for whoever ordered it.
-    Give(Frame),
+    Save(Frame),
     /// Save the confirmed state, to come back to.
-    Keep,
+    Backup,
     /// Come back to it.
     Restore,
     StartOffered,
     LoadOffered,
     CheckOffered,
-}
-
-/// The update under way.
-#[derive(Debug)]
-struct Update {
-    now: Instant,
-    elapsed: Duration,
-    /// The confirmed steps still to run.
-    due: u64,
-    /// When catching up must stop, and how many steps are run regardless.
-    budget: Option<(Instant, u32)>,
-    /// The confirmed steps are over.
-    predicting: bool,
-    steps: u32,
-    predicted_steps: u32,
-}
-
-/// A snapshot on trial.
-#[derive(Debug)]
-struct Trial {
-    frame: Frame,
-    proof: Proof,
-    snapshot: Snapshot,
 }
 
 /// Where the game writes its answers.
@@ -86,219 +78,124 @@ struct Answers {
     checksum: Option<u64>,
     loaded: bool,
     saved: Vec<u8>,
+    backup: Vec<u8>,
 }
 
 pub(crate) struct Engine {
-    pub(crate) source: Box<dyn Source>,
-    pub(crate) recorder: Option<Recorder>,
-    pub(crate) pending: Pending,
-    pub(crate) config: Config,
-    pub(crate) stats: Stats,
-    pub(crate) progress: Progress,
-    intake: Option<Intake>,
+    setup: Setup,
+    buffer: Buffer,
+    max_state: usize,
+    timeline: Timeline,
+    saves: Saves,
+    offer: Option<Offer>,
+    prediction: Prediction,
+    meter: Meter,
     /// What the game's state was built from; `None` while it has none.
     start: Option<Start>,
     seats: Seats,
-    snapshots: bool,
-    /// The game's confirmed state, if `is_kept`.
-    kept: Vec<u8>,
-    is_kept: bool,
-    refilled: bool,
-    dispute_dumped: bool,
-    prediction: Prediction,
-    trial: Option<Trial>,
-    update: Option<Update>,
-    last_update: Option<Instant>,
-    meter: report::Meter,
-    job: Option<Job>,
+    /// Whether the backup in `answers` is of the present confirmed state.
+    backed_up: bool,
+    phase: Phase,
+    /// The update under way or the last one, and the confirmed steps that it has yet to run.
+    update: Update,
+    due: u64,
+    /// The game's present job, and those that must follow it.
     jobs: VecDeque<Job>,
     answers: Answers,
+    outputs: VecDeque<Output>,
 }
 
 impl Engine {
-    pub(crate) fn new(source: Box<dyn Source>, recorder: Option<Recorder>, config: Config) -> Self {
+    pub(crate) fn new(setup: Setup, config: &Config, update: Update) -> Self {
         Self {
-            source,
-            recorder,
-            pending: Pending::default(),
-            config,
-            stats: Stats::default(),
-            progress: Progress::default(),
-            intake: None,
+            timeline: Timeline::new(setup.params(), config.buffer, update.now),
+            setup,
+            buffer: config.buffer,
+            max_state: config.max_state,
+            saves: Saves::new(config.dump_dir.is_some()),
+            offer: None,
+            prediction: Prediction::default(),
+            meter: Meter::default(),
             start: None,
             seats: Seats::default(),
-            snapshots: false,
-            kept: Vec::new(),
-            is_kept: false,
-            refilled: false,
-            dispute_dumped: false,
-            prediction: Prediction::default(),
-            trial: None,
-            update: None,
-            last_update: None,
-            meter: report::Meter::default(),
-            job: None,
+            backed_up: false,
+            phase: Phase::Idle,
+            update,
+            due: 0,
             jobs: VecDeque::new(),
             answers: Answers::default(),
+            outputs: VecDeque::new(),
         }
     }
 
-    pub(crate) fn is_updating(&self) -> bool {
-        self.update.is_some()
+    /// Begins another run of the match, between two updates. The statistics go on.
+    pub(crate) fn reset(&mut self, setup: Setup, now: Instant) {
+        self.timeline = Timeline::new(setup.params(), self.buffer, now);
+        (self.setup, self.offer) = (setup, None);
+        self.saves.clear();
+        self.replace_state(None);
     }
 
-    /// Whether frames have come in the middle of the update, and with them commands' outcomes.
-    pub(crate) fn take_refilled(&mut self) -> bool {
-        std::mem::take(&mut self.refilled)
-    }
-
-    pub(crate) fn params(&self) -> Option<&Params> {
-        Some(self.intake.as_ref()?.setup.params())
-    }
-
-    /// Nobody is repaired after a dispute, so each client dumps its own state, at a frame that all
-    /// derive alike and that none has run by the time of the verdict.
-    pub(crate) fn dump_dispute(&mut self, disputed: Frame) {
-        if let Some(intake) = &mut self.intake
-            && !std::mem::replace(&mut self.dispute_dumped, true)
-        {
-            let frame = Frame(
-                disputed
-                    .0
-                    .saturating_add(intake.setup.params().frames_in(DISPUTE_DUMP_DELAY)),
-            );
-            intake.saves.push(SaveOrder {
-                frame,
-                purpose: SavePurpose::Dump,
-            });
-        }
-    }
-
-    pub(crate) fn finish_recording(&mut self, result: Option<&[u8]>) {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.finish(self.source.as_mut(), result);
-        }
-    }
-
-    pub(crate) fn last_update(&self) -> Option<Instant> {
-        self.last_update
-    }
-
-    pub(crate) fn set_snapshots(&mut self, supported: bool) {
-        if std::mem::replace(&mut self.snapshots, supported) != supported
-            || self.last_update.is_none()
-        {
-            self.source.set_snapshots(supported);
-        }
-    }
-
-    /// Takes in the source's frames, which may be those of a new run of the match.
-    pub(crate) fn fill(&mut self, now: Instant) {
-        if let Some(setup) = self
-            .source
-            .new_setup(self.intake.as_ref().map(|intake| &intake.setup))
-        {
-            let dumps = self.config.dump_dir.is_some();
-            self.intake = Some(Intake::new(setup, self.config.buffer, dumps, now));
-            self.forget_state();
-        }
-        if let Some(intake) = &mut self.intake {
-            self.source.fill(intake);
-            if std::mem::take(&mut intake.restarted) {
-                self.forget_state();
+    pub(crate) fn feed(&mut self, feed: Feed<'_>) {
+        match feed {
+            Feed::Frame {
+                number,
+                body,
+                chain,
+                arrived,
+            } => self.timeline.push(number, body, chain, arrived),
+            Feed::Restart => {
+                self.timeline.jump_to(Frame(0));
+                self.replace_state(None);
             }
+            Feed::Snapshot {
+                frame,
+                proof,
+                bytes,
+            } => {
+                let bytes = bytes.to_vec();
+                self.offer = Some(Offer {
+                    frame,
+                    proof,
+                    bytes,
+                });
+            }
+            Feed::Save(order) => self.saves.order(order),
+            Feed::Status(status) => self.timeline.set_status(status),
         }
     }
 
-    fn forget_state(&mut self) {
-        self.start = None;
-        self.on_state_replaced();
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.setup
     }
 
-    fn on_state_replaced(&mut self) {
-        self.is_kept = false;
-        self.prediction.undone();
-        self.prediction.stop();
-        if let Some(recorder) = &mut self.recorder {
-            recorder.start_over();
+    pub(crate) fn queue(&self) -> &FrameQueue {
+        self.timeline.queue()
+    }
+
+    /// Whether a snapshot waits to be tried.
+    pub(crate) fn has_offer(&self) -> bool {
+        self.offer.is_some()
+    }
+
+    /// The frame at which this client's own state must be dumped before the offer replaces it.
+    pub(crate) fn dump_before_offer(&self) -> Option<Frame> {
+        self.saves
+            .dump_within(self.queue().front()..=self.offer.as_ref()?.frame)
+    }
+
+    /// Nobody is repaired after a dispute, so each client dumps its own state of one later frame.
+    pub(crate) fn dump_dispute(&mut self, disputed: Frame) {
+        let delay = self.setup.params().frames_in(DISPUTE_DUMP_DELAY);
+        self.saves
+            .order_dispute_dump(Frame(disputed.0.saturating_add(delay)));
+    }
+
+    /// Has the game save its state after `frame`, whose last step it has just run.
+    pub(crate) fn save(&mut self, frame: Frame) {
+        if self.update.snapshots && !self.jobs.contains(&Job::Save(frame)) {
+            self.jobs.push_back(Job::Save(frame));
         }
-    }
-
-    /// Begins an update, after [`fill`](Self::fill). It is `timed` if `now` is the real time.
-    pub(crate) fn begin(&mut self, now: Instant, timed: bool) {
-        let last = self.last_update.unwrap_or(now);
-        let (now, elapsed) = (now.max(last), now.saturating_duration_since(last));
-        self.last_update = Some(now);
-        let (due, step) = match &mut self.intake {
-            Some(intake) => (due_steps(intake, now, elapsed), intake.step()),
-            None => (0, LONGEST_UPDATE),
-        };
-        let normal = elapsed
-            .min(LONGEST_UPDATE / 2)
-            .div_duration_f32(step)
-            .ceil() as u32;
-        self.update = Some(Update {
-            now,
-            elapsed,
-            due,
-            budget: timed.then(|| (now + self.config.time_budget, normal + 1)),
-            predicting: false,
-            steps: 0,
-            predicted_steps: 0,
-        });
-    }
-
-    /// Takes the last task as done and moves on. False if that ends the update.
-    pub(crate) fn advance(&mut self) -> bool {
-        if let Some(job) = self.job.take() {
-            self.settle(job);
-        }
-        self.job = self.jobs.pop_front().or_else(|| self.plan());
-        match self.job {
-            Some(job) => self.prepare(job),
-            None => self.finish(),
-        }
-        self.job.is_some()
-    }
-
-    pub(crate) fn task(&mut self) -> Option<Task<'_>> {
-        let queue = &self.intake.as_ref()?.queue;
-        let Answers {
-            checksum,
-            loaded,
-            saved,
-        } = &mut self.answers;
-        Some(match self.job? {
-            Job::Start => Task::Start(self.start.as_ref()?),
-            Job::StartOffered => Task::Start(&self.trial.as_ref()?.snapshot.start),
-            Job::Step => Task::Step(Step {
-                number: queue.next_step(),
-                multiple: queue.multiple(),
-                body: queue.body(queue.front())?,
-                seats: &self.seats,
-                predicted: false,
-            }),
-            Job::Predict => Task::Step(self.prediction.step(queue.multiple())?),
-            Job::Check(..) | Job::CheckOffered => Task::Checksum(checksum),
-            Job::Give(_) | Job::Vouch(..) => Task::Save(saved),
-            Job::Keep => Task::Save(&mut self.kept),
-            Job::Restore => Task::Load {
-                bytes: &self.kept,
-                loaded,
-            },
-            Job::LoadOffered => Task::Load {
-                bytes: &self.trial.as_ref()?.snapshot.game,
-                loaded,
-            },
-        })
-    }
-
-    /// Notes a command that the source has taken.
-    pub(crate) fn sent(&mut self, id: CommandId, seat: Option<Seat>, order: Order<'_>) {
-        let shown = self.intake.as_ref().zip(self.prediction.head());
-        let guess = shown.map(|(intake, head)| intake.queue.frame_of(head.saturating_sub(1)));
-        self.pending
-            .push(id, seat, order, guess.unwrap_or_default());
     }
 
     /// What `seat` holds in the confirmed state, if it is present there.
@@ -307,39 +204,340 @@ impl Engine {
         present.then(|| self.seats.held(seat))
     }
 
+    /// The frame that the predicted state shows.
+    pub(crate) fn predicted_frame(&self) -> Option<Frame> {
+        Some(
+            self.queue()
+                .frame_of(self.prediction.head()?.saturating_sub(1)),
+        )
+    }
+
     /// The frame that the relay has closed last, `ahead` one-way trips after the last update.
     pub(crate) fn relay_frame(&self, ahead: u32) -> Option<Frame> {
-        let intake = self.intake.as_ref()?;
-        let backlog = if intake.clock == Clock::Relay {
-            intake.backlog
-        } else {
-            0
-        };
-        let newest = intake
-            .queue
-            .end()
-            .0
-            .saturating_add(backlog)
-            .checked_sub(1)?;
-        let estimate = intake.relay_clock(self.last_update?, ahead);
-        Some(Frame(
-            estimate.map_or(newest, |frame| newest.max(frame as u32)),
-        ))
+        self.timeline.relay_frame(self.update.now, ahead)
     }
-}
 
-fn due_steps(intake: &mut Intake, now: Instant, elapsed: Duration) -> u64 {
-    let (next, ready) = (intake.queue.next_step(), intake.ready_steps());
-    match intake.clock {
-        Clock::Relay => intake.buffer.speed_up_times(now, elapsed, next, ready),
-        Clock::Steady(speed) => {
-            intake
-                .buffer
-                .steady_times(elapsed.min(LONGEST_UPDATE), speed, ready)
+    pub(crate) fn stats(&self) -> Stats {
+        self.meter.stats()
+    }
+
+    pub(crate) fn progress(&self) -> Progress {
+        self.meter.progress()
+    }
+
+    pub(crate) fn is_updating(&self) -> bool {
+        !matches!(self.phase, Phase::Idle)
+    }
+
+    /// Begins an update, with the frames that have been fed.
+    pub(crate) fn begin(&mut self, update: Update) {
+        self.due = self.timeline.due_steps(update.now, update.elapsed);
+        (self.update, self.phase) = (update, Phase::Confirming);
+    }
+
+    /// The next output. After `None` there is a [`task`](Self::task), or the update is over.
+    pub(crate) fn poll(&mut self, pending: &Pending) -> Option<Output> {
+        while self.outputs.is_empty() && self.jobs.is_empty() {
+            match self.phase {
+                Phase::Idle => break,
+                Phase::Confirming | Phase::Refilling | Phase::Trying(_) => self.plan_confirmed(),
+                Phase::Predicting => self.plan_predicted(pending),
+            }
         }
-        Clock::Rush(until) => {
-            intake.buffer.rewind_phase();
-            until.saturating_sub(next)
+        self.outputs.pop_front()
+    }
+
+    pub(crate) fn task(&mut self) -> Option<Task<'_>> {
+        let queue = self.timeline.queue();
+        let Answers {
+            checksum,
+            loaded,
+            saved,
+            backup,
+        } = &mut self.answers;
+        let offered = match &self.phase {
+            Phase::Trying(trial) => Some(&trial.snapshot),
+            _ => None,
+        };
+        Some(match self.jobs.front()? {
+            Job::Start => Task::Start(self.start.as_ref()?),
+            Job::StartOffered => Task::Start(&offered?.start),
+            Job::Step => Task::Step(Step {
+                number: queue.next_step(),
+                multiple: queue.multiple(),
+                body: queue.body(queue.front())?,
+                seats: &self.seats,
+                predicted: false,
+            }),
+            Job::Predict => Task::Step(self.prediction.step(queue.multiple())?),
+            Job::Checksum(..) | Job::CheckOffered => Task::Checksum(checksum),
+            Job::Save(_) | Job::Digest(..) => Task::Save(saved),
+            Job::Backup => Task::Save(backup),
+            Job::Restore => Task::Load {
+                bytes: backup,
+                loaded,
+            },
+            Job::LoadOffered => Task::Load {
+                bytes: &offered?.game,
+                loaded,
+            },
+        })
+    }
+
+    /// Takes the present task, if there is one, as done.
+    pub(crate) fn complete_task(&mut self) {
+        let checksum = self.answers.checksum.take();
+        let loaded = mem::take(&mut self.answers.loaded);
+        match self.jobs.pop_front() {
+            None | Some(Job::Start | Job::StartOffered) => {}
+            Some(Job::Step) => self.on_step(),
+            Some(Job::Predict) => {
+                self.prediction.advance();
+                self.meter.count_predicted_step();
+            }
+            Some(Job::Checksum(frame, chain)) => self.on_checksum(frame, chain, checksum),
+            Some(Job::Digest(frame, chain)) => {
+                let game = mem::take(&mut self.answers.saved);
+                let digest = self.contents(&game).map(|contents| Digest::of(&contents));
+                self.report_checksum(frame, chain, None, digest);
+            }
+            Some(Job::Save(frame)) => self.on_saved(frame),
+            Some(Job::Backup) => self.backed_up = true,
+            Some(Job::Restore) if loaded => self.prediction.undone(),
+            Some(Job::Restore) => self.on_state_lost(),
+            Some(Job::LoadOffered) if loaded => self.jobs.push_back(Job::CheckOffered),
+            Some(Job::LoadOffered) => self.reject_trial("the game could not load it"),
+            Some(Job::CheckOffered) => self.judge_trial(checksum),
         }
+    }
+
+    fn plan_confirmed(&mut self) {
+        let refilled = matches!(
+            mem::replace(&mut self.phase, Phase::Confirming),
+            Phase::Refilling
+        );
+        let (steps, step) = (self.meter.steps(), self.timeline.step());
+        let due = refilled || (self.due > 0 && !self.update.is_out_of_time(steps, step));
+        if self
+            .dump_before_offer()
+            .is_some_and(|frame| frame < self.queue().end())
+        {
+            self.plan_step();
+        } else if let Some(offer) = self.offer.take() {
+            self.plan_trial(&offer);
+        } else if due && !self.queue().is_empty() {
+            self.plan_step();
+        } else if due && !refilled {
+            self.phase = Phase::Refilling;
+            self.outputs.push_back(Output::NeedFrames);
+        } else {
+            self.phase = Phase::Predicting;
+            if self.update.predict && self.update.snapshots && self.start.is_some() {
+                self.prediction
+                    .turn(&self.timeline, self.update.now, self.update.elapsed);
+            } else {
+                self.prediction.stop();
+            }
+        }
+    }
+
+    /// Plans the next confirmed step, or what must be done before it.
+    fn plan_step(&mut self) {
+        let queue = self.timeline.queue();
+        let body = queue.body(queue.front()).unwrap_or_default();
+        let job = if self.prediction.next_step().is_some() {
+            Job::Restore
+        } else if self.start.is_none() {
+            let (params, body) = (self.setup.params().clone(), body.to_vec());
+            self.seats = Seats::new(params.seats());
+            self.start = Some(Start { params, body });
+            Job::Start
+        } else {
+            if queue.begins_frame(queue.next_step()) {
+                self.seats.apply(body);
+                if let Some(arrived) = queue.arrived() {
+                    self.meter
+                        .count_wait(self.update.now.saturating_duration_since(arrived));
+                }
+            }
+            Job::Step
+        };
+        self.jobs.push_back(job);
+    }
+
+    fn plan_trial(&mut self, offer: &Offer) {
+        let trial = match offer.open(self.setup.params(), self.max_state) {
+            Ok(trial) => trial,
+            Err(error) => return self.reject(offer.frame, &error.to_string()),
+        };
+        if self.start.is_some() && !self.backed_up {
+            self.plan_backup();
+        }
+        if self.start.as_ref() != Some(&trial.snapshot.start) {
+            self.jobs.push_back(Job::StartOffered);
+        }
+        self.jobs.push_back(Job::LoadOffered);
+        self.phase = Phase::Trying(Box::new(trial));
+    }
+
+    fn plan_backup(&mut self) {
+        self.answers.backup.clear();
+        self.jobs.push_back(Job::Backup);
+    }
+
+    fn plan_predicted(&mut self, pending: &Pending) {
+        match self.prediction.plan(&self.timeline, pending) {
+            Some(Action::Undo) => self.jobs.push_back(Job::Restore),
+            Some(Action::Step) if !self.backed_up => self.plan_backup(),
+            Some(Action::Step) => {
+                self.prediction
+                    .prepare(&self.timeline, &self.seats, pending);
+                self.jobs.push_back(Job::Predict);
+            }
+            None => {
+                self.phase = Phase::Idle;
+                self.meter
+                    .finish(self.update.now, &self.timeline, &self.prediction);
+                let next = self.queue().front();
+                self.outputs.push_back(Output::Finished { next });
+            }
+        }
+    }
+
+    fn on_step(&mut self) {
+        self.due = self.due.saturating_sub(1);
+        self.meter.count_step();
+        self.backed_up = false;
+        let (frame, chain) = (self.queue().front(), self.timeline.advance());
+        let last = chain.is_some();
+        self.outputs.push_back(Output::Stepped { frame, last });
+        let Some(chain) = chain else { return };
+        if self.setup.params().is_checksum_frame(frame) {
+            self.jobs.push_back(Job::Checksum(frame, chain));
+        }
+        self.saves.expire(frame);
+        if !self.update.snapshots {
+            self.saves.clear();
+        }
+        if self.saves.wants(frame, SavePurpose::Donate)
+            || self.saves.wants(frame, SavePurpose::Dump)
+        {
+            self.save(frame);
+        }
+    }
+
+    fn on_checksum(&mut self, frame: Frame, chain: Chain, game: Option<u64>) {
+        let vouches = self.saves.wants(frame, SavePurpose::Donate)
+            || self.saves.wants(frame, SavePurpose::Vouch);
+        if game.is_none() && vouches {
+            self.jobs.push_front(Job::Digest(frame, chain));
+        } else if game.is_some() || self.update.snapshots {
+            // Even one that covers nothing of the game shows the relay who could donate.
+            self.report_checksum(frame, chain, game, None);
+        }
+    }
+
+    fn report_checksum(
+        &mut self,
+        frame: Frame,
+        chain: Chain,
+        game: Option<u64>,
+        state: Option<Digest>,
+    ) {
+        if let Some(start) = &self.start {
+            let checksum = self.seats.checksum(&start.body, game);
+            let voucher = Voucher { checksum, state };
+            self.outputs.push_back(Output::Checksum {
+                frame,
+                chain,
+                voucher,
+            });
+        }
+    }
+
+    /// The contents of a snapshot of the confirmed state, of which the game has saved `game`.
+    fn contents(&self, game: &[u8]) -> Option<Vec<u8>> {
+        Some(snapshot::contents(self.start.as_ref()?, &self.seats, game))
+    }
+
+    fn on_saved(&mut self, frame: Frame) {
+        let state = mem::take(&mut self.answers.saved);
+        let Some(contents) = self.contents(&state) else {
+            return;
+        };
+        if self.saves.wants(frame, SavePurpose::Donate) {
+            let snapshot = snapshot::compress(&contents);
+            self.outputs.push_back(Output::Donation { frame, snapshot });
+        }
+        if self.saves.wants(frame, SavePurpose::Dump) {
+            self.outputs.push_back(Output::Dump {
+                frame,
+                agreed: false,
+                state,
+            });
+        }
+        self.saves.expire(frame.next());
+        self.outputs.push_back(Output::Saved { frame, contents });
+    }
+
+    /// The game is left with a guess or with wreckage, and neither may pass for confirmed.
+    fn on_state_lost(&mut self) {
+        log::error!(
+            "the game could not load a state that it had saved; the match is run again from its \
+             start, and prediction is now off"
+        );
+        self.prediction.reset();
+        (self.update.predict, self.backed_up, self.due) = (false, false, 0);
+        self.outputs.push_back(Output::StateLost);
+    }
+
+    fn judge_trial(&mut self, checksum: Option<u64>) {
+        match mem::replace(&mut self.phase, Phase::Confirming) {
+            Phase::Trying(trial) if trial.passes(checksum) => {
+                let Trial {
+                    frame, snapshot, ..
+                } = *trial;
+                self.seats = snapshot.seats;
+                self.replace_state(Some(snapshot.start));
+                self.timeline.jump_to(frame.next());
+                self.due = self.timeline.rushed_steps();
+                let state = snapshot.game;
+                self.outputs.push_back(Output::Dump {
+                    frame,
+                    agreed: true,
+                    state,
+                });
+                self.outputs.push_back(Output::Loaded { frame, good: true });
+            }
+            phase => {
+                self.phase = phase;
+                self.reject_trial("it fails the agreed checksum");
+            }
+        }
+    }
+
+    /// Rejects the snapshot on trial, and puts the game back as it was.
+    fn reject_trial(&mut self, why: &str) {
+        let Phase::Trying(trial) = &self.phase else {
+            return;
+        };
+        match &self.start {
+            Some(start) if *start == trial.snapshot.start => self.jobs.push_back(Job::Restore),
+            Some(_) => self.jobs.extend([Job::Start, Job::Restore]),
+            None => self.jobs.push_back(Job::StartOffered),
+        }
+        self.reject(trial.frame, why);
+    }
+
+    fn reject(&mut self, frame: Frame, why: &str) {
+        log::warn!("the state after frame {frame} is rejected: {why}");
+        self.outputs
+            .push_back(Output::Loaded { frame, good: false });
+    }
+
+    fn replace_state(&mut self, start: Option<Start>) {
+        (self.start, self.backed_up) = (start, false);
+        self.prediction.reset();
+        self.outputs.push_back(Output::StateReplaced);
     }
 }

@@ -27,12 +27,17 @@ struct Sent {
 pub(crate) struct Pending {
     sent: VecDeque<Sent>,
     spare: Vec<Vec<u8>>,
-    /// Something has changed since the engine last cleared this.
-    pub(super) news: bool,
+    revision: u64,
 }
 
 impl Pending {
-    pub(super) fn push(
+    /// A number that changes whenever a command is sent or gets its outcome.
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Notes a command that was sent, and is expected in the frame `guess` or later.
+    pub(crate) fn push(
         &mut self,
         id: CommandId,
         seat: Option<Seat>,
@@ -62,7 +67,7 @@ impl Pending {
             frame,
             landed: false,
         });
-        self.news = true;
+        self.revision += 1;
     }
 
     /// Takes in an outcome, and tells whether it is that of a change of held input.
@@ -76,19 +81,13 @@ impl Pending {
         }
         // Outcomes come in order, so any earlier command without one has had it crowded out.
         self.forget(|sent| sent.id <= id && sent.seat == seat && !sent.landed);
-        self.news = true;
+        self.revision += 1;
         held
     }
 
     /// The commands of `frame` have been given to the game.
-    pub(super) fn executed(&mut self, frame: Frame) {
-        if self
-            .sent
-            .iter()
-            .any(|sent| sent.landed && sent.frame <= frame)
-        {
-            self.forget(|sent| sent.landed && sent.frame <= frame);
-        }
+    pub(crate) fn executed(&mut self, frame: Frame) {
+        self.forget(|sent| sent.landed && sent.frame <= frame);
     }
 
     fn forget(&mut self, done: impl Fn(&Sent) -> bool) {

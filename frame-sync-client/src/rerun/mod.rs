@@ -5,7 +5,7 @@ mod verify;
 
 use frame_sync_proto::{Frame, Replay};
 
-use crate::engine::Seats;
+use crate::seats::Seats;
 use crate::{Start, Step};
 pub use determinism::{Divergence, DivergenceKind, check_determinism};
 pub use verify::{Verified, VerifyError, verify};

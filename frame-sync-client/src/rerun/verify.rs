@@ -4,7 +4,8 @@ use frame_sync_proto::{Frame, Replay, ReplayFlaw};
 
 use super::{each_step, start_of};
 use crate::OperationExecutor;
-use crate::engine::EventOrder;
+use crate::error::FORGERY;
+use crate::event_order::EventOrder;
 
 /// Why a replay does not bear out what it claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,7 +18,7 @@ pub enum VerifyError {
     #[error("the recording stops before the end of the match")]
     Unfinished,
     /// The recording has what no match can, such as a seat that joins twice. The game was not run.
-    #[error("frame {frame} is forged: {}", EventOrder::BREACH)]
+    #[error("frame {frame} is forged: {FORGERY}")]
     #[non_exhaustive]
     Forged {
         /// The first such frame.
@@ -91,7 +92,7 @@ pub fn verify(
         game.execute(step);
         let frame = step.frame();
         match replay.checksum(frame).filter(|_| step.is_last()) {
-            Some(recorded) if recorded != step.seats.checksum(&start, game.checksum()) => {
+            Some(recorded) if recorded != step.seats.checksum(&start.body, game.checksum()) => {
                 Err(VerifyError::Checksum { frame })
             }
             _ => Ok(()),

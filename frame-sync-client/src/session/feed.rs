@@ -11,6 +11,7 @@ use super::Session;
 use super::net::SNAPSHOTS;
 use crate::error::Error;
 use crate::event::Event;
+use crate::feed::{Feed, Proof};
 
 /// How many of the latest frames have their time of arrival kept.
 const ARRIVALS: usize = 256;
@@ -18,26 +19,6 @@ const ARRIVALS: usize = 256;
 const HISTORY_PATIENCE: Duration = Duration::from_secs(6);
 /// The snapshot bytes handed to the transport ahead of its acknowledgements.
 const DONATION_AHEAD: usize = 192 * 1024;
-
-/// What the game must do next.
-#[derive(Debug)]
-pub(crate) enum Feed<'a> {
-    /// `chain` is the hash after the frame. Frames from history have no time of arrival.
-    Frame {
-        number: Frame,
-        body: &'a [u8],
-        chain: Chain,
-        arrived: Option<Instant>,
-    },
-    /// Forget every frame so far; frame 0 comes next.
-    Restart,
-    /// Load the state after `frame`, and answer with [`Session::snapshot_loaded`].
-    Snapshot {
-        frame: Frame,
-        voucher: Voucher,
-        bytes: &'a [u8],
-    },
-}
 
 /// Where the game's next state comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -129,7 +110,7 @@ impl Session {
             } = self.feeder.snapshot.as_ref()?;
             return Some(Feed::Snapshot {
                 frame: Frame(after.next.0 - 1),
-                voucher: *voucher,
+                proof: Proof::Vouched(*voucher),
                 bytes,
             });
         }

@@ -10,7 +10,6 @@ mod candidate;
 mod feed;
 mod giving_up;
 mod history;
-mod inbox;
 mod inquiry;
 mod net;
 mod outbox;
@@ -31,14 +30,13 @@ use fsp::{AckProfile, ConnectionId, MAX_DATAGRAM, Node, Path, Transmit};
 
 use crate::error::{Error, SendError};
 use crate::event::{CommandId, CommandOutcome, Event, State};
+use crate::inbox::Inbox;
 use candidate::Candidate;
-pub(crate) use feed::Feed;
 use feed::Feeder;
 use history::History;
-pub(crate) use inbox::Inbox;
 use net::Net;
 use outbox::Outbox;
-use upkeep::{Told, Wishes};
+use upkeep::{PendingRequests, SentRequests};
 
 /// How the client gets into its match.
 #[derive(Clone, Debug)]
@@ -83,7 +81,7 @@ struct Primary {
     majority: bool,
     /// The relay asked its clients to move.
     draining: bool,
-    told: Told,
+    sent: SentRequests,
 }
 
 pub(crate) struct Session {
@@ -107,7 +105,7 @@ pub(crate) struct Session {
     history: History,
     feeder: Feeder,
     outbox: Outbox,
-    wishes: Wishes,
+    requests: PendingRequests,
     roster: Vec<SeatLink>,
     outcome: Option<Outcome>,
     events: Inbox,
@@ -158,7 +156,7 @@ impl Session {
             history: History::new(options.history_bytes),
             feeder: Feeder::default(),
             outbox: Outbox::default(),
-            wishes: Wishes::default(),
+            requests: PendingRequests::default(),
             roster: Vec::new(),
             outcome: None,
             events: Inbox::default(),
@@ -183,12 +181,14 @@ impl Session {
 
     pub(crate) fn ready(&mut self, data: &[u8]) -> Result<(), SendError> {
         self.admit(data.len(), self.rates.command_bytes as usize, false)?;
-        self.wishes.start_data.get_or_insert_with(|| data.to_vec());
+        self.requests
+            .start_data
+            .get_or_insert_with(|| data.to_vec());
         Ok(())
     }
 
     pub(crate) fn begin(&mut self) {
-        self.wishes.begin = true;
+        self.requests.begin = true;
         self.poke();
     }
 
@@ -203,24 +203,24 @@ impl Session {
 
     pub(crate) fn pause(&mut self, paused: bool) -> Result<(), SendError> {
         self.admit(0, 0, false)?;
-        self.wishes.pause = Some(paused);
+        self.requests.pause = Some(paused);
         Ok(())
     }
 
     pub(crate) fn send_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
         self.admit(bytes.len(), MAX_NOTE, true)?;
-        self.wishes.push_side(to, bytes)
+        self.requests.push_side(to, bytes)
     }
 
     /// Reports the result. The first report stands.
     pub(crate) fn finish(&mut self, result: &[u8]) -> Result<(), SendError> {
         self.admit(result.len(), MAX_NOTE, true)?;
-        self.wishes.result.get_or_insert_with(|| result.to_vec());
+        self.requests.result.get_or_insert_with(|| result.to_vec());
         Ok(())
     }
 
     pub(crate) fn leave(&mut self) {
-        self.wishes.leave = true;
+        self.requests.leave = true;
         self.poke();
     }
 
@@ -294,7 +294,7 @@ impl Session {
 
     fn admit(&mut self, len: usize, max: usize, referee_too: bool) -> Result<(), SendError> {
         match self.role() {
-            _ if self.over.is_some() || self.wishes.leave => return Err(SendError::Closed),
+            _ if self.over.is_some() || self.requests.leave => return Err(SendError::Closed),
             Some(Role::Player(_)) | None => {}
             Some(Role::Referee) if referee_too => {}
             Some(_) => return Err(SendError::NotAPlayer),

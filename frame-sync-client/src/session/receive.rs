@@ -11,7 +11,7 @@ use fsp::{Cause, Channel, ConnectionId, Disconnect};
 
 use super::candidate::Candidate;
 use super::net::{HISTORY, MAIN, SIDE, SNAPSHOTS};
-use super::upkeep::Told;
+use super::upkeep::SentRequests;
 use super::{Entrance, Primary, Session};
 use crate::error::Error;
 use crate::event::{Event, State};
@@ -124,7 +124,7 @@ impl Session {
             return;
         };
         match refusal.kind() {
-            RefusalKind::Left if self.wishes.leave => self.conclude(State::Left),
+            RefusalKind::Left if self.requests.leave => self.conclude(State::Left),
             RefusalKind::Replaced | RefusalKind::Removed | RefusalKind::Left
                 if index.is_some() || was_former =>
             {
@@ -249,7 +249,7 @@ impl Session {
             relay,
             majority: true,
             draining: false,
-            told: Told::new(self.now),
+            sent: SentRequests::new(self.now),
         });
         self.net.request(self.now, id, &Request::Seated { epoch });
         let relay = self.candidates[relay].name.clone();

@@ -198,7 +198,7 @@ impl Session {
         if let Some((_, Reverse(index))) = running.max() {
             return Some(index);
         }
-        if self.wishes.leave && self.welcomed.is_none() {
+        if self.requests.leave && self.welcomed.is_none() {
             // No relay runs the match, so the client has no seat to give up.
             self.conclude(State::Left);
             return None;

@@ -25,7 +25,7 @@ const UNSEATED_WAIT: Duration = Duration::from_secs(2);
 /// What the game has asked for. All but the last two are said again to every relay that welcomes
 /// the client.
 #[derive(Debug, Default)]
-pub(super) struct Wishes {
+pub(super) struct PendingRequests {
     pub(super) start_data: Option<Vec<u8>>,
     pub(super) begin: bool,
     pub(super) result: Option<Vec<u8>>,
@@ -38,7 +38,7 @@ pub(super) struct Wishes {
     side: VecDeque<(Option<SeatSet>, Vec<u8>)>,
 }
 
-impl Wishes {
+impl PendingRequests {
     pub(super) fn push_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
         if self.side.len() >= MAX_SIDE_MESSAGES {
             return Err(SendError::Full);
@@ -50,7 +50,7 @@ impl Wishes {
 
 /// What has been said on the primary connection.
 #[derive(Debug)]
-pub(super) struct Told {
+pub(super) struct SentRequests {
     ready: bool,
     begin: bool,
     result: bool,
@@ -62,7 +62,7 @@ pub(super) struct Told {
     busy: bool,
 }
 
-impl Told {
+impl SentRequests {
     pub(super) fn new(now: Instant) -> Self {
         Self {
             ready: false,
@@ -77,9 +77,9 @@ impl Told {
     }
 }
 
-/// Sets `told`, and tells whether it is time to say what is `wanted`.
-fn once(told: &mut bool, wanted: bool) -> bool {
-    wanted && !std::mem::replace(told, true)
+/// Sets `sent`, and tells whether it is time to say what is `wanted`.
+fn once(sent: &mut bool, wanted: bool) -> bool {
+    wanted && !std::mem::replace(sent, true)
 }
 
 impl Session {
@@ -87,7 +87,7 @@ impl Session {
         let wants_snapshot = self.choose_source();
         if let Some(id) = self.primary.as_ref().map(|primary| primary.id) {
             self.send_commands(id);
-            self.send_wishes(id);
+            self.send_requests(id);
             self.ask_for_state(id, wants_snapshot);
             self.send_donation(id);
             self.send_progress(id);
@@ -100,7 +100,7 @@ impl Session {
     /// Says something that matters only to the present relay.
     pub(super) fn tell(&mut self, request: &Request<'_>) {
         if let Some(primary) = &mut self.primary {
-            primary.told.busy = true;
+            primary.sent.busy = true;
             self.net.request(self.now, primary.id, request);
             self.poke();
         }
@@ -129,74 +129,74 @@ impl Session {
         {
             self.outbox.mark_sent();
             if let Some(primary) = &mut self.primary {
-                primary.told.busy = true;
+                primary.sent.busy = true;
             }
         }
     }
 
-    fn send_wishes(&mut self, id: ConnectionId) {
+    fn send_requests(&mut self, id: ConnectionId) {
         let is_player = self.seat().is_some();
-        let Some(told) = self.primary.as_mut().map(|primary| &mut primary.told) else {
+        let Some(sent) = self.primary.as_mut().map(|primary| &mut primary.sent) else {
             return;
         };
-        let (wishes, now) = (&mut self.wishes, self.now);
-        if let Some(data) = &wishes.start_data
-            && once(&mut told.ready, is_player)
+        let (requests, now) = (&mut self.requests, self.now);
+        if let Some(data) = &requests.start_data
+            && once(&mut sent.ready, is_player)
         {
             self.net.request(now, id, &Request::Ready { data });
         }
-        if once(&mut told.begin, wishes.begin && told.ready) {
+        if once(&mut sent.begin, requests.begin && sent.ready) {
             self.net.request(now, id, &Request::Begin);
         }
-        if let Some(paused) = wishes.pause.take() {
+        if let Some(paused) = requests.pause.take() {
             self.net.request(now, id, &Request::Pause { paused });
         }
-        while let Some((to, bytes)) = wishes.side.front()
+        while let Some((to, bytes)) = requests.side.front()
             && self.net.endpoint.queued(id, SIDE) < SIDE_AHEAD
             && self
                 .net
                 .send(now, id, SIDE, &Request::Side { to: *to, bytes })
         {
-            wishes.side.pop_front();
+            requests.side.pop_front();
         }
         let all_sent = self.outbox.is_all_sent() || self.history.ended().is_some();
-        if let Some(result) = &wishes.result
-            && once(&mut told.result, all_sent)
+        if let Some(result) = &requests.result
+            && once(&mut sent.result, all_sent)
         {
             self.net.request(now, id, &Request::Finish { result });
         }
-        if once(&mut told.leave, wishes.leave && all_sent) {
+        if once(&mut sent.leave, requests.leave && all_sent) {
             self.net.request(now, id, &Request::Leave);
         }
     }
 
     fn ask_for_state(&mut self, id: ConnectionId, wants_snapshot: bool) {
         let fetch = self.history.wanted().filter(|_| !self.awaits_snapshot());
-        let Some(told) = self.primary.as_mut().map(|primary| &mut primary.told) else {
+        let Some(sent) = self.primary.as_mut().map(|primary| &mut primary.sent) else {
             return;
         };
-        told.need_snapshot &= wants_snapshot;
-        if once(&mut told.need_snapshot, wants_snapshot) {
+        sent.need_snapshot &= wants_snapshot;
+        if once(&mut sent.need_snapshot, wants_snapshot) {
             self.net.request(self.now, id, &Request::NeedSnapshot);
         }
         if let Some(fetch) = fetch
-            && told.fetch.replace(fetch.before) != Some(fetch.before)
+            && sent.fetch.replace(fetch.before) != Some(fetch.before)
         {
             self.net.request(self.now, id, &Request::Fetch(fetch));
         }
     }
 
     fn send_progress(&mut self, id: ConnectionId) {
-        let Some(told) = self.primary.as_mut().map(|primary| &mut primary.told) else {
+        let Some(sent) = self.primary.as_mut().map(|primary| &mut primary.sent) else {
             return;
         };
-        let wait = if std::mem::take(&mut told.busy) {
+        let wait = if std::mem::take(&mut sent.busy) {
             PROGRESS_INTERVAL
         } else {
             PROGRESS_INTERVAL * 2
         };
-        if told.progress_at + wait <= self.now {
-            told.progress_at = self.now;
+        if sent.progress_at + wait <= self.now {
+            sent.progress_at = self.now;
             // Only what this client would vote with counts as acknowledged.
             let vote = self.history.vote().filter(|_| self.history.is_connected());
             let received = vote
@@ -266,10 +266,10 @@ impl Session {
 
     /// Fails, unless the client has all of an ended match and can still play it out.
     pub(super) fn give_up(&mut self, error: Error) {
-        if self.wishes.leave {
+        if self.requests.leave {
             self.conclude(State::Left);
         } else if self.history.ended().is_some() && !self.is_restoring() {
-            self.wishes.no_outcome = true;
+            self.requests.no_outcome = true;
         } else {
             self.fail(error);
         }
@@ -291,17 +291,17 @@ impl Session {
             None if is_still && self.outbox.is_all_sent() && is_acked(MAIN) => 0,
             None => self.outbox.unlogged(self.logged_commands()),
         };
-        let has_result = primary.is_some_and(|p| p.told.result) && is_acked(MAIN);
-        let result = self.wishes.result.is_some() && self.outcome.is_none() && !has_result;
-        let side = self.wishes.side.len() + usize::from(primary.is_some() && !is_acked(SIDE));
-        let leave = self.wishes.leave && self.seat().is_some() && self.history.ended().is_none();
+        let has_result = primary.is_some_and(|p| p.sent.result) && is_acked(MAIN);
+        let result = self.requests.result.is_some() && self.outcome.is_none() && !has_result;
+        let side = self.requests.side.len() + usize::from(primary.is_some() && !is_acked(SIDE));
+        let leave = self.requests.leave && self.seat().is_some() && self.history.ended().is_none();
         commands + side + usize::from(result) + usize::from(leave)
     }
 
     /// Whether a client that is leaving has nothing more to wait for.
     fn is_through_with_leaving(&mut self) -> bool {
         let undelivered = self.undelivered();
-        let last = &mut self.wishes.last_progress;
+        let last = &mut self.requests.last_progress;
         last.take_if(|(before, _)| *before > undelivered);
         let (_, since) = *last.get_or_insert((undelivered, self.now));
         let patience = match self.welcomed {
@@ -312,7 +312,7 @@ impl Session {
     }
 
     fn wind_up(&mut self) {
-        if self.wishes.leave && self.is_through_with_leaving() {
+        if self.requests.leave && self.is_through_with_leaving() {
             return self.conclude(State::Left);
         }
         let Some((reason, log)) = self.history.ended().zip(self.log()) else {
@@ -325,7 +325,7 @@ impl Session {
             .is_some_and(|since| since + FAREWELL_WAIT <= self.now);
         // A recording needs the history too, so that is waited for while the relay is there.
         let has_all = self.outcome.is_some() && self.history.wanted().is_none();
-        if played_out && (has_all || stalled || self.wishes.no_outcome) {
+        if played_out && (has_all || stalled || self.requests.no_outcome) {
             if !self.has_unsettled_commands() {
                 self.abandon_commands(CommandOutcome::Discarded);
             }

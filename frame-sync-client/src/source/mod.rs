@@ -1,74 +1,117 @@
 //! Where a client's frames come from: a relay, a sequencer of its own, or a replay.
+//!
+//! A source gives the engine [`Feed`](crate::feed::Feed) messages, and is given its [`Output`].
 
+mod control;
 mod node;
 mod offline;
 mod online;
 mod playback;
 
-use std::any::Any;
+use frame_sync_proto::internal::{Log, Order, Setup};
+use frame_sync_proto::{Params, Role};
 
-use frame_sync_proto::internal::{Chain, Log, Order, Setup, Voucher};
-use frame_sync_proto::{Frame, Params, Role, SeatSet};
-
-use crate::engine::Intake;
+use crate::engine::{Engine, Output};
 use crate::{CommandId, Event, SendError, State};
+pub(crate) use control::Control;
 pub use node::ClientNode;
 pub(crate) use offline::Offline;
 pub(crate) use online::Online;
 pub(crate) use playback::Playback;
 
-/// What a player can ask of a match, besides sending commands.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Wish<'a> {
-    Ready(&'a [u8]),
-    Begin,
-    Pause(bool),
-    Side(Option<SeatSet>, &'a [u8]),
-    Finish(&'a [u8]),
-    Leave,
+pub(crate) enum Source {
+    Online(Online),
+    Offline(Box<Offline>),
+    Replay(Box<Playback>),
 }
 
-pub(crate) trait Source: Any + Send {
+/// Evaluates `$call` on whichever source it is.
+macro_rules! dispatch {
+    ($self:ident, $source:ident => $call:expr) => {
+        match $self {
+            Self::Online($source) => $call,
+            Self::Offline($source) => $call,
+            Self::Replay($source) => $call,
+        }
+    };
+}
+
+impl Source {
     /// The match's setup, if there is one and it is not `known`.
-    fn new_setup(&self, known: Option<&Setup>) -> Option<Setup>;
-
-    /// Tops up `intake`, at the start of an update.
-    fn fill(&mut self, intake: &mut Intake);
-
-    /// A step is due and the queue is empty.
-    fn refill(&mut self, intake: &mut Intake) {
-        self.fill(intake);
+    pub(crate) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
+        dispatch!(self, source => source.new_setup(known))
     }
 
-    fn set_snapshots(&mut self, _supported: bool) {}
+    /// Says whether the game can save and load its state.
+    pub(crate) fn set_snapshots(&mut self, supported: bool) {
+        match self {
+            Self::Online(online) => online.set_snapshots(supported),
+            Self::Offline(_) => {}
+            Self::Replay(playback) => playback.set_snapshots(supported),
+        }
+    }
 
-    /// Answers the offer of the state after `frame`.
-    fn snapshot_loaded(&mut self, _frame: Frame, _good: bool) {}
+    /// Feeds the engine before an update, or after it has loaded a snapshot.
+    pub(crate) fn fill(&mut self, engine: &mut Engine) {
+        dispatch!(self, source => source.fill(engine));
+    }
 
-    /// The game's state is lost, so the frames must come again from frame 0.
-    fn rerun(&mut self, intake: &mut Intake);
+    /// Acts on what the engine has returned, which may mean feeding it.
+    pub(crate) fn handle(&mut self, output: Output, engine: &mut Engine) {
+        dispatch!(self, source => source.handle(output, engine));
+    }
 
-    /// Answers a save order.
-    fn donate(&mut self, _frame: Frame, _snapshot: Vec<u8>) {}
+    /// Shows `read` the log, if there is one to record.
+    pub(crate) fn with_log<R>(&self, read: impl FnOnce(&Setup, &Log) -> R) -> Option<R> {
+        match self {
+            Self::Online(online) => {
+                let session = online.session();
+                Some(read(session.setup()?, session.log()?))
+            }
+            Self::Offline(offline) => Some(read(offline.setup(), offline.log())),
+            Self::Replay(_) => None,
+        }
+    }
 
-    /// What the game says of its confirmed state after `frame`.
-    fn checked(&mut self, frame: Frame, chain: Chain, report: Voucher);
+    pub(crate) fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+        match self {
+            Self::Online(online) => online.send(order),
+            Self::Offline(offline) => offline.send(order),
+            Self::Replay(_) => Err(SendError::NotAPlayer),
+        }
+    }
 
-    /// An update is over, and the frames before `next` have been run.
-    fn executed(&mut self, next: Frame);
+    pub(crate) fn control(&mut self, control: Control<'_>) -> Result<(), SendError> {
+        dispatch!(self, source => source.control(control))
+    }
 
-    /// Shows the log to a recorder, if there is one to record.
-    fn with_log(&mut self, _reader: &mut dyn FnMut(&Setup, &Log)) {}
+    pub(crate) fn poll_event(&mut self) -> Option<Event> {
+        dispatch!(self, source => source.poll_event())
+    }
 
-    fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError>;
+    pub(crate) fn state(&self) -> State {
+        dispatch!(self, source => source.state())
+    }
 
-    fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError>;
+    pub(crate) fn role(&self) -> Option<Role> {
+        match self {
+            Self::Online(online) => online.session().role(),
+            Self::Offline(offline) => Some(Role::Player(offline.seat())),
+            Self::Replay(_) => Some(Role::Spectator),
+        }
+    }
 
-    fn poll_event(&mut self) -> Option<Event>;
+    pub(crate) fn params(&self) -> Option<Params> {
+        match self {
+            Self::Online(online) => Some(online.session().ticket()?.claims().params().clone()),
+            _ => Some(self.new_setup(None)?.params().clone()),
+        }
+    }
 
-    fn state(&self) -> State;
-
-    fn role(&self) -> Option<Role>;
-
-    fn params(&self) -> Option<Params>;
+    pub(crate) fn online(&self) -> Option<&Online> {
+        match self {
+            Self::Online(online) => Some(online),
+            _ => None,
+        }
+    }
 }

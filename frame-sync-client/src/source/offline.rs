@@ -3,16 +3,14 @@
 use std::collections::VecDeque;
 
 use frame_sync_proto::internal::{
-    Chain, Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup,
-    Voucher, entries,
+    Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup, entries,
 };
-use frame_sync_proto::{
-    EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Role, Seat, SeatSet,
-};
+use frame_sync_proto::{EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Seat, SeatSet};
 
-use super::{Source, Wish};
-use crate::engine::{Clock, Intake};
-use crate::session::Inbox;
+use super::control::Control;
+use crate::engine::{Engine, Output};
+use crate::feed::{Clock, Feed, Status};
+use crate::inbox::Inbox;
 use crate::{CommandId, CommandOutcome, Error, Event, SendError, State};
 
 /// More frames than one update can run.
@@ -148,28 +146,67 @@ impl Offline {
             self.events.push(Event::Ended { reason, outcome });
         }
     }
-}
 
-impl Source for Offline {
-    fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
+    pub(super) fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub(super) fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub(super) fn seat(&self) -> Seat {
+        self.seat
+    }
+
+    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
         known.is_none().then(|| self.setup.clone())
     }
 
-    fn fill(&mut self, intake: &mut Intake) {
-        let closed = intake.queue.first_step(self.log.end().next);
-        intake.clock = if intake.queue.end() < self.log.end().next {
-            Clock::Rush(closed)
+    pub(super) fn fill(&mut self, engine: &mut Engine) {
+        let (queue, end) = (engine.queue(), self.log.end().next);
+        let clock = if queue.end() < end {
+            Clock::Rush(queue.first_step(end))
         } else {
             Clock::Steady(1.0)
         };
-        intake.seat = Some(self.seat);
-        intake.backlog = if self.is_running() { PLENTY } else { 0 };
+        engine.feed(Feed::Status(Status {
+            clock,
+            backlog: if self.is_running() { PLENTY } else { 0 },
+            seat: Some(self.seat),
+            ..Status::default()
+        }));
     }
 
-    fn refill(&mut self, intake: &mut Intake) {
-        if let Some((body, chain)) = self.log.get(intake.queue.end()) {
-            return intake.push(intake.queue.end(), body, chain, None);
+    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
+        match output {
+            Output::NeedFrames => {
+                let number = engine.queue().end();
+                if number == self.log.end().next {
+                    self.close_frame();
+                }
+                if let Some((body, chain)) = self.log.get(number) {
+                    engine.feed(Feed::stored(number, body, chain));
+                }
+            }
+            Output::Checksum { frame, voucher, .. } => {
+                self.checksums.push((frame, voucher.checksum))
+            }
+            Output::StateLost => {
+                self.checksums.clear();
+                engine.feed(Feed::Restart);
+            }
+            Output::Finished { next } if next == self.log.end().next && self.over.is_none() => {
+                if let Some(reason) = self.sequencer.checkpoint().ended {
+                    self.conclude(reason);
+                }
+            }
+            _ => {}
         }
+    }
+
+    /// Adds the next frame to the log, if the match is running.
+    fn close_frame(&mut self) {
         if !self.is_running() {
             return;
         }
@@ -194,7 +231,6 @@ impl Source for Offline {
         let mut body = std::mem::take(&mut self.body);
         if let Some(frame) = self.sequencer.close(&mut body) {
             self.log.push(&body);
-            intake.push(frame, &body, self.log.end().chain, None);
             for entry in entries(&body).flatten() {
                 match entry {
                     Entry::Command { seat, .. } | Entry::Held { seat, .. } => {
@@ -210,29 +246,7 @@ impl Source for Offline {
         self.body = body;
     }
 
-    fn rerun(&mut self, intake: &mut Intake) {
-        self.checksums.clear();
-        intake.restart();
-    }
-
-    fn checked(&mut self, frame: Frame, _: Chain, report: Voucher) {
-        self.checksums.push((frame, report.checksum));
-    }
-
-    fn executed(&mut self, next: Frame) {
-        if let Some(reason) = self.sequencer.checkpoint().ended
-            && next == self.log.end().next
-            && self.over.is_none()
-        {
-            self.conclude(reason);
-        }
-    }
-
-    fn with_log(&mut self, reader: &mut dyn FnMut(&Setup, &Log)) {
-        reader(&self.setup, &self.log);
-    }
-
-    fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+    pub(super) fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
         self.admit(order.payload.len(), Rates::default().command_bytes as usize)?;
         self.sequencer
             .submit(self.seat, order)
@@ -243,23 +257,23 @@ impl Source for Offline {
         Ok(id)
     }
 
-    fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
+    pub(super) fn control(&mut self, control: Control<'_>) -> Result<(), SendError> {
         // As on a relay, the first result stands.
-        if matches!(wish, Wish::Finish(_)) && self.result.is_some() && self.over.is_none() {
+        if matches!(control, Control::Finish(_)) && self.result.is_some() && self.over.is_none() {
             return Ok(());
         }
         self.admit(0, 0)?;
-        match wish {
-            Wish::Ready(data) => {
+        match control {
+            Control::Ready(data) => {
                 self.admit(data.len(), Rates::default().command_bytes as usize)?;
                 self.sequencer
                     .ready(self.seat, data)
                     .map_err(|_| SendError::Full)?;
             }
-            Wish::Begin => self.begun = true,
-            Wish::Pause(paused) => self.set_paused(paused),
-            Wish::Side(_, bytes) => self.admit(bytes.len(), MAX_NOTE)?,
-            Wish::Finish(result) => {
+            Control::Begin => self.begun = true,
+            Control::Pause(paused) => self.set_paused(paused),
+            Control::Side(_, bytes) => self.admit(bytes.len(), MAX_NOTE)?,
+            Control::Finish(result) => {
                 self.admit(result.len(), MAX_NOTE)?;
                 self.result = Some(result.to_vec());
                 self.set_paused(false);
@@ -267,7 +281,7 @@ impl Source for Offline {
                     self.conclude(EndReason::Finished);
                 }
             }
-            Wish::Leave => {
+            Control::Leave => {
                 self.left = true;
                 self.set_paused(false);
                 if !self.has_started() {
@@ -278,23 +292,15 @@ impl Source for Offline {
         Ok(())
     }
 
-    fn poll_event(&mut self) -> Option<Event> {
+    pub(super) fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
     }
 
-    fn state(&self) -> State {
+    pub(super) fn state(&self) -> State {
         self.over.unwrap_or(if self.has_started() {
             State::Playing
         } else {
             State::Lobby
         })
-    }
-
-    fn role(&self) -> Option<Role> {
-        Some(Role::Player(self.seat))
-    }
-
-    fn params(&self) -> Option<Params> {
-        Some(self.setup.params().clone())
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::MutexGuard;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Log, Order, Setup, Voucher};
-use frame_sync_proto::{Frame, Params, Role};
+use frame_sync_proto::internal::{Log, Order, Setup};
+use frame_sync_proto::{Frame, Role};
 use fsp::{Driver, Handle};
 
-use super::node::Shared;
-use super::{ClientNode, Source, Wish};
-use crate::engine::{Intake, Offer, Proof};
-use crate::session::{Entrance, Feed, Session};
+use super::control::Control;
+use super::node::{ClientNode, Shared};
+use crate::engine::{Engine, Output};
+use crate::feed::{Clock, Feed, Status};
+use crate::session::{Entrance, Session};
 use crate::{CommandId, Config, Error, Event, SendError, State};
 
 /// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
@@ -21,6 +22,8 @@ pub(crate) struct Online {
     thread: Option<Handle<ClientNode>>,
     /// The network thread has stopped, and the game has been told.
     broken: bool,
+    /// Whether the game has snapshots, as the session was last told.
+    snapshots: Option<bool>,
 }
 
 impl Online {
@@ -60,6 +63,7 @@ impl Online {
                 shared,
                 thread: None,
                 broken: false,
+                snapshots: None,
             },
             node,
         ))
@@ -86,139 +90,98 @@ impl Online {
         });
         thread.wake();
     }
-}
 
-/// Moves frames into the queue until it is full, or a snapshot must be tried first.
-fn feed(session: &mut Session, intake: &mut Intake) {
-    while intake.offer.is_none() {
-        let room = !intake.queue.is_full();
-        match room.then(|| session.feed()).flatten() {
-            Some(Feed::Frame {
-                number,
-                body,
-                chain,
-                arrived,
-            }) => intake.push(number, body, chain, arrived),
-            Some(Feed::Restart) => intake.restart(),
-            Some(Feed::Snapshot {
-                frame,
-                voucher,
-                bytes,
-            }) => {
-                intake.offer = Some(Offer {
-                    frame,
-                    proof: Proof::Vouched(voucher),
-                    bytes: bytes.to_vec(),
-                });
-            }
-            None => return,
-        }
-    }
-}
-
-/// A snapshot can overtake the frames that lead to the state that it should be dumped beside.
-fn feed_up_to_dump(log: &Log, intake: &mut Intake) -> Option<()> {
-    let last = intake.dump_before(intake.offer.as_ref()?.frame)?;
-    while intake.queue.end() <= last && !intake.queue.is_full() {
-        let (body, chain) = log.get(intake.queue.end())?;
-        intake.push(intake.queue.end(), body, chain, None);
-    }
-    Some(())
-}
-
-impl Source for Online {
-    fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
+    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
         self.session()
             .setup()
             .filter(|setup| Some(*setup) != known)
             .cloned()
     }
 
-    fn fill(&mut self, intake: &mut Intake) {
+    pub(super) fn set_snapshots(&mut self, supported: bool) {
+        if self.snapshots.replace(supported) != Some(supported) {
+            self.tell(|session| session.set_snapshots(supported));
+        }
+    }
+
+    pub(super) fn fill(&mut self, engine: &mut Engine) {
         let mut session = self.session();
         // The next update begins the other run of the match.
-        if session.setup() != Some(&intake.setup) {
+        if session.setup() != Some(engine.setup()) {
             return;
         }
         while let Some(order) = session.save_order() {
-            intake
-                .saves
-                .retain(|earlier| earlier.purpose != order.purpose);
-            intake.saves.push(order);
+            engine.feed(Feed::Save(order));
         }
         let was_restoring = session.history_progress().is_some();
-        feed(&mut session, intake);
-        intake.backlog = 0;
+        while !engine.has_offer()
+            && !engine.queue().is_full()
+            && let Some(feed) = session.feed()
+        {
+            engine.feed(feed);
+        }
+        let mut backlog = 0;
         if let Some(log) = session.log() {
-            feed_up_to_dump(log, intake);
-            if intake.queue.is_full() {
-                intake.backlog = log.end().next.since(intake.queue.end());
+            feed_up_to_dump(log, engine);
+            if engine.queue().is_full() {
+                backlog = log.end().next.since(engine.queue().end());
             }
         }
-        intake.restoring = session.history_progress();
-        intake.seat = session.role().and_then(Role::seat);
-        intake.halted |= session.state().is_final();
-        intake.rtt = session
-            .link_stats()
-            .map_or(Duration::ZERO, |stats| stats.rtt);
+        engine.feed(Feed::Status(Status {
+            clock: Clock::Relay,
+            backlog,
+            restoring: session.history_progress(),
+            seat: session.role().and_then(Role::seat),
+            rtt: session.link_stats().map_or(Duration::ZERO, |link| link.rtt),
+            closed: session.state().is_final(),
+        }));
         drop(session);
         if was_restoring {
             self.shared.wake();
         }
     }
 
-    fn set_snapshots(&mut self, supported: bool) {
-        self.tell(|session| session.set_snapshots(supported));
-    }
-
-    fn snapshot_loaded(&mut self, frame: Frame, good: bool) {
-        self.tell(|session| session.snapshot_loaded(frame, good));
-    }
-
-    fn rerun(&mut self, _: &mut Intake) {
-        self.tell(Session::rerun);
-    }
-
-    fn donate(&mut self, frame: Frame, snapshot: Vec<u8>) {
-        self.tell(|session| session.donate(frame, snapshot));
-    }
-
-    fn checked(&mut self, frame: Frame, chain: Chain, report: Voucher) {
-        self.tell(|session| session.report_checksum(frame, chain, report));
-    }
-
-    fn executed(&mut self, next: Frame) {
-        if let Some(last) = next.0.checked_sub(1) {
-            self.session().set_executed(Frame(last));
+    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
+        match output {
+            Output::NeedFrames => self.fill(engine),
+            Output::Checksum {
+                frame,
+                chain,
+                voucher,
+            } => self.tell(|session| session.report_checksum(frame, chain, voucher)),
+            Output::Donation { frame, snapshot } => {
+                self.tell(|session| session.donate(frame, snapshot))
+            }
+            Output::Loaded { frame, good } => {
+                self.tell(|session| session.snapshot_loaded(frame, good))
+            }
+            Output::StateLost => self.tell(Session::rerun),
+            Output::Finished { next } if next > Frame(0) => {
+                self.session().set_executed(Frame(next.0 - 1))
+            }
+            _ => {}
         }
     }
 
-    fn with_log(&mut self, reader: &mut dyn FnMut(&Setup, &Log)) {
-        let session = self.session();
-        if let (Some(setup), Some(log)) = (session.setup(), session.log()) {
-            reader(setup, log);
-        }
-    }
-
-    fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+    pub(super) fn send(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
         self.tell(|session| session.send(order))
     }
 
-    fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
+    pub(super) fn control(&mut self, control: Control<'_>) -> Result<(), SendError> {
         self.tell(|session| {
-            match wish {
-                Wish::Ready(data) => session.ready(data)?,
-                Wish::Begin => session.begin(),
-                Wish::Pause(paused) => session.pause(paused)?,
-                Wish::Side(to, bytes) => session.send_side(to, bytes)?,
-                Wish::Finish(result) => session.finish(result)?,
-                Wish::Leave => session.leave(),
+            match control {
+                Control::Ready(data) => session.ready(data)?,
+                Control::Begin => session.begin(),
+                Control::Pause(paused) => session.pause(paused)?,
+                Control::Side(to, bytes) => session.send_side(to, bytes)?,
+                Control::Finish(result) => session.finish(result)?,
+                Control::Leave => session.leave(),
             }
             Ok(())
         })
     }
 
-    fn poll_event(&mut self) -> Option<Event> {
+    pub(super) fn poll_event(&mut self) -> Option<Event> {
         let mut event = self.session().poll_event();
         let Some(thread) = &self.thread else {
             return event;
@@ -240,21 +203,24 @@ impl Source for Online {
         event
     }
 
-    fn state(&self) -> State {
+    pub(super) fn state(&self) -> State {
         if self.broken {
             State::Failed
         } else {
             self.session().state()
         }
     }
+}
 
-    fn role(&self) -> Option<Role> {
-        self.session().role()
+/// A snapshot can overtake the frames that lead to the state that it should be dumped beside.
+fn feed_up_to_dump(log: &Log, engine: &mut Engine) -> Option<()> {
+    let last = engine.dump_before_offer()?;
+    while engine.queue().end() <= last && !engine.queue().is_full() {
+        let number = engine.queue().end();
+        let (body, chain) = log.get(number)?;
+        engine.feed(Feed::stored(number, body, chain));
     }
-
-    fn params(&self) -> Option<Params> {
-        Some(self.session().ticket()?.claims().params().clone())
-    }
+    Some(())
 }
 
 impl Drop for Online {

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use frame_sync_proto::internal::{Chain, Order, SaveOrder, SavePurpose, Setup, Voucher};
-use frame_sync_proto::{Frame, Params, Replay, Role};
+use frame_sync_proto::internal::{Chain, SaveOrder, SavePurpose, Setup};
+use frame_sync_proto::{EndReason, Frame, Replay};
 
-use super::{Source, Wish};
-use crate::engine::{Clock, Intake, Offer, Proof};
-use crate::session::Inbox;
-use crate::{CommandId, Event, SendError, State};
+use super::control::Control;
+use crate::engine::{Engine, Output};
+use crate::feed::{Clock, Feed, Proof, Status};
+use crate::inbox::Inbox;
+use crate::{Event, SendError, State};
 
 /// While it plays, a snapshot is kept this often, so that seeking back is quick.
 const KEYFRAME_INTERVAL: Duration = Duration::from_secs(10);
@@ -28,7 +29,7 @@ pub(crate) struct Playback {
     keyframes: BTreeMap<Frame, Vec<u8>>,
     keyframe_bytes: usize,
     rejected: BTreeSet<Frame>,
-    strayed: bool,
+    diverged: bool,
     state: State,
     events: Inbox,
 }
@@ -44,7 +45,7 @@ impl Playback {
             keyframes: BTreeMap::new(),
             keyframe_bytes: 0,
             rejected: BTreeSet::new(),
-            strayed: false,
+            diverged: false,
             state: State::Playing,
             events: Inbox::default(),
         }
@@ -77,26 +78,27 @@ impl Playback {
         Some((frame, kept.or(self.replay.snapshot(frame))?))
     }
 
-    /// Brings the state to where running on will reach `target` soonest.
-    fn approach(&self, target: Frame, intake: &mut Intake) {
-        let end = intake.queue.first_step(target.next());
-        let overshot = intake.queue.next_step() > end;
-        intake.clock = Clock::Rush(end);
+    /// Brings the state to where running on will reach `target` soonest. Gives the step to stop before.
+    fn approach(&self, target: Frame, engine: &mut Engine) -> u64 {
+        let end = engine.queue().first_step(target.next());
+        let overshot = engine.queue().next_step() > end;
         match self.snapshot_before(target) {
-            Some((frame, bytes)) if overshot || frame >= intake.queue.front() => {
+            Some((frame, bytes)) if overshot || frame >= engine.queue().front() => {
                 let checksum = self
                     .replay
                     .checksum(frame)
                     .filter(|_| !self.keyframes.contains_key(&frame));
-                intake.offer = Some(Offer {
+                let proof = Proof::Recorded(checksum);
+                engine.feed(Feed::Snapshot {
                     frame,
-                    proof: Proof::Recorded(checksum),
-                    bytes: bytes.to_vec(),
+                    proof,
+                    bytes,
                 });
             }
-            _ if overshot => intake.restart(),
+            _ if overshot => engine.feed(Feed::Restart),
             _ => {}
         }
+        end
     }
 
     fn wants_keyframe(&self, frame: Frame) -> bool {
@@ -104,111 +106,95 @@ impl Playback {
         let due = frame.0.is_multiple_of(interval) && self.keyframe_bytes < MAX_KEYFRAME_BYTES;
         due && self.snapshots && !self.keyframes.contains_key(&frame)
     }
-}
 
-impl Source for Playback {
-    fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
+    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
         known.is_none().then(|| self.replay.setup().clone())
     }
 
-    fn fill(&mut self, intake: &mut Intake) {
+    pub(super) fn fill(&mut self, engine: &mut Engine) {
+        let queue = engine.queue();
         self.target
-            .take_if(|target| intake.queue.next_step() == intake.queue.first_step(target.next()));
-        match self.target {
-            Some(target) => self.approach(target, intake),
-            None => intake.clock = Clock::Steady(if self.paused { 0.0 } else { self.speed }),
-        }
-        intake.backlog = Frame(self.replay.frame_count()).since(intake.queue.end());
+            .take_if(|target| queue.next_step() == queue.first_step(target.next()));
+        let clock = match self.target {
+            Some(target) => Clock::Rush(self.approach(target, engine)),
+            None => Clock::Steady(if self.paused { 0.0 } else { self.speed }),
+        };
+        let backlog = Frame(self.replay.frame_count()).since(engine.queue().end());
+        engine.feed(Feed::Status(Status {
+            clock,
+            backlog,
+            ..Status::default()
+        }));
     }
 
-    fn refill(&mut self, intake: &mut Intake) {
-        let frame = intake.queue.end();
-        if let Some(body) = self.replay.body(frame) {
-            intake.push(frame, body, NO_CHAIN, None);
-            intake.saves.clear();
-            intake
-                .saves
-                .extend(self.wants_keyframe(frame).then_some(SaveOrder {
-                    frame,
-                    purpose: SavePurpose::Donate,
-                }));
-        }
-    }
-
-    fn set_snapshots(&mut self, supported: bool) {
+    pub(super) fn set_snapshots(&mut self, supported: bool) {
         self.snapshots = supported;
     }
 
-    fn snapshot_loaded(&mut self, frame: Frame, good: bool) {
-        if !good {
-            self.rejected.insert(frame);
-            self.events.push(Event::SnapshotRejected);
+    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
+        match output {
+            Output::NeedFrames => self.feed_frame(engine),
+            Output::Checksum { frame, voucher, .. } => {
+                let recorded = self.replay.checksum(frame);
+                let differs = recorded.is_some_and(|recorded| recorded != voucher.checksum);
+                if differs && !std::mem::replace(&mut self.diverged, true) {
+                    self.events.push(Event::ReplayDiverged { frame });
+                }
+            }
+            Output::Donation { frame, snapshot } => {
+                self.keyframe_bytes += snapshot.len();
+                self.keyframes.insert(frame, snapshot);
+            }
+            Output::Loaded { frame, good: false } => {
+                self.rejected.insert(frame);
+                self.events.push(Event::SnapshotRejected);
+            }
+            Output::StateLost => {
+                let shown = engine.queue().front().0.checked_sub(1).map(Frame);
+                self.target = self.target.or(shown);
+                engine.feed(Feed::Restart);
+            }
+            Output::Finished { next } if next.0 == self.replay.frame_count() => {
+                let arrived = self.target.is_none_or(|target| target.next() == next);
+                if arrived && self.state == State::Playing {
+                    self.state = State::Ended;
+                    let reason = self.replay.end_reason().unwrap_or(EndReason::Other);
+                    self.events.push(Event::Ended {
+                        reason,
+                        outcome: None,
+                    });
+                }
+            }
+            _ => {}
         }
     }
 
-    fn rerun(&mut self, intake: &mut Intake) {
-        let shown = intake.queue.front().0.checked_sub(1).map(Frame);
-        self.target = self.target.or(shown);
-        intake.restart();
-    }
-
-    fn donate(&mut self, frame: Frame, snapshot: Vec<u8>) {
-        self.keyframe_bytes += snapshot.len();
-        self.keyframes.insert(frame, snapshot);
-    }
-
-    fn checked(&mut self, frame: Frame, _: Chain, report: Voucher) {
-        let differs = self
-            .replay
-            .checksum(frame)
-            .is_some_and(|recorded| recorded != report.checksum);
-        if differs && !std::mem::replace(&mut self.strayed, true) {
-            self.events.push(Event::ReplayDiverged { frame });
+    fn feed_frame(&self, engine: &mut Engine) {
+        let frame = engine.queue().end();
+        if let Some(body) = self.replay.body(frame) {
+            engine.feed(Feed::stored(frame, body, NO_CHAIN));
+            if self.wants_keyframe(frame) {
+                let purpose = SavePurpose::Donate;
+                engine.feed(Feed::Save(SaveOrder { frame, purpose }));
+            }
         }
     }
 
-    fn executed(&mut self, next: Frame) {
-        let arrived = self.target.is_none_or(|target| target.next() == next);
-        if next.0 == self.replay.frame_count() && arrived && self.state == State::Playing {
-            self.state = State::Ended;
-            let reason = self
-                .replay
-                .end_reason()
-                .unwrap_or(frame_sync_proto::EndReason::Other);
-            self.events.push(Event::Ended {
-                reason,
-                outcome: None,
-            });
-        }
-    }
-
-    fn send(&mut self, _: Order<'_>) -> Result<CommandId, SendError> {
-        Err(SendError::NotAPlayer)
-    }
-
-    fn wish(&mut self, wish: Wish<'_>) -> Result<(), SendError> {
-        match wish {
+    pub(super) fn control(&mut self, control: Control<'_>) -> Result<(), SendError> {
+        match control {
             _ if self.state == State::Left => return Err(SendError::Closed),
-            Wish::Pause(paused) => self.paused = paused,
-            Wish::Leave => (self.state, self.paused, self.target) = (State::Left, true, None),
+            Control::Pause(paused) => self.paused = paused,
+            Control::Leave => (self.state, self.paused, self.target) = (State::Left, true, None),
             _ => return Err(SendError::NotAPlayer),
         }
         Ok(())
     }
 
-    fn poll_event(&mut self) -> Option<Event> {
+    pub(super) fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
     }
 
-    fn state(&self) -> State {
+    pub(super) fn state(&self) -> State {
         self.state
-    }
-
-    fn role(&self) -> Option<Role> {
-        Some(Role::Spectator)
-    }
-
-    fn params(&self) -> Option<Params> {
-        Some(self.replay.params().clone())
     }
 }

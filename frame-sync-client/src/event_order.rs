@@ -12,10 +12,6 @@ pub(crate) struct EventOrder {
 }
 
 impl EventOrder {
-    /// What is wrong with a frame that is not admitted.
-    pub(crate) const BREACH: &str =
-        "the match has no player or is over, or a seat joins twice or acts without being in it";
-
     /// The first frame of `replay` that no match can have.
     pub(crate) fn first_breach(replay: &Replay) -> Option<Frame> {
         let mut order = Self::default();

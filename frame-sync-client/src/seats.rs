@@ -5,8 +5,6 @@ use frame_sync_proto::internal::{Entry, Malformed, Put, Reader, entries};
 use frame_sync_proto::{Seat, SeatSet};
 use sha2::{Digest, Sha256};
 
-use crate::Start;
-
 #[derive(Debug, Default)]
 pub(crate) struct Seats {
     present: SeatSet,
@@ -74,13 +72,13 @@ impl Seats {
 
     /// The checksum that relays and replays see. The hash is a strong one, or a donor could choose
     /// held input that makes up for a forged game state.
-    pub(crate) fn checksum(&self, start: &Start, game: Option<u64>) -> u64 {
+    pub(crate) fn checksum(&self, frame_0: &[u8], game: Option<u64>) -> u64 {
         let mut hash = Sha256::new();
         let mut add = |bytes: &[u8]| {
             hash.update((bytes.len() as u32).to_be_bytes());
             hash.update(bytes);
         };
-        add(&start.body);
+        add(frame_0);
         for (seat, held) in (0..=u8::MAX).map(Seat).zip(&self.held) {
             add(&[u8::from(self.present.contains(seat))]);
             add(held);

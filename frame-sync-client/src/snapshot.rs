@@ -5,8 +5,9 @@ use frame_sync_proto::{Params, Seat};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
 
-use super::{EventOrder, Seats};
 use crate::Start;
+use crate::event_order::EventOrder;
+use crate::seats::Seats;
 
 const VERSION: u8 = 1;
 /// The fastest, since a donor compresses between two steps.
@@ -143,7 +144,7 @@ mod tests {
             (&b"up"[..], &b"game"[..])
         );
         assert_eq!(
-            read.seats.checksum(&read.start, Some(1)),
+            read.seats.checksum(&read.start.body, Some(1)),
             0x71e0_da45_898b_26f7
         );
     }
@@ -206,8 +207,8 @@ mod tests {
             let mut stream = compress(&bytes);
             if let Ok(read) = Snapshot::read(&stream, &start.params, 100, None) {
                 assert_ne!(
-                    read.seats.checksum(&read.start, None),
-                    seats.checksum(&start, None)
+                    read.seats.checksum(&read.start.body, None),
+                    seats.checksum(&start.body, None)
                 );
             }
             stream.truncate(index);

@@ -1,0 +1,660 @@
+//! The client that a game holds. It carries messages between the source, the engine and the recorder.
+
+use std::fmt;
+use std::time::Instant;
+
+use frame_sync_proto::internal::{Order, OrderKind, Rates};
+use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, SeatSet, Ticket, VerdictKind};
+
+use crate::disk::Recorder;
+use crate::engine::{Engine, Output, Pending, Update};
+use crate::event_order::EventOrder;
+use crate::held::HeldInput;
+use crate::inbox::Inbox;
+use crate::session::Entrance;
+use crate::source::{ClientNode, Control, Offline, Online, Playback, Source};
+use crate::{
+    CommandId, Config, Error, Event, OperationExecutor, Progress, SendError, State, Stats, Task,
+};
+
+/// What becomes of a command that reaches the relay after the frame that it aims at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Late {
+    /// It runs in the next frame.
+    Run,
+    /// Nobody runs it, and its outcome is [`Discarded`](crate::CommandOutcome::Discarded).
+    Discard,
+}
+
+/// One participant in one match: a player, a spectator, a referee, or the viewer of a replay.
+///
+/// No method waits for the network. A client that joins a relay has a thread that keeps the
+/// connection going, however long the game takes between updates.
+///
+/// Dropping a client first delivers the commands, result and leave that it has accepted. It waits
+/// while that makes progress, and gives up after 3 s without any. It then ends its threads and keeps
+/// its seat, so that a restarted app can rejoin with the same ticket. To give the seat up,
+/// [`leave`](Self::leave) first. Only a lookup of a relay's host name, which the system cannot
+/// cancel, runs on until it is answered.
+pub struct Client {
+    config: Config,
+    source: Source,
+    /// `None` until the source knows the match's setup.
+    engine: Option<Engine>,
+    recorder: Option<Recorder>,
+    pending: Pending,
+    /// Each local player's held input, and whose turn it is. Only an offline client has several.
+    held: Vec<HeldInput>,
+    player: usize,
+    events: Inbox,
+    last_update: Option<Instant>,
+    left: bool,
+}
+
+impl Client {
+    /// Joins the match that `ticket` names, or rejoins it. This returns at once:
+    /// [`state`](Self::state) and [`poll_event`](Self::poll_event) tell how it goes.
+    pub fn join(ticket: &str, config: Config) -> Result<Self, Error> {
+        Self::threaded(Entrance::Ticket(ticket.parse()?), config)
+    }
+
+    /// Joins a room on an open relay (`host:port`), which hands out the ticket itself.
+    ///
+    /// The match id of `params` names the room, and the first player's `params` are the match's.
+    /// `player` is a label for the relay's log, and gives no seat. To come back to a seat, keep the
+    /// [`ticket`](Self::ticket) and [`join`](Self::join) with it.
+    pub fn join_open(
+        relay: &str,
+        params: Params,
+        player: &str,
+        config: Config,
+    ) -> Result<Self, Error> {
+        Self::threaded(
+            Entrance::Open {
+                relay: relay.into(),
+                params: params.for_open_relay(),
+                player: player.into(),
+            },
+            config,
+        )
+    }
+
+    /// Like [`join`](Self::join), but with no socket or thread: the caller carries the node's
+    /// datagrams. All of the client's randomness, its keys included, comes from `seed`.
+    pub fn without_socket(
+        ticket: &str,
+        config: Config,
+        now: Instant,
+        seed: [u8; 32],
+    ) -> Result<(Self, ClientNode), Error> {
+        let entrance = Entrance::Ticket(ticket.parse()?);
+        let recorder = open_files(&config)?;
+        let (online, node) = Online::without_socket(entrance, &config, now, seed)?;
+        Ok((Self::new(Source::Online(online), recorder, config), node))
+    }
+
+    /// Plays a match with no relay, in seat 0. It starts at the first update after a seat is ready,
+    /// may always be paused, and stands still while the game does not update.
+    pub fn offline(params: Params, config: Config) -> Result<Self, Error> {
+        let seed = match config.offline_seed {
+            Some(seed) => seed,
+            None => {
+                let random = fsp::random_seed().map_err(Error::system("get random bytes"))?;
+                u64::from_be_bytes(std::array::from_fn(|index| random[index]))
+            }
+        };
+        let offline = Source::Offline(Box::new(Offline::new(params, seed)?));
+        Ok(Self::new(offline, open_files(&config)?, config))
+    }
+
+    /// Plays a replay. [`pause`](Self::pause), [`set_speed`](Self::set_speed) and
+    /// [`seek`](Self::seek) steer it. Nothing is recorded or dumped.
+    ///
+    /// A file may come from anyone, so an order of events that no match can have is
+    /// [`Error::Forged`], and the game never sees it.
+    pub fn replay(replay: Replay, config: Config) -> Result<Self, Error> {
+        config.validate()?;
+        if let Some(frame) = EventOrder::first_breach(&replay) {
+            return Err(Error::Forged { frame });
+        }
+        let playback = Box::new(Playback::new(replay));
+        Ok(Self::new(Source::Replay(playback), None, config))
+    }
+
+    fn threaded(entrance: Entrance, config: Config) -> Result<Self, Error> {
+        let recorder = open_files(&config)?;
+        let online = Online::threaded(entrance, &config)?;
+        Ok(Self::new(Source::Online(online), recorder, config))
+    }
+
+    fn new(mut source: Source, recorder: Option<Recorder>, mut config: Config) -> Self {
+        if let Some(data) = config.start_data.take() {
+            // Its size has been checked, so this fails only for a role that has no start data.
+            source.control(Control::Ready(&data)).ok();
+        }
+        Self {
+            config,
+            source,
+            engine: None,
+            recorder,
+            pending: Pending::default(),
+            held: vec![HeldInput::default()],
+            player: 0,
+            events: Inbox::default(),
+            last_update: None,
+            left: false,
+        }
+    }
+
+    /// Runs the steps that are due: none, one, or more to catch up. Call it once for each frame of
+    /// the display, at any rate.
+    pub fn update(&mut self, game: &mut (impl OperationExecutor + ?Sized)) -> Progress {
+        self.begin_update(game.snapshots().is_some());
+        self.run_tasks(game)
+    }
+
+    /// Like [`update`](Self::update), in virtual time. It reads no clock, so it has no time budget.
+    pub fn update_at(
+        &mut self,
+        now: Instant,
+        game: &mut (impl OperationExecutor + ?Sized),
+    ) -> Progress {
+        self.begin_update_at(now, game.snapshots().is_some());
+        self.run_tasks(game)
+    }
+
+    fn run_tasks(&mut self, game: &mut (impl OperationExecutor + ?Sized)) -> Progress {
+        while let Some(task) = self.next_task() {
+            task.run(game);
+        }
+        self.progress()
+    }
+
+    /// Begins an update for a game that polls, instead of implementing [`OperationExecutor`].
+    /// `snapshots` says whether it can do [`Task::Save`] and [`Task::Load`]. If the last update
+    /// still has tasks, that one goes on instead.
+    ///
+    /// ```
+    /// use frame_sync_client::{Client, Config, Params, Task};
+    ///
+    /// let mut client = Client::offline(Params::new("solo", 1), Config::default())?;
+    /// let mut state = None;
+    /// client.begin_update(false);
+    /// while let Some(task) = client.next_task() {
+    ///     match task {
+    ///         Task::Start(start) => state = Some(start.seed()),
+    ///         Task::Step(step) => state = state.map(|state| state ^ step.number()),
+    ///         Task::Checksum(checksum) => *checksum = state,
+    ///         _ => {}
+    ///     }
+    /// }
+    /// assert_eq!(client.progress().steps(), 1);
+    /// # Ok::<(), frame_sync_client::Error>(())
+    /// ```
+    pub fn begin_update(&mut self, snapshots: bool) {
+        self.begin_tasks(Instant::now(), true, snapshots);
+    }
+
+    /// Like [`begin_update`](Self::begin_update), in virtual time and with no time budget.
+    pub fn begin_update_at(&mut self, now: Instant, snapshots: bool) {
+        self.begin_tasks(now, false, snapshots);
+    }
+
+    fn begin_tasks(&mut self, now: Instant, timed: bool, snapshots: bool) {
+        if self.engine.as_ref().is_some_and(Engine::is_updating) {
+            return;
+        }
+        let last = self.last_update.unwrap_or(now);
+        let now = *self.last_update.insert(now.max(last));
+        let update = Update {
+            now,
+            elapsed: now - last,
+            deadline: timed.then(|| now + self.config.time_budget),
+            snapshots,
+            predict: self.config.prediction,
+        };
+        self.source.set_snapshots(snapshots);
+        if let Some(setup) = self
+            .source
+            .new_setup(self.engine.as_ref().map(Engine::setup))
+        {
+            match &mut self.engine {
+                Some(engine) => engine.reset(setup, now),
+                None => self.engine = Some(Engine::new(setup, &self.config, update)),
+            }
+        }
+        let Some(engine) = &mut self.engine else {
+            return self.end_update();
+        };
+        self.source.fill(engine);
+        engine.begin(update);
+        // A command's outcome is known before its frame, so this gets those of all frames taken.
+        self.collect_events();
+    }
+
+    /// Takes the last task as done, and gives the next. `None` ends the update.
+    pub fn next_task(&mut self) -> Option<Task<'_>> {
+        self.engine.as_mut()?.complete_task();
+        while let Some(output) = self.engine.as_mut()?.poll(&self.pending) {
+            self.route(output);
+        }
+        self.current_task()
+    }
+
+    /// Gives one output of the engine to each part that it concerns.
+    fn route(&mut self, output: Output) {
+        let Some(engine) = &mut self.engine else {
+            return;
+        };
+        if let Some(recorder) = &mut self.recorder {
+            recorder.handle(&output, engine.setup(), &self.source);
+        }
+        match output {
+            Output::Stepped { frame, last } => {
+                self.pending.executed(frame);
+                let recorder = self.recorder.as_ref().filter(|_| last);
+                if recorder.is_some_and(|r| r.wants_snapshot(engine.setup().params(), frame)) {
+                    engine.save(frame);
+                }
+            }
+            Output::Loaded { frame, good: true } => {
+                self.pending.executed(frame);
+                self.source.handle(output, engine);
+                self.source.fill(engine);
+                self.collect_events();
+            }
+            Output::NeedFrames => {
+                self.source.handle(output, engine);
+                self.collect_events();
+            }
+            Output::StateLost => {
+                self.config.prediction = false;
+                self.source.handle(output, engine);
+            }
+            Output::Finished { .. } => {
+                self.source.handle(output, engine);
+                self.end_update();
+            }
+            _ => self.source.handle(output, engine),
+        }
+    }
+
+    fn end_update(&mut self) {
+        self.collect_events();
+        self.renew_held();
+        // The other players of a shared screen may have changes that were held back too.
+        let own = self.player;
+        for other in (0..self.held.len()).filter(|other| *other != own) {
+            if self.held[other].is_unsent() {
+                self.switch_seat(Seat(other as u8));
+                self.renew_held();
+                self.switch_seat(Seat(own as u8));
+            }
+        }
+    }
+
+    /// The task that [`next_task`](Self::next_task) gave last, with any answer already in it. This
+    /// is for bindings, which cannot keep a task between calls.
+    pub fn current_task(&mut self) -> Option<Task<'_>> {
+        self.engine.as_mut()?.task()
+    }
+
+    /// What the last finished update did.
+    pub fn progress(&self) -> Progress {
+        self.engine
+            .as_ref()
+            .map(Engine::progress)
+            .unwrap_or_default()
+    }
+
+    /// Turns prediction on or off. It takes effect for a player whose game has snapshots.
+    ///
+    /// With it, an update leaves the game in a state that runs ahead by the link's delay and
+    /// includes the player's own unconfirmed commands. Later updates load the confirmed state
+    /// again, advance it, and predict anew. Only confirmed states are compared or shared.
+    pub fn set_prediction(&mut self, on: bool) {
+        self.config.prediction = on;
+    }
+
+    /// Sends a command of up to 4 KiB. Every client executes it exactly once, after this seat's
+    /// earlier ones, and [`Event::Command`](crate::Event::Command) reports its outcome.
+    pub fn send(&mut self, payload: &[u8]) -> Result<CommandId, SendError> {
+        self.send_command(OrderKind::default(), payload)
+    }
+
+    /// Sends a command that runs in `frame` and not before. The seat's later commands wait behind
+    /// it. It may aim up to 2 s (a limit of the relay) past the
+    /// [`landing_frame`](Self::landing_frame).
+    pub fn send_at(
+        &mut self,
+        frame: Frame,
+        late: Late,
+        payload: &[u8],
+    ) -> Result<CommandId, SendError> {
+        let online = self.source.online();
+        let rates = online
+            .map(|online| online.session().rates())
+            .unwrap_or_default();
+        let engine = self.engine.as_ref();
+        let reach = engine.map_or(0, |engine| rates.aim_frames(engine.setup().params()));
+        let landing = self.landing_frame().unwrap_or_default();
+        let furthest = Frame(landing.0.saturating_add(reach));
+        // Before its first update the client has no idea, and the relay brings the aim in.
+        if frame > furthest && reach > 0 {
+            return Err(SendError::TooFar { frame, furthest });
+        }
+        let kind = OrderKind {
+            held: false,
+            target: Some(frame),
+            discard_late: late == Late::Discard,
+        };
+        self.send_command(kind, payload)
+    }
+
+    fn send_command(&mut self, kind: OrderKind, payload: &[u8]) -> Result<CommandId, SendError> {
+        // A command must not overtake the input that was held before it.
+        self.send_held()?;
+        self.submit(Order { kind, payload })
+    }
+
+    fn submit(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
+        let id = self.source.send(order)?;
+        let guess = self.engine.as_ref().and_then(Engine::predicted_frame);
+        self.pending
+            .push(id, self.seat(), order, guess.unwrap_or_default());
+        Ok(id)
+    }
+
+    /// Sets the input that the player is holding, such as a stick. Call it as often as you like:
+    /// only changes are sent, and [`Step::held`](crate::Step::held) repeats the latest.
+    ///
+    /// A frame keeps only its last change, so [`send`](Self::send) a press that must not be missed.
+    pub fn hold(&mut self, input: &[u8]) -> Result<(), SendError> {
+        self.admit_player()?;
+        SendError::check_size(input.len(), Rates::default().command_bytes as usize)?;
+        self.held[self.player].set(input);
+        match self.offer_held() {
+            // It is tried again by the next update.
+            Err(SendError::Full) => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Answers as `send` would, for a call that may not get as far as the source.
+    fn admit_player(&self) -> Result<(), SendError> {
+        match self.role() {
+            _ if self.left || self.state().is_final() => Err(SendError::Closed),
+            None | Some(Role::Player(_)) => Ok(()),
+            Some(_) => Err(SendError::NotAPlayer),
+        }
+    }
+
+    /// Sends a change of the held input, unless too many have been sent.
+    fn offer_held(&mut self) -> Result<(), SendError> {
+        let under_way = self.pending.held(self.seat()).count();
+        if self.held[self.player].may_send(self.last_update, under_way) {
+            self.send_held()?;
+        }
+        Ok(())
+    }
+
+    fn send_held(&mut self) -> Result<(), SendError> {
+        let kind = OrderKind {
+            held: true,
+            ..OrderKind::default()
+        };
+        let mut held = std::mem::take(&mut self.held[self.player]);
+        let result = held.flush(self.last_update, |payload| {
+            self.submit(Order { kind, payload }).map(drop)
+        });
+        self.held[self.player] = held;
+        result
+    }
+
+    /// Sends what was held back, and again what the match let go of when the seat dropped.
+    fn renew_held(&mut self) {
+        if let (Some(seat), Some(engine)) = (self.seat(), &self.engine)
+            && let Some(confirmed) = engine.held(seat)
+            && self.pending.held(Some(seat)).next().is_none()
+        {
+            self.held[self.player].compare(confirmed);
+        }
+        // `hold` has told the game of any lasting failure.
+        self.offer_held().ok();
+    }
+
+    /// This client's commands that no confirmed step has run yet, oldest first. Draw from them to
+    /// answer a click at once: a marker, the ghost of a building.
+    pub fn unconfirmed(&self) -> impl Iterator<Item = (CommandId, &[u8])> {
+        self.pending.commands()
+    }
+
+    /// An estimate of the frame that the relay had closed last, at the time of the last update.
+    pub fn relay_frame(&self) -> Option<Frame> {
+        self.engine.as_ref()?.relay_frame(0)
+    }
+
+    /// An estimate of the frame that a command sent just after the last update runs in. To aim
+    /// safely, add a frame or two for jitter.
+    pub fn landing_frame(&self) -> Option<Frame> {
+        self.engine.as_ref()?.relay_frame(1).map(Frame::next)
+    }
+
+    /// Says that the player has loaded, with its start data of up to 4 KiB. Only for a client with
+    /// [`Config::manual_ready`](crate::Config::manual_ready); any other is ready at once.
+    pub fn ready(&mut self, data: &[u8]) -> Result<(), SendError> {
+        self.source.control(Control::Ready(data))
+    }
+
+    /// Starts a match whose host starts it, if this is its lowest ready seat.
+    pub fn begin(&mut self) -> Result<(), SendError> {
+        self.admit_player()?;
+        self.source.control(Control::Begin)
+    }
+
+    /// Asks for a pause. If the match allows none, [`Event::PauseDenied`](crate::Event::PauseDenied)
+    /// follows.
+    pub fn pause(&mut self) -> Result<(), SendError> {
+        self.source.control(Control::Pause(true))
+    }
+
+    /// Ends a pause.
+    pub fn resume(&mut self) -> Result<(), SendError> {
+        self.source.control(Control::Pause(false))
+    }
+
+    /// Sends a message outside the frames, such as chat: to the seats `to`, or with `None` to all.
+    /// It arrives as [`Event::Side`](crate::Event::Side), and must not steer the simulation.
+    pub fn send_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
+        self.source.control(Control::Side(to, bytes))
+    }
+
+    /// Reports the match's result, which must be worked out from confirmed steps alone. Keep
+    /// updating until the state is [`Ended`](crate::State::Ended). The first report stands.
+    pub fn finish(&mut self, result: &[u8]) -> Result<(), SendError> {
+        self.source.control(Control::Finish(result))
+    }
+
+    /// Gives up the seat for good, after the commands already sent. The state becomes
+    /// [`Left`](crate::State::Left) once the relay knows; dropping the client before that waits
+    /// for it.
+    pub fn leave(&mut self) {
+        self.held.fill_with(HeldInput::default);
+        self.left = true;
+        // It fails only if the match is over, and then there is no seat to give up.
+        self.source.control(Control::Leave).ok();
+    }
+
+    /// The next piece of news for the game's UI. Unread events are kept up to a limit, so a game
+    /// need not ask.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop().or_else(|| {
+            self.collect_events();
+            self.events.pop()
+        })
+    }
+
+    fn collect_events(&mut self) {
+        while let Some(event) = self
+            .source
+            .poll_event()
+            .or_else(|| self.recorder.as_mut()?.poll_event())
+        {
+            match (&event, &mut self.engine, &mut self.recorder) {
+                (Event::Command { id, outcome }, ..) if self.pending.settle(*id, *outcome) => {
+                    continue;
+                }
+                (Event::Verdict(verdict), Some(engine), _)
+                    if verdict.kind == VerdictKind::Disputed =>
+                {
+                    engine.dump_dispute(verdict.frame);
+                }
+                (Event::Ended { outcome, .. }, _, Some(recorder)) => {
+                    let result = outcome.as_ref().and_then(|it| it.result.as_deref());
+                    recorder.finish(&self.source, result);
+                }
+                _ => {}
+            }
+            self.events.push(event);
+        }
+    }
+
+    /// Where the client stands with its match. It can change at any moment, so once it is final,
+    /// [poll](Self::poll_event) once more for the event that says why.
+    pub fn state(&self) -> State {
+        self.source.state()
+    }
+
+    /// What the client may do; `None` until an open relay has given it a ticket.
+    pub fn role(&self) -> Option<Role> {
+        self.source.role()
+    }
+
+    /// The player's seat.
+    pub fn seat(&self) -> Option<Seat> {
+        self.role()?.seat()
+    }
+
+    /// The match's parameters; `None` until an open relay has given the client a ticket.
+    pub fn params(&self) -> Option<Params> {
+        self.source.params()
+    }
+
+    /// The client's ticket, with which a restarted app can rejoin.
+    pub fn ticket(&self) -> Option<Ticket> {
+        self.source.online()?.session().ticket().cloned()
+    }
+
+    /// Every seat's state, ping and lag, as the relay last told them. Empty without a relay.
+    pub fn roster(&self) -> Vec<SeatLink> {
+        let mut roster = Vec::new();
+        self.roster_into(&mut roster);
+        roster
+    }
+
+    /// Replaces the contents of `out` with the [`roster`](Self::roster), without allocating.
+    pub fn roster_into(&self, out: &mut Vec<SeatLink>) {
+        out.clear();
+        if let Some(online) = self.source.online() {
+            out.extend_from_slice(online.session().roster());
+        }
+    }
+
+    /// How the link is doing, and how smoothly the match has run.
+    pub fn stats(&self) -> Stats {
+        let link = self
+            .source
+            .online()
+            .and_then(|online| online.session().link_stats());
+        Stats {
+            link,
+            ..self.engine.as_ref().map(Engine::stats).unwrap_or_default()
+        }
+    }
+
+    /// Sets the speed of a replay: 1 is that of the match, and 0 stands still. Tells whether the
+    /// client is playing a replay.
+    pub fn set_speed(&mut self, speed: f64) -> bool {
+        let Source::Replay(playback) = &mut self.source else {
+            return false;
+        };
+        playback.set_speed(speed);
+        true
+    }
+
+    /// Has the next updates bring a replay to the state after `frame`, even one that has ended:
+    /// from the nearest snapshot if the game has them, and otherwise by running the frames. Tells
+    /// whether the client is playing a replay.
+    pub fn seek(&mut self, frame: Frame) -> bool {
+        let Source::Replay(playback) = &mut self.source else {
+            return false;
+        };
+        playback.seek(frame);
+        true
+    }
+
+    /// Makes an offline client act for another seat, for players who share a screen and for tests.
+    /// The seat joins once it is [`ready`](Self::ready). Tells whether the match is offline and
+    /// has that seat.
+    pub fn switch_seat(&mut self, seat: Seat) -> bool {
+        let Source::Offline(offline) = &mut self.source else {
+            return false;
+        };
+        let switched = offline.switch_seat(seat);
+        if switched {
+            self.player = seat.index();
+            let players = self.held.len().max(self.player + 1);
+            self.held.resize_with(players, HeldInput::default);
+        }
+        switched
+    }
+
+    /// The replay of an offline match so far, with its checksums and its result.
+    pub fn replay_bytes(&self) -> Option<Vec<u8>> {
+        match &self.source {
+            Source::Offline(offline) => Some(offline.replay_bytes()),
+            _ => None,
+        }
+    }
+
+    /// Puts the client's own socket behind a simulated link, or changes that link.
+    #[cfg(feature = "sim")]
+    pub fn set_link(&mut self, link: fsp::sim::Link) {
+        if let Some(online) = self.source.online() {
+            online.impair(Some(link), None);
+        }
+    }
+
+    /// Drops every datagram of the client's own socket, or stops doing so.
+    #[cfg(feature = "sim")]
+    pub fn set_cut(&mut self, cut: bool) {
+        if let Some(online) = self.source.online() {
+            online.impair(None, Some(cut));
+        }
+    }
+}
+
+fn open_files(config: &Config) -> Result<Option<Recorder>, Error> {
+    config.validate()?;
+    Recorder::open(config)
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.collect_events();
+        if let Some(recorder) = &mut self.recorder {
+            recorder.finish(&self.source, None);
+        }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (state, role) = (self.state(), self.role());
+        f.debug_struct("Client")
+            .field("state", &state)
+            .field("role", &role)
+            .finish_non_exhaustive()
+    }
+}

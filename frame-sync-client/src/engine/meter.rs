@@ -1,0 +1,115 @@
+//! Counts what updates do, for [`Progress`] and [`Stats`].
+
+use std::time::{Duration, Instant};
+
+use super::prediction::Prediction;
+use super::timeline::Timeline;
+use crate::feed::Clock;
+use crate::{Progress, Stats};
+
+/// A backlog of this much, and of a few frames, is shown as catching up.
+const FAR_BEHIND: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Default)]
+pub(super) struct Meter {
+    stats: Stats,
+    progress: Progress,
+    /// The confirmed and the predicted steps of the update under way.
+    steps: u32,
+    predicted_steps: u32,
+    last_step: Option<Instant>,
+    /// The most steps that the present catch-up has had before it.
+    peak_backlog: u64,
+    /// The present catch-up began with a download, which counts as its first half.
+    downloaded: bool,
+}
+
+impl Meter {
+    pub(super) fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// What the last finished update did.
+    pub(super) fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    /// The confirmed steps of the update under way.
+    pub(super) fn steps(&self) -> u32 {
+        self.steps
+    }
+
+    pub(super) fn count_step(&mut self) {
+        self.steps = self.steps.saturating_add(1);
+    }
+
+    pub(super) fn count_predicted_step(&mut self) {
+        self.predicted_steps += 1;
+    }
+
+    /// A frame begins, `wait` after it arrived.
+    pub(super) fn count_wait(&mut self, wait: Duration) {
+        self.stats.wait = wait;
+        self.stats.total_wait += wait;
+        self.stats.waited_frames += 1;
+    }
+
+    /// Sums up the update that began at `now`.
+    pub(super) fn finish(&mut self, now: Instant, timeline: &Timeline, prediction: &Prediction) {
+        let (queue, buffer) = (timeline.queue(), timeline.buffer());
+        let next = queue.next_step();
+        let stalled = self.stalled(now, timeline);
+        if let Some(stalled) = stalled {
+            self.stats.updates += 1;
+            self.stats.stalled_updates += u64::from(stalled);
+            self.stats.stalls += u64::from(stalled && !self.progress.stalled);
+        }
+        let lead = prediction.next_step().unwrap_or(0).saturating_sub(next);
+        self.stats.steps += u64::from(self.steps);
+        self.stats.depth = buffer.depth();
+        self.stats.speed_up = buffer.pace();
+        self.stats.lead = timeline.step() * lead as u32;
+        if timeline.status().clock == Clock::Relay {
+            self.stats.queued_frames = queue.frame_of(timeline.ready_steps()).0;
+        }
+        self.progress = Progress {
+            steps: std::mem::take(&mut self.steps),
+            predicted_steps: std::mem::take(&mut self.predicted_steps),
+            alpha: prediction.alpha().unwrap_or(buffer.alpha()),
+            frame: next.checked_sub(1).map(|last| queue.frame_of(last)),
+            stalled: stalled == Some(true),
+            catch_up: self.catch_up(timeline),
+        };
+    }
+
+    /// Whether the match has stalled; `None` if it is not running.
+    fn stalled(&mut self, now: Instant, timeline: &Timeline) -> Option<bool> {
+        let resting = timeline.status().clock != Clock::Relay
+            || (timeline.is_halted() && timeline.queue().is_empty());
+        if self.steps > 0 || resting {
+            self.last_step = (!resting).then_some(now);
+        }
+        Some(now - self.last_step? > timeline.step() * 5 / 3)
+    }
+
+    fn catch_up(&mut self, timeline: &Timeline) -> Option<f32> {
+        if let Some(share) = timeline.status().restoring {
+            (self.peak_backlog, self.downloaded) = (0, true);
+            return Some(share / 2.0);
+        }
+        let backlog = if timeline.status().clock == Clock::Relay {
+            let usual = FAR_BEHIND.max(timeline.tick() * 3) + timeline.buffer().depth();
+            let usual = usual.div_duration_f64(timeline.step()) as u64;
+            timeline.ready_steps().saturating_sub(usual)
+        } else {
+            timeline.rushed_steps()
+        };
+        if backlog == 0 {
+            (self.peak_backlog, self.downloaded) = (0, false);
+            return None;
+        }
+        self.peak_backlog = self.peak_backlog.max(backlog);
+        let left = backlog as f32 / self.peak_backlog as f32;
+        Some(1.0 - if self.downloaded { left / 2.0 } else { left })
+    }
+}

@@ -1,0 +1,168 @@
+//! The frames that have come in, and the clock that says when their steps are due.
+
+use std::time::{Duration, Instant};
+
+use frame_sync_proto::internal::{Chain, Entry, entries};
+use frame_sync_proto::{Frame, Params};
+
+use super::frame_queue::FrameQueue;
+use crate::feed::{Clock, Status};
+use crate::pace::{Buffer, FrameBuffer};
+
+/// A match without a relay waits for a game that stops updating for longer than this.
+pub(super) const LONGEST_UPDATE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(super) struct Timeline {
+    tick: Duration,
+    queue: FrameQueue,
+    buffer: FrameBuffer,
+    status: Status,
+    halted: bool,
+    revision: u64,
+}
+
+impl Timeline {
+    pub(super) fn new(params: &Params, buffer: Buffer, now: Instant) -> Self {
+        Self {
+            tick: params.tick(),
+            queue: FrameQueue::new(params.multiple()),
+            buffer: FrameBuffer::new(buffer, params.tick(), params.multiple(), now),
+            status: Status::default(),
+            halted: false,
+            revision: 0,
+        }
+    }
+
+    pub(super) fn queue(&self) -> &FrameQueue {
+        &self.queue
+    }
+
+    pub(super) fn buffer(&self) -> &FrameBuffer {
+        &self.buffer
+    }
+
+    pub(super) fn status(&self) -> &Status {
+        &self.status
+    }
+
+    /// Whether no frame is expected, because the match is paused or over.
+    pub(super) fn is_halted(&self) -> bool {
+        self.halted
+    }
+
+    /// A number that changes whenever a frame comes in.
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(super) fn set_status(&mut self, status: Status) {
+        self.status = status;
+        self.halted |= status.closed;
+    }
+
+    /// Queues `frame` if it is the next one.
+    pub(super) fn push(
+        &mut self,
+        frame: Frame,
+        body: &[u8],
+        chain: Chain,
+        arrived: Option<Instant>,
+    ) {
+        if frame != self.queue.end() {
+            return;
+        }
+        for entry in entries(body).flatten() {
+            match entry {
+                Entry::Paused { .. } | Entry::End { .. } => self.halted = true,
+                Entry::Resumed => {
+                    self.halted = false;
+                    self.buffer.rebase();
+                }
+                Entry::Epoch { .. } => self.buffer.rebase(),
+                _ => {}
+            }
+        }
+        match arrived {
+            Some(at) => self.buffer.arrived(frame.0, at),
+            // It is history. If this machine's clock stood still in its sleep, the arrivals from
+            // before would say that it is on time.
+            None => self.buffer.rebase(),
+        }
+        self.queue.push(body, chain, arrived);
+        self.revision += 1;
+    }
+
+    /// Empties the queue. `frame` comes next.
+    pub(super) fn jump_to(&mut self, frame: Frame) {
+        self.queue.restart_at(frame);
+        self.buffer.rebase();
+        self.halted = false;
+    }
+
+    /// The next step has been run. If it was its frame's last, gives the log's hash after the frame.
+    pub(super) fn advance(&mut self) -> Option<Chain> {
+        self.queue.advance()
+    }
+
+    /// Moves the clock on by `elapsed` to `now`, and gives the number of steps to run.
+    pub(super) fn due_steps(&mut self, now: Instant, elapsed: Duration) -> u64 {
+        let (next, ready) = (self.queue.next_step(), self.ready_steps());
+        match self.status.clock {
+            Clock::Relay => self.buffer.speed_up_times(now, elapsed, next, ready),
+            Clock::Steady(speed) => {
+                self.buffer
+                    .steady_times(elapsed.min(LONGEST_UPDATE), speed, ready)
+            }
+            Clock::Rush(_) => {
+                self.buffer.rewind_phase();
+                self.rushed_steps()
+            }
+        }
+    }
+
+    /// The steps that are still to be run as fast as possible.
+    pub(super) fn rushed_steps(&self) -> u64 {
+        match self.status.clock {
+            Clock::Rush(until) => until.saturating_sub(self.queue.next_step()),
+            Clock::Relay | Clock::Steady(_) => 0,
+        }
+    }
+
+    /// The steps that could be run without waiting.
+    pub(super) fn ready_steps(&self) -> u64 {
+        let queued = self.queue.lock().saturating_sub(self.queue.next_step());
+        queued + self.queue.first_step(Frame(self.status.backlog))
+    }
+
+    /// The frames that have come from a relay and are not queued yet.
+    pub(super) fn relay_backlog(&self) -> u32 {
+        if self.status.clock == Clock::Relay {
+            self.status.backlog
+        } else {
+            0
+        }
+    }
+
+    pub(super) fn tick(&self) -> Duration {
+        self.tick
+    }
+
+    pub(super) fn step(&self) -> Duration {
+        self.tick / self.queue.multiple()
+    }
+
+    /// The frame, with its fraction, that the relay will have reached `ahead` one-way trips after `now`.
+    pub(super) fn relay_clock(&self, now: Instant, ahead: u32) -> Option<f64> {
+        let trips = self.status.rtt * (ahead + 1) / 2;
+        let arriving = self.buffer.arriving(now).filter(|_| !self.halted)?;
+        Some(arriving + trips.div_duration_f64(self.tick))
+    }
+
+    /// The same as a whole frame, and never before the newest that has come.
+    pub(super) fn relay_frame(&self, now: Instant, ahead: u32) -> Option<Frame> {
+        let end = self.queue.end().0.saturating_add(self.relay_backlog());
+        let estimate = self.relay_clock(now, ahead).unwrap_or(0.0);
+        Some(Frame(end.checked_sub(1)?.max(estimate as u32)))
+    }
+}

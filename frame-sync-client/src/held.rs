@@ -1,0 +1,66 @@
+//! The input that a player is holding, and when a change of it is sent.
+
+use std::time::{Duration, Instant};
+
+use crate::SendError;
+
+/// Changes leave at most this often, which is half of what a seat may send.
+const INTERVAL: Duration = Duration::from_millis(8);
+/// With this many changes on their way the link is down, and only the last will matter.
+const MAX_UNDER_WAY: usize = 48;
+
+/// One seat's held input. Times are those of the client's last update, if it has had one.
+#[derive(Debug, Default)]
+pub(crate) struct HeldInput {
+    /// What the player holds, once it has said.
+    wanted: Option<Vec<u8>>,
+    /// It has changed since it was last sent.
+    unsent: bool,
+    sent_at: Option<Instant>,
+}
+
+impl HeldInput {
+    pub(crate) fn set(&mut self, input: &[u8]) {
+        if self.wanted.as_deref() != Some(input) {
+            input.clone_into(self.wanted.get_or_insert_default());
+            self.unsent = true;
+        }
+    }
+
+    /// Has the input sent again if the match shows another, as it does after the seat dropped.
+    pub(crate) fn compare(&mut self, confirmed: &[u8]) {
+        self.unsent |= self.wanted.as_ref().is_some_and(|own| own != confirmed);
+    }
+
+    pub(crate) fn is_unsent(&self) -> bool {
+        self.unsent
+    }
+
+    /// Whether a change may leave `now`, with so many `under_way`.
+    pub(crate) fn may_send(&self, now: Option<Instant>, under_way: usize) -> bool {
+        let too_soon = self
+            .sent_at
+            .zip(now)
+            .is_some_and(|(sent, now)| now - sent < INTERVAL);
+        under_way < MAX_UNDER_WAY && !too_soon
+    }
+
+    /// Gives `send` the input, if it has changed since it was last sent.
+    pub(crate) fn flush(
+        &mut self,
+        now: Option<Instant>,
+        send: impl FnOnce(&[u8]) -> Result<(), SendError>,
+    ) -> Result<(), SendError> {
+        let Some(input) = self.wanted.as_ref().filter(|_| self.unsent) else {
+            return Ok(());
+        };
+        let result = send(input);
+        match result {
+            Ok(()) => (self.unsent, self.sent_at) = (false, now),
+            // One that this relay will never take must not stand in the way of commands.
+            Err(SendError::TooLarge { .. }) => self.wanted = None,
+            Err(_) => {}
+        }
+        result
+    }
+}

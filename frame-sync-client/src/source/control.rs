@@ -1,0 +1,13 @@
+//! What a player can ask of a match, besides sending commands.
+
+use frame_sync_proto::SeatSet;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Control<'a> {
+    Ready(&'a [u8]),
+    Begin,
+    Pause(bool),
+    Side(Option<SeatSet>, &'a [u8]),
+    Finish(&'a [u8]),
+    Leave,
+}
