@@ -107,6 +107,15 @@ impl Checkpoint {
         self.seats_where(|record| record.standing != Standing::Free)
     }
 
+    /// The seats that have joined, and have neither left nor been removed.
+    pub fn playing(&self) -> SeatSet {
+        self.seats_where(SeatRecord::is_playing)
+    }
+
+    pub fn present(&self) -> SeatSet {
+        self.seats_where(|record| record.standing == Standing::Present)
+    }
+
     pub fn voters(&self) -> SeatSet {
         self.seats_where(|record| record.is_playing() || record.is_being_removed())
     }
@@ -187,7 +196,7 @@ impl Checkpoint {
 }
 
 fn has_majority(seats: SeatSet, electorate: SeatSet) -> bool {
-    electorate.is_empty() || seats.intersection(electorate).len() * 2 > electorate.len()
+    electorate.is_empty() || seats.is_majority_of(electorate)
 }
 
 fn apply_to_seat(record: &mut SeatRecord, entry: &Entry<'_>, starting: bool) {

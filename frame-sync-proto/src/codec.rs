@@ -193,12 +193,11 @@ macro_rules! wire_struct {
     };
 }
 
-/// Encodes an enum as a tag byte and the variant's fields in the order listed. An unknown tag
-/// reads as the `else` variant, or as an error if there is none.
+/// Encodes an enum as a tag byte and the variant's fields in the order listed.
 macro_rules! wire_enum {
     ($type:ty {
         $($tag:literal => $variant:ident $({ $($field:ident),* })? $(($inner:ident))?),* $(,)?
-    } $(else $unknown:ident)?) => {
+    }) => {
         impl<'a> $crate::codec::Wire<'a> for $type {
             fn write(&self, out: &mut Vec<u8>) {
                 match self {
@@ -207,7 +206,6 @@ macro_rules! wire_enum {
                         $($($crate::codec::Wire::write($field, out);)*)?
                         $($crate::codec::Wire::write($inner, out);)?
                     })*
-                    $(Self::$unknown => out.push(u8::MAX),)?
                 }
             }
 
@@ -220,8 +218,7 @@ macro_rules! wire_enum {
                         $(let $inner = reader.get()?;)?
                         Ok(Self::$variant $({ $($field),* })? $(($inner))?)
                     })*
-                    _ => None$(.or(Some(Self::$unknown)))?
-                        .ok_or($crate::codec::Malformed("unknown tag")),
+                    _ => Err($crate::codec::Malformed("unknown tag")),
                 }
             }
         }

@@ -20,11 +20,11 @@ pub enum EndReason {
     TooLong,
     /// An operator ended it, or the relay shut down.
     Stopped,
-    /// A reason that a later version added.
+    /// A replay stops before the end of its match, and so does not have the reason.
     Other,
 }
 
-wire_enum!(EndReason { 0 => Finished, 1 => Abandoned, 2 => LoadTimeout, 3 => TooLong, 4 => Stopped } else Other);
+wire_enum!(EndReason { 0 => Finished, 1 => Abandoned, 2 => LoadTimeout, 3 => TooLong, 4 => Stopped, 5 => Other });
 
 impl fmt::Display for EndReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -34,7 +34,7 @@ impl fmt::Display for EndReason {
             Self::LoadTimeout => "too few players finished loading in time",
             Self::TooLong => "it reached the longest duration",
             Self::Stopped => "the relay's operator stopped it",
-            Self::Other => "the relay gave a reason that this version does not know",
+            Self::Other => "the replay stops before the end of the match",
         })
     }
 }
@@ -47,18 +47,15 @@ pub enum RemovalReason {
     KeptDiverging,
     /// An operator kicked it.
     Kicked,
-    /// A reason that a later version added.
-    Other,
 }
 
-wire_enum!(RemovalReason { 0 => KeptDiverging, 1 => Kicked } else Other);
+wire_enum!(RemovalReason { 0 => KeptDiverging, 1 => Kicked });
 
 impl fmt::Display for RemovalReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::KeptDiverging => "its state kept diverging from the others'",
             Self::Kicked => "the relay's operator kicked it",
-            Self::Other => "the relay gave a reason that this version does not know",
         })
     }
 }

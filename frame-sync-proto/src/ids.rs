@@ -73,6 +73,12 @@ impl SeatSet {
         self.0 == 0
     }
 
+    /// Whether these include more than half of `others`.
+    #[doc(hidden)]
+    pub fn is_majority_of(self, others: Self) -> bool {
+        self.intersection(others).len() * 2 > others.len()
+    }
+
     /// The seats in either set.
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)

@@ -3,7 +3,6 @@
 mod checkpoint;
 mod claims;
 mod codec;
-mod dice;
 mod digest;
 mod entry;
 mod ids;
@@ -43,7 +42,6 @@ pub mod internal {
     pub use crate::checkpoint::{Checkpoint, SeatRecord, Standing};
     pub use crate::claims::{params_from_json, params_to_json};
     pub use crate::codec::{Malformed, Put, Reader, Wire};
-    pub use crate::dice::Dice;
     pub use crate::digest::Digest;
     pub use crate::entry::{Entry, Holder, entries};
     pub use crate::log::{Chain, Log, Position, Segment};

@@ -324,7 +324,7 @@ impl Params {
 pub struct Setup {
     params: Params,
     instance: Instance,
-    /// Kept as received: the chain and the seals cover fields that a later version may append.
+    /// The bytes that the chain and the seals cover.
     encoded: Vec<u8>,
 }
 

@@ -22,8 +22,6 @@ macro_rules! refusal_kinds {
         #[non_exhaustive]
         pub enum RefusalKind {
             $($(#[$doc])* $kind,)*
-            /// A cause that a later version added.
-            Other,
         }
 
         impl RefusalKind {
@@ -31,7 +29,6 @@ macro_rules! refusal_kinds {
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$kind => $name,)*
-                    Self::Other => "other",
                 }
             }
 
@@ -39,15 +36,14 @@ macro_rules! refusal_kinds {
             pub fn code(self) -> u16 {
                 match self {
                     $(Self::$kind => $code,)*
-                    Self::Other => u16::MAX,
                 }
             }
 
             #[doc(hidden)]
-            pub fn from_code(code: u16) -> Self {
+            pub fn from_code(code: u16) -> Option<Self> {
                 match code {
-                    $($code => Self::$kind,)*
-                    _ => Self::Other,
+                    $($code => Some(Self::$kind),)*
+                    _ => None,
                 }
             }
         }
@@ -126,10 +122,12 @@ impl Wire<'_> for Refusal {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let code = reader.get::<u32>()?.try_into().unwrap_or(u16::MAX);
-        Ok(Self::new(
-            RefusalKind::from_code(code),
-            reader.get::<&str>()?,
-        ))
+        let kind = reader
+            .get::<u32>()?
+            .try_into()
+            .ok()
+            .and_then(RefusalKind::from_code);
+        let kind = kind.ok_or(Malformed("unknown refusal"))?;
+        Ok(Self::new(kind, reader.get::<&str>()?))
     }
 }

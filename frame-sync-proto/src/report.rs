@@ -19,7 +19,7 @@ pub enum VerdictKind {
     Inconclusive,
 }
 
-wire_enum!(VerdictKind { 0 => Diverged, 1 => Disputed } else Inconclusive);
+wire_enum!(VerdictKind { 0 => Diverged, 1 => Disputed, 2 => Inconclusive });
 
 /// The relay's finding about a frame after which the players' states differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,8 +149,9 @@ pub enum SeatState {
 }
 
 wire_enum!(SeatState {
-    0 => Free, 1 => Loading, 2 => Ready, 4 => Silent, 5 => Repairing, 6 => Dropped, 7 => Gone
-} else Playing);
+    0 => Free, 1 => Loading, 2 => Ready, 3 => Playing, 4 => Silent, 5 => Repairing, 6 => Dropped,
+    7 => Gone
+});
 
 /// One seat's connection, as every client is told once a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,25 +29,31 @@ fn cipher(key: &[u8; 32]) -> Box<dyn Cipher> {
 
 /// All of an endpoint's randomness: a ChaCha20 key stream. Each draw replaces the key with part of
 /// that stream ("fast key erasure"), so the state tells nothing of earlier draws.
-pub(crate) struct Entropy(Box<dyn Cipher>);
+pub struct Entropy(Box<dyn Cipher>);
 
 impl Entropy {
-    pub(crate) fn new(seed: &[u8; 32]) -> Self {
+    /// `seed` must be random.
+    pub fn new(seed: &[u8; 32]) -> Self {
         let mut entropy = Self(cipher(seed));
         entropy.bytes::<0>();
         entropy
     }
 
     /// At most 32 bytes.
-    pub(crate) fn bytes<const N: usize>(&mut self) -> [u8; N] {
+    pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
         let mut block = Zeroizing::new([0; 64 + TAG_LEN]);
         self.0.encrypt(0, &[], &[0; 64], &mut *block);
         self.0.set(block.first_chunk().expect("it is longer"));
         std::array::from_fn(|index| block[32 + index])
     }
 
+    /// Eight bytes, as a number.
+    pub fn number(&mut self) -> u64 {
+        u64::from_le_bytes(self.bytes())
+    }
+
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
-        u64::from_le_bytes(self.bytes()) % bound
+        self.number() % bound
     }
 }
 

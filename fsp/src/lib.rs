@@ -113,6 +113,8 @@ mod wire;
 pub use channel::Channel;
 pub use config::{AckProfile, Config, ConfigError};
 pub use credentials::{Credentials, Key, Keyless, Keys};
+#[doc(hidden)]
+pub use crypto::Entropy;
 pub use disconnect::{Cause, Disconnect};
 pub use endpoint::{Endpoint, Peer};
 pub use error::{ConnectError, SendError};

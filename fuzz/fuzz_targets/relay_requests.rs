@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use arbitrary::{Result, Unstructured};
 use frame_sync_fuzz::address;
-use frame_sync_proto::internal::{
+use frame_sync_proto::internal::{ChecksumReport, Voucher, 
     Attach, Down, Entrance, Holder, Notice, Offer, Promise, Put, Reader, Replica, Request, VERSION, route,
 };
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
@@ -214,13 +214,12 @@ impl Scene {
                     let value = u64::from(argument % 4);
                     self.request(
                         peer,
-                        &Request::Checksum {
+                        &Request::Checksum(ChecksumReport {
                             frame,
                             chain: chain.tag(),
-                            value,
+                            voucher: Voucher { checksum: value, state: None },
                             can_donate: true,
-                            state: None,
-                        },
+                        }),
                     );
                 }
             }

@@ -2,8 +2,8 @@
 
 use frame_sync_client::Event;
 use frame_sync_proto::internal::{
-    Ballot, Entrance, Fetch, HISTORY_PIECE, Head, Notice, Request, SavePurpose, Seal,
-    SnapshotPiece, VERSION,
+    Ballot, ChecksumReport, Entrance, Fetch, HISTORY_PIECE, Head, Notice, Request, SavePurpose,
+    Seal, SnapshotPiece, VERSION, Voucher,
 };
 use frame_sync_proto::{EndReason, Epoch, RefusalKind};
 use test_kit::{Direction, Frame, Game, Link, Rng, Role, Scenario, Script, Seat, World, ms, secs};
@@ -200,13 +200,15 @@ fn a_donor_that_never_finishes_is_passed_over() {
                 ordered = Some(order.frame);
             }
         });
-        let checksum = Request::Checksum {
+        let checksum = Request::Checksum(ChecksumReport {
             frame: cheat.end().next,
             chain: [0; 4],
-            value: 0,
+            voucher: Voucher {
+                checksum: 0,
+                state: None,
+            },
             can_donate: true,
-            state: None,
-        };
+        });
         cheat.say(&mut world, &checksum);
         if let Some(frame) = ordered {
             let (total, bytes) = (16 << 20, &[0; 8192]);

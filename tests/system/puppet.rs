@@ -103,7 +103,7 @@ impl Puppet {
     }
 
     pub(crate) fn refusal(&self) -> Option<RefusalKind> {
-        Some(RefusalKind::from_code(self.closed.as_ref()?.0))
+        RefusalKind::from_code(self.closed.as_ref()?.0)
     }
 
     pub(crate) fn say(&self, world: &mut World, request: &Request<'_>) {

@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use frame_sync_proto::internal::transport::{self, MAIN};
 use frame_sync_proto::internal::{
-    Attach, Down, Entrance, Holder, Malformed, Notice, Order, OrderKind, Position, Reader, Request,
-    Status, VERSION, Welcome, Wire,
+    Attach, ChecksumReport, Down, Entrance, Holder, Malformed, Notice, Order, OrderKind, Position,
+    Reader, Request, Status, VERSION, Voucher, Welcome, Wire,
 };
 use frame_sync_proto::{Frame, Params, RefusalKind};
 use fsp::sim::Rng;
@@ -173,13 +173,15 @@ impl Crowd {
         // Games reach a checksum frame at different moments, so the seats take turns.
         let (checked, chain) = table.checked;
         if frame.0 == checked.0 + (id.index() % SEATS) as u32 {
-            let checksum = Request::Checksum {
+            let checksum = Request::Checksum(ChecksumReport {
                 frame: checked,
                 chain,
-                value: u64::from(u32::from_be_bytes(chain)) << 32,
+                voucher: Voucher {
+                    checksum: u64::from(u32::from_be_bytes(chain)) << 32,
+                    state: None,
+                },
                 can_donate: false,
-                state: None,
-            };
+            });
             let progress = Request::Progress {
                 received: frame,
                 executed: frame,

@@ -199,13 +199,14 @@ impl Session {
         let sound = !self.feeder.diverged && !self.feeder.forked;
         if recent && sound && self.role() != Some(Role::Spectator) {
             let can_donate = self.feeder.snapshots == Some(true);
-            self.tell(&Request::Checksum {
-                frame,
-                chain: chain.tag(),
-                value: report.checksum,
-                can_donate,
-                state: report.state,
-            });
+            self.tell(&Request::Checksum(
+                frame_sync_proto::internal::ChecksumReport {
+                    frame,
+                    chain: chain.tag(),
+                    voucher: report,
+                    can_donate,
+                },
+            ));
         }
     }
 

@@ -22,9 +22,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{
-    Ballot, Dice, Digest, Holder, Log, MAX_NOTE, Order, Rates, Setup,
-};
+use frame_sync_proto::internal::{Ballot, Digest, Holder, Log, MAX_NOTE, Order, Rates, Setup};
 use frame_sync_proto::{Epoch, Frame, Outcome, Params, Role, SeatLink, SeatSet, Ticket};
 use fsp::{AckProfile, ConnectionId, MAX_DATAGRAM, Node, Path, Transmit};
 
@@ -132,7 +130,7 @@ impl Session {
                 std::slice::from_ref(relay)
             }
         };
-        let mut dice = Dice::new(seed);
+        let mut dice = fsp::Entropy::new(&seed);
         Ok(Self {
             options,
             net: Net::new(options.ack_profile, dice.bytes())?,

@@ -333,8 +333,8 @@ impl Session {
 /// The refusal that a connection's end amounts to.
 fn refusal_of(cause: &Cause) -> Option<Refusal> {
     let (kind, message) = match cause {
-        Cause::Peer { code, reason, .. } | Cause::Refused { code, reason, .. } if *code >= 16 => {
-            (RefusalKind::from_code(*code), reason.clone())
+        Cause::Peer { code, reason, .. } | Cause::Refused { code, reason, .. } => {
+            (RefusalKind::from_code(*code)?, reason.clone())
         }
         Cause::WrongKey => (
             RefusalKind::WrongKey,

@@ -266,9 +266,7 @@ impl Offline {
         match control {
             Control::Ready(data) => {
                 self.admit(data.len(), Rates::default().command_bytes as usize)?;
-                self.sequencer
-                    .ready(self.seat, data)
-                    .map_err(|_| SendError::Full)?;
+                self.sequencer.ready(self.seat, data);
             }
             Control::Begin => self.begun = true,
             Control::Pause(paused) => self.set_paused(paused),

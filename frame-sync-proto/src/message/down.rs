@@ -1,6 +1,6 @@
 //! From relay to client.
 
-use super::{Fetch, SnapshotPiece};
+use super::transfer::{Fetch, SnapshotPiece, Voucher};
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
 use crate::entry::Holder;
@@ -134,16 +134,6 @@ pub struct SaveOrder {
 
 wire_struct!(SaveOrder { frame, purpose });
 
-/// What the referee, or a majority of the seats, said of the state after one frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Voucher {
-    pub checksum: u64,
-    /// Of the saved state, where the game has no checksum of its own.
-    pub state: Option<Digest>,
-}
-
-wire_struct!(Voucher { checksum, state });
-
 /// Everything that a relay sends but frames.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(clippy::large_enum_variant)] // As for `Down`.
@@ -186,7 +176,6 @@ pub enum Notice<'a> {
     Ticket {
         ticket: &'a str,
     },
-    Unknown,
 }
 
 wire_enum!(Notice<'a> {
@@ -205,7 +194,7 @@ wire_enum!(Notice<'a> {
     20 => Snapshot { chain, voucher, piece },
     21 => NoSnapshot { for_good },
     22 => Ticket { ticket },
-} else Unknown);
+});
 
 /// A message from a relay.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! From client to relay.
 
-use super::{Fetch, SnapshotPiece};
+use super::transfer::{Fetch, SnapshotPiece, Voucher};
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
 use crate::entry::Holder;
@@ -63,6 +63,23 @@ pub struct Promise<'a> {
 
 wire_struct!(Promise<'a> { epoch, attach, head, tail });
 
+/// What a client says of its state after a checksum frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChecksumReport {
+    pub frame: Frame,
+    /// The start of the frame's hash.
+    pub chain: [u8; 4],
+    pub voucher: Voucher,
+    pub can_donate: bool,
+}
+
+wire_struct!(ChecksumReport {
+    frame,
+    chain,
+    voucher,
+    can_donate
+});
+
 /// Everything that a client sends but commands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
@@ -93,14 +110,7 @@ pub enum Request<'a> {
         received: Frame,
         executed: Frame,
     },
-    Checksum {
-        frame: Frame,
-        chain: [u8; 4],
-        value: u64,
-        can_donate: bool,
-        /// Of the saved state, from a game without a checksum that was told to vouch for the frame.
-        state: Option<Digest>,
-    },
+    Checksum(ChecksumReport),
     /// The client has replaced the state that diverged; its checksums count again.
     Repaired,
     Side {
@@ -125,7 +135,6 @@ pub enum Request<'a> {
         token: u64,
         relay: &'a str,
     },
-    Unknown,
 }
 
 wire_enum!(Request<'a> {
@@ -140,7 +149,7 @@ wire_enum!(Request<'a> {
     16 => Leave,
     17 => Finish { result },
     18 => Progress { received, executed },
-    19 => Checksum { frame, chain, value, can_donate, state },
+    19 => Checksum(report),
     20 => Repaired,
     21 => Side { to, bytes },
     22 => Fetch(fetch),
@@ -149,7 +158,7 @@ wire_enum!(Request<'a> {
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
     27 => Ticket { params, player, token, relay },
-} else Unknown);
+});
 
 /// A message from a client. Tags 0 to 7 are a command's flags.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -132,6 +132,10 @@ impl Sequencer {
         &self.checkpoint
     }
 
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
     pub fn next_frame(&self) -> Frame {
         self.next
     }
@@ -155,14 +159,13 @@ impl Sequencer {
     }
 
     /// The seat has loaded. If it is free, it joins with `data` at the start or in the next frame.
-    pub fn ready(&mut self, seat: Seat, data: &[u8]) -> Result<(), Overrun> {
-        if data.len() > self.rates.command_bytes as usize {
-            return Err(Overrun);
-        }
-        if self.checkpoint.seat(seat).standing == Standing::Free {
+    /// Tells whether it was free.
+    pub fn ready(&mut self, seat: Seat, data: &[u8]) -> bool {
+        let is_free = self.checkpoint.seat(seat).standing == Standing::Free;
+        if is_free {
             self.seats[seat.index()].start_data = Some(data.to_vec());
         }
-        Ok(())
+        is_free
     }
 
     /// The free seats that are ready to join.
@@ -186,14 +189,9 @@ impl Sequencer {
         self.seats[seat.index()].push(order, &self.rates)
     }
 
-    /// Takes the seat's report of its result, unless it has made another. Tells whether it stands.
-    pub fn report(&mut self, seat: Seat, digest: Digest) -> bool {
-        *self.seats[seat.index()].report.get_or_insert(digest) == digest
-    }
-
-    /// The seat's report, which is in the log or on its way there.
-    pub fn report_of(&self, seat: Seat) -> Option<Digest> {
-        self.seats[seat.index()].report
+    /// Takes the seat's report of its result, unless it has made another.
+    pub fn report(&mut self, seat: Seat, digest: Digest) {
+        self.seats[seat.index()].report.get_or_insert(digest);
     }
 
     /// The seat leaves for good, once its waiting commands are in the log.

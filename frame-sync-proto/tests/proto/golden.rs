@@ -114,13 +114,15 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             received: FRAME,
             executed: Frame(3),
         },
-        Request::Checksum {
+        Request::Checksum(ChecksumReport {
             frame: FRAME,
             chain: position.chain.tag(),
-            value: 6,
+            voucher: Voucher {
+                checksum: 6,
+                state: Some(Digest([8; 16])),
+            },
             can_donate: true,
-            state: Some(Digest([8; 16])),
-        },
+        }),
         Request::Repaired,
         Request::Side {
             to: Some([Seat(0), Seat(9)].into_iter().collect()),
@@ -296,17 +298,13 @@ fn every_message_has_its_golden_bytes() {
 }
 
 #[test]
-fn what_a_later_version_adds_is_skipped() {
-    assert_eq!(
-        Reader::new(&[200, 1, 2]).get(),
-        Ok(Up::Request(Request::Unknown))
-    );
-    assert_eq!(
-        Reader::new(&[200, 1, 2]).get(),
-        Ok(Down::Notice(Notice::Unknown))
-    );
-    assert_eq!(
-        Reader::new(&[8, 1, 9, 9]).get(),
-        Ok(Request::Hello { version: 1 })
-    );
+fn an_unknown_tag_is_never_read_as_a_value() {
+    let unknown = || Reader::new(&[200, 1, 2]);
+    assert!(unknown().get::<Up<'_>>().is_err());
+    assert!(unknown().get::<Down<'_>>().is_err());
+    assert!(unknown().get::<frame_sync_proto::VerdictKind>().is_err());
+    assert!(unknown().get::<frame_sync_proto::SeatState>().is_err());
+    assert!(unknown().get::<frame_sync_proto::EndReason>().is_err());
+    assert!(unknown().get::<frame_sync_proto::RemovalReason>().is_err());
+    assert!(unknown().get::<frame_sync_proto::Refusal>().is_err());
 }

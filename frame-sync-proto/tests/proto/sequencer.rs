@@ -23,7 +23,7 @@ fn started(players: u8, seats: usize) -> Sequencer {
 
 fn join(sequencer: &mut Sequencer, seat: Seat) {
     sequencer.attach(seat, holder(1, 0)).unwrap();
-    sequencer.ready(seat, b"").unwrap();
+    sequencer.ready(seat, b"");
 }
 
 fn close(sequencer: &mut Sequencer) -> Vec<u8> {

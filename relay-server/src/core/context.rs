@@ -1,27 +1,28 @@
 //! What all the matches of one relay share: the endpoint, the time, the limits and the counters.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
-use frame_sync_proto::internal::{Dice, Notice, SealKey, Wire};
+use frame_sync_proto::internal::{Fetch, HISTORY_PIECE, Log, Notice, SealKey, Wire, close_code};
 use frame_sync_proto::{Refusal, RefusalKind, Secret};
-use fsp::{Channel, ConnectionId, Endpoint};
+use fsp::{Channel, ConnectionId, Endpoint, Entropy};
 
 use super::config::Limits;
-use super::event::Event;
+use super::effect::Effect;
+use super::event::{Event, MatchResult};
 use super::stats::{Load, Stats};
+use super::ticker::TickGrid;
 use super::tombstones::Tombstones;
 
-/// The phases of ticks are multiples of this, so that matches of one period share wake-ups. Each
-/// costs as much as ten packets.
-const TICK_GRID_MS: u64 = 3;
+/// About what an idle connection takes.
+const CONNECTION_BYTES: usize = 16 * 1024;
 /// An owner that never polls loses the events beyond these, but for results.
 const MAX_EVENTS: usize = 65_536;
 /// Refusals are only counted while this many events wait, so that they crowd out no result.
 const MAX_EVENTS_FOR_REFUSALS: usize = 1024;
 
-pub(super) struct Context {
+pub(crate) struct Context {
     pub(super) endpoint: Endpoint,
     pub(super) now: Instant,
     /// The wall clock at one instant.
@@ -35,15 +36,13 @@ pub(super) struct Context {
     pub(super) secrets: Vec<Secret>,
     pub(super) audience: Option<String>,
     pub(super) seal_keys: Vec<SealKey>,
-    pub(super) dice: Dice,
+    pub(super) random: Entropy,
     pub(super) tombstones: Tombstones,
     pub(super) events: VecDeque<Event>,
     pub(super) stats: Stats,
     pub(super) load: Load,
     pub(super) load_elsewhere: Load,
-    /// Where the grid of ticks begins.
-    pub(super) origin: Instant,
-    pub(super) phases_given: u32,
+    pub(super) grid: TickGrid,
     pub(super) outgoing: Vec<u8>,
 }
 
@@ -65,11 +64,66 @@ impl Context {
             .is_ok()
     }
 
+    /// Sends unless the connection has `limit` bytes waiting on the channel.
+    pub(super) fn send_within(
+        &mut self,
+        id: ConnectionId,
+        (channel, limit): (Channel, usize),
+        notice: &Notice<'_>,
+    ) -> bool {
+        self.endpoint.queued(id, channel) < limit && self.send(id, channel, notice)
+    }
+
+    /// Sends an encoded frame unless the connection has `limit` bytes of them waiting.
+    pub(super) fn send_frame(
+        &mut self,
+        id: ConnectionId,
+        message: &[u8],
+        is_empty: bool,
+        limit: usize,
+    ) -> bool {
+        let send = match self.sheds_acks || (is_empty && !self.ack_empty_frames) {
+            true => Endpoint::send_quiet,
+            false => Endpoint::send,
+        };
+        self.endpoint.queued(id, MAIN) < limit
+            && send(&mut self.endpoint, self.now, id, MAIN, message).is_ok()
+    }
+
+    /// Answers a fetch, unless the last answer is still on its way.
+    pub(super) fn send_history(&mut self, id: ConnectionId, log: &Log, fetch: Fetch) -> bool {
+        let (Fetch { before, down_to }, mut bodies) = (fetch, Vec::new());
+        self.endpoint.queued(id, HISTORY) <= HISTORY_PIECE / 4 && {
+            let segment = log.segment(before, down_to, HISTORY_PIECE, &mut bodies);
+            self.send(id, HISTORY, &Notice::History { before, segment })
+        }
+    }
+
+    pub(super) fn memory_of(&self, id: ConnectionId) -> usize {
+        let queued = [MAIN, SIDE, HISTORY, SNAPSHOTS].map(|c| self.endpoint.queued(id, c));
+        CONNECTION_BYTES + queued.iter().sum::<usize>()
+    }
+
+    pub(super) fn apply(&mut self, effects: impl IntoIterator<Item = Effect>) {
+        for effect in effects {
+            match effect {
+                Effect::Notify(id, notice) => self.notify(id, &notice),
+                Effect::Refuse(id, refusal) => self.refuse(id, refusal),
+                Effect::Evict(id, refusal) => {
+                    self.count_refusal(id, refusal.clone());
+                    self.endpoint
+                        .abort(id, refusal.kind().code(), refusal.message());
+                }
+                Effect::HangUp(id, code) => self.hang_up(id, code),
+            }
+        }
+    }
+
     /// Frames leave most of the main channel free, so only a client that has long stopped reading
     /// can fill it. That one must start over, since it would miss something.
     pub(super) fn notify(&mut self, id: ConnectionId, notice: &Notice<'_>) {
         if !self.send(id, MAIN, notice) {
-            self.hang_up(id, frame_sync_proto::internal::close_code::RETRY);
+            self.hang_up(id, close_code::RETRY);
         }
     }
 
@@ -130,33 +184,10 @@ impl Context {
             .min(share.try_into().unwrap_or(usize::MAX))
     }
 
-    /// The first tick of a new match, within one period from now.
-    pub(super) fn first_tick(&mut self, period: Duration) -> Instant {
-        self.phases_given = self.phases_given.wrapping_add(1);
-        let period = period.as_millis() as u64;
-        let phase = phase(self.phases_given, period);
-        let soonest = (self.now - self.origin).as_millis() as u64 + 1;
-        let wait = (phase + period - soonest % period) % period;
-        self.origin + Duration::from_millis(soonest + wait)
-    }
-}
-
-/// Multiples of the golden ratio spread any number of matches evenly over the period.
-fn phase(number: u32, period_ms: u64) -> u64 {
-    let phase = (u64::from(number.wrapping_mul(0x9e37_79b9)) * period_ms) >> 32;
-    phase - phase % TICK_GRID_MS
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_ticks_of_matches_are_spread_evenly_over_the_grid() {
-        let mut ticking = [0_u32; 66];
-        for number in 0..440 {
-            ticking[super::phase(number, 66) as usize] += 1;
-        }
-        for step in ticking.chunks(3) {
-            assert!(matches!(step, [18..=22, 0, 0]), "{ticking:?}");
-        }
+    /// Publishes a match's result, and remembers that the match has ended.
+    pub(super) fn publish(&mut self, result: MatchResult) {
+        let (now, limit) = (self.wall_time(), self.limits.remembered_matches);
+        self.tombstones.insert(result.tombstone(), now, limit);
+        self.emit(Event::Result(result));
     }
 }

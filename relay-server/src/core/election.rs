@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Attach, Ballot, Head, Notice, Offer, Position, Promise, Run, SealKey, Segment, Standing,
+    Attach, Ballot, Head, Notice, Offer, Position, Promise, Run, SealKey, Segment,
 };
 use frame_sync_proto::{Epoch, Frame, Instance, Seat, SeatSet};
 use fsp::ConnectionId;
 
 use super::admission::check_room;
 use super::context::Context;
-use super::game::Game;
-use super::guest::Guest;
+use super::matches::Match;
+use super::peer::Peer;
 
 /// How much later each relay further down the ticket proposes.
 const RANK_DELAY: Duration = Duration::from_millis(150);
@@ -34,7 +34,7 @@ pub(super) struct Vote {
 }
 
 /// An election that this relay has won.
-pub(super) struct Mandate {
+pub(super) struct ElectionResult {
     pub(super) epoch: Epoch,
     /// The head to go on from; `None` if the relay's own log is the best.
     pub(super) head: Option<Head>,
@@ -42,7 +42,7 @@ pub(super) struct Mandate {
     pub(super) votes: Vec<Vote>,
 }
 
-impl Mandate {
+impl ElectionResult {
     /// The frames that came with the promises. Those that do not hash to the head are of no use.
     pub(super) fn tails(&self) -> impl Iterator<Item = Segment<'_>> {
         let tails = self.votes.iter().filter_map(|vote| vote.tail.as_ref());
@@ -65,11 +65,11 @@ struct Round {
 }
 
 /// The clients that could vote for one run of the match, and the best of their heads.
-struct Field<'a> {
+struct Electorate<'a> {
     best: Head,
     /// The seats that offer a head of this run; `None` if the relay has its own.
     holders: Option<SeatSet>,
-    offers: Vec<(&'a Guest, &'a Offer)>,
+    offers: Vec<(&'a Peer, &'a Offer)>,
     electors: Vec<(ConnectionId, Seat)>,
 }
 
@@ -125,18 +125,18 @@ impl Election {
     pub(super) fn review(
         &mut self,
         cx: &mut Context,
-        guests: &[Guest],
-        game: Option<&Game>,
-    ) -> Option<Mandate> {
+        peers: &[Peer],
+        carried: Option<&Match>,
+    ) -> Option<ElectionResult> {
         if self.round.is_none() {
-            self.consider(cx, guests, game);
+            self.consider(cx, peers, carried);
         }
         let round = self.round.as_mut()?;
-        let own = game
-            .and_then(Game::head)
+        let own = carried
+            .and_then(|carried| carried.log().head())
             .filter(|head| head.setup.instance() == round.ballot.instance);
-        if let Some(field) = field(cx, guests, game, round.ballot.instance) {
-            round.ask(cx, &field.electors);
+        if let Some(electorate) = electorate(cx, peers, carried, round.ballot.instance) {
+            round.ask(cx, &electorate.electors);
         }
         let Some(best) = round.winner(cx.now, own.as_ref()) else {
             if round.majority_at.is_none() && round.deadline <= cx.now {
@@ -150,7 +150,7 @@ impl Election {
             ballot, key, votes, ..
         } = self.round.take()?;
         self.failures = 0;
-        Some(Mandate {
+        Some(ElectionResult {
             epoch: ballot.epoch,
             head,
             key,
@@ -158,23 +158,25 @@ impl Election {
         })
     }
 
-    fn consider(&mut self, cx: &mut Context, guests: &[Guest], game: Option<&Game>) {
-        let heads = guests
+    fn consider(&mut self, cx: &mut Context, peers: &[Peer], carried: Option<&Match>) {
+        let heads = peers
             .iter()
-            .filter_map(|guest| guest.live_offer(cx.now)?.1.head.as_ref());
+            .filter_map(|peer| peer.live_offer(cx.now)?.1.head.as_ref());
         let mut instances: Vec<Instance> = heads.map(|head| head.setup.instance()).collect();
-        let ballots = guests
+        let ballots = peers
             .iter()
-            .filter_map(|guest| guest.live_offer(cx.now)?.1.promised);
+            .filter_map(|peer| peer.live_offer(cx.now)?.1.promised);
         instances.extend(ballots.map(|ballot| ballot.instance));
         instances.sort_unstable();
         instances.dedup();
-        let fields = instances
+        let electorates = instances
             .into_iter()
-            .filter_map(|instance| field(cx, guests, game, instance));
-        let fields = fields.filter(|field| field.has_quorum() && field.calls_for_epoch(cx, game));
+            .filter_map(|instance| electorate(cx, peers, carried, instance));
+        let electorates = electorates.filter(|electorate| {
+            electorate.has_quorum() && electorate.calls_for_epoch(cx, carried)
+        });
         // The other run would be displaced anyway.
-        let Some(field) = fields.reduce(|one, other| {
+        let Some(electorate) = electorates.reduce(|one, other| {
             if other.displaces(one.best.run()) {
                 other
             } else {
@@ -186,39 +188,48 @@ impl Election {
         };
         let (since, turn) = *self.ready.get_or_insert_with(|| {
             // Relays that keep splitting the vote draw lots over a growing span.
-            let lot = cx.dice.number() % (u64::from(self.failures) * 100 + 1);
+            let lot = cx.random.number() % (u64::from(self.failures) * 100 + 1);
             (
                 cx.now,
-                cx.now + RANK_DELAY * field.rank() + Duration::from_millis(lot),
+                cx.now + RANK_DELAY * electorate.rank() + Duration::from_millis(lot),
             )
         });
-        let planned = field.offers.iter().all(|(_, offer)| offer.planned);
-        let gathered = present(&field.best)
-            .difference(seats(&field.electors))
+        let planned = electorate.offers.iter().all(|(_, offer)| offer.planned);
+        let gathered = present(&electorate.best)
+            .difference(seats(&electorate.electors))
             .is_empty();
         if cx.now >= turn && (!planned || gathered || cx.now >= since + GATHER_WAIT) {
             self.ready = None;
-            self.propose(cx, &field, game, planned);
+            self.propose(cx, &electorate, carried, planned);
         }
     }
 
-    fn propose(&mut self, cx: &mut Context, field: &Field<'_>, game: Option<&Game>, planned: bool) {
-        let Some(mut key) = key_where(cx, game, |key| key.accepts_head(&field.best)) else {
+    fn propose(
+        &mut self,
+        cx: &mut Context,
+        electorate: &Electorate<'_>,
+        carried: Option<&Match>,
+        planned: bool,
+    ) {
+        let Some(mut key) = key_where(cx, carried, |key| key.accepts_head(&electorate.best)) else {
             return;
         };
-        let instance = field.best.setup.instance();
-        let floors = field.offers.iter().map(|(_, offer)| floor(offer, instance));
-        let own = game.map(Game::epoch);
+        let instance = electorate.best.setup.instance();
+        let floors = electorate
+            .offers
+            .iter()
+            .map(|(_, offer)| floor(offer, instance));
+        let own = carried.map(|carried| carried.sequencer().epoch());
         let highest = floors.chain(own).fold(self.highest, Epoch::max);
-        self.highest = highest.successor(cx.dice.number() as u32);
-        let rtts = field
+        self.highest = highest.successor(cx.random.number() as u32);
+        let rtts = electorate
             .electors
             .iter()
             .filter_map(|(id, _)| Some(cx.endpoint.stats(*id)?.rtt));
         self.round = Some(Round {
             ballot: key.ballot(instance, self.highest),
             key,
-            tail_from: field.tail_from(),
+            tail_from: electorate.tail_from(),
             planned,
             deadline: cx.now
                 + ROUND_LIFE
@@ -270,7 +281,7 @@ impl Round {
     }
 }
 
-impl Field<'_> {
+impl Electorate<'_> {
     /// A seat that has joined the other run cannot undo it by bringing out a log that it kept.
     fn displaces(&self, other: Run) -> bool {
         self.best.run().displaces(other)
@@ -284,14 +295,14 @@ impl Field<'_> {
     }
 
     /// Whether those who offer cannot simply attach to what the relay has.
-    fn calls_for_epoch(&self, cx: &Context, game: Option<&Game>) -> bool {
+    fn calls_for_epoch(&self, cx: &Context, carried: Option<&Match>) -> bool {
         let instance = self.best.setup.instance();
-        match game {
-            Some(game) if game.instance() == instance => self
+        match carried {
+            Some(carried) if carried.log().setup.instance() == instance => self
                 .offers
                 .iter()
-                .any(|(_, offer)| floor(offer, instance) > game.epoch()),
-            Some(game) if game.has_started() => self.displaces(game.run()),
+                .any(|(_, offer)| floor(offer, instance) > carried.sequencer().epoch()),
+            Some(carried) if carried.log().has_started() => self.displaces(carried.log().run()),
             Some(_) => true,
             None => {
                 let tombstone = cx
@@ -324,19 +335,19 @@ impl Field<'_> {
     }
 }
 
-fn field<'a>(
+fn electorate<'a>(
     cx: &Context,
-    guests: &'a [Guest],
-    game: Option<&Game>,
+    peers: &'a [Peer],
+    carried: Option<&Match>,
     instance: Instance,
-) -> Option<Field<'a>> {
-    let mut offers: Vec<(&Guest, &Offer)> = (guests.iter())
-        .filter_map(|guest| Some((guest, guest.live_offer(cx.now)?.1)))
+) -> Option<Electorate<'a>> {
+    let mut offers: Vec<(&Peer, &Offer)> = (peers.iter())
+        .filter_map(|peer| Some((peer, peer.live_offer(cx.now)?.1)))
         .filter(|(_, offer)| offer.willing)
         .collect();
-    let own = game
-        .filter(|game| game.instance() == instance)
-        .and_then(Game::head);
+    let own = carried
+        .filter(|carried| carried.log().setup.instance() == instance)
+        .and_then(|carried| carried.log().head());
     let heads = offers
         .iter()
         .filter_map(|(_, offer)| head_in(offer, instance))
@@ -344,30 +355,30 @@ fn field<'a>(
     let holders = offers
         .iter()
         .filter(|(_, offer)| head_in(offer, instance).is_some());
-    let holders = holders.filter_map(|(guest, _)| guest.seat()).collect();
-    let mut field = Field {
+    let holders = holders.filter_map(|(peer, _)| peer.seat()).collect();
+    let mut electorate = Electorate {
         best: best_head(heads)?.clone(),
         holders: own.is_none().then_some(holders),
         offers: Vec::new(),
         electors: Vec::new(),
     };
-    let agrees = |guest: &Guest| guest.claims.params() == field.best.setup.params();
+    let agrees = |peer: &Peer| peer.claims.params() == electorate.best.setup.params();
     // A client of a run that this one displaces votes as one without a log.
-    let yields = |run: Run| run.instance == instance || field.displaces(run);
-    offers.retain(|(guest, offer)| {
-        agrees(guest) && offer.head.as_ref().is_none_or(|head| yields(head.run()))
+    let yields = |run: Run| run.instance == instance || electorate.displaces(run);
+    offers.retain(|(peer, offer)| {
+        agrees(peer) && offer.head.as_ref().is_none_or(|head| yields(head.run()))
     });
     // A client with a place here votes by being here.
-    let hosts = game.filter(|game| yields(game.run()));
-    let members = guests
+    let hosts = carried.filter(|carried| yields(carried.log().run()));
+    let members = peers
         .iter()
-        .filter(|guest| agrees(guest) && hosts.is_some_and(|g| g.has_member(guest.id)));
-    let electors = offers.iter().map(|(guest, _)| *guest).chain(members);
-    field.electors = electors
-        .filter_map(|guest| Some((guest.id, guest.seat()?)))
+        .filter(|peer| agrees(peer) && hosts.is_some_and(|m| m.has_member(peer.id)));
+    let electors = offers.iter().map(|(peer, _)| *peer).chain(members);
+    electorate.electors = electors
+        .filter_map(|peer| Some((peer.id, peer.seat()?)))
         .collect();
-    field.offers = offers;
-    Some(field)
+    electorate.offers = offers;
+    Some(electorate)
 }
 
 /// The best head that knows of every seat that any head has as settled. Without that check, a few
@@ -404,23 +415,21 @@ fn floor(offer: &Offer, instance: Instance) -> Epoch {
 }
 
 fn present(head: &Head) -> SeatSet {
-    head.sealed
-        .checkpoint
-        .seats_where(|record| record.standing == Standing::Present)
+    head.sealed.checkpoint.present()
 }
 
 fn seats(connections: &[(ConnectionId, Seat)]) -> SeatSet {
     connections.iter().map(|(_, seat)| *seat).collect()
 }
 
-/// The key, of the relay's secrets or of its game, that passes `test`.
+/// The key, of the relay's secrets or of its match, that passes `test`.
 pub(super) fn key_where(
     cx: &Context,
-    game: Option<&Game>,
+    carried: Option<&Match>,
     mut test: impl FnMut(&mut SealKey) -> bool,
 ) -> Option<SealKey> {
-    let mut keys = game
-        .map(Game::key)
+    let mut keys = carried
+        .map(|carried| carried.log().key())
         .into_iter()
         .chain(&cx.seal_keys)
         .cloned();

@@ -1,22 +1,25 @@
 //! The relay as a state machine, with no socket, thread or clock.
 //!
-//! - `relay` takes connections in, and hands each to the `venue` of its match id.
-//! - A venue answers offers, holds an `election` when a match must be recovered, and seats clients
-//!   in its `game`.
-//! - A game closes frames and streams them, judges checksums, and passes on snapshots and history.
+//! - `relay` lets connections in, and leads each to the `slot` of its match id in the `table`.
+//! - A slot answers offers, holds an `election` when a match must be recovered, and gives clients
+//!   their places in the match, whose parts are in `matches`.
 
 mod admission;
 mod config;
 mod context;
+mod effect;
 mod election;
 mod event;
-mod game;
-mod guest;
-mod open;
+mod issuer;
+mod mailbox;
+mod matches;
+mod peer;
 mod relay;
+mod slot;
 mod stats;
+mod table;
+mod ticker;
 mod tombstones;
-mod venue;
 
 pub use config::{Config, ConfigError, Limits};
 pub use event::{Event, MatchResult, SeatReport};

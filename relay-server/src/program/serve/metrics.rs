@@ -109,8 +109,7 @@ impl Page {
             "Clients turned away, by reason.",
         );
         // Each reason is there from the start, or `increase` would miss its first refusal.
-        let kinds = (0..256).map(RefusalKind::from_code);
-        for kind in kinds.filter(|kind| *kind != RefusalKind::Other) {
+        for kind in (0..256).filter_map(RefusalKind::from_code) {
             let count = stats.refusals.get(&kind).unwrap_or(&0);
             self.sample(
                 format!("refusals_total{{reason=\"{}\"}}", kind.name()),

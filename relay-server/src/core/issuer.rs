@@ -1,16 +1,23 @@
-//! The ticket desk of an open relay.
+//! Signs tickets for whoever asks, on an open relay.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use frame_sync_proto::internal::{Notice, Reader, Request, close_code};
 use frame_sync_proto::{Claims, Params, Refusal, RefusalKind, Role, Seat, Secret, Ticket};
+use fsp::ConnectionId;
 
-use super::admission::{check_agreement, check_limit, check_params, check_room, full};
+use super::admission::{
+    check_agreement, check_limit, check_params, check_room, check_version, full, protocol,
+};
 use super::context::Context;
-use super::game::Game;
+use super::matches::Match;
+use super::table::MatchTable;
 
 /// How long a seat is kept for the holder of a ticket that has not been used.
 const RESERVATION: Duration = Duration::from_secs(10);
+/// How long a connection without a ticket has to ask for one.
+const WAIT: Duration = Duration::from_secs(5);
 const TICKET_LIFE: Duration = Duration::from_secs(300);
 const MAX_NAME: usize = 100;
 
@@ -22,17 +29,20 @@ struct Room {
     used_at: Instant,
 }
 
-pub(super) struct Desk {
+pub(super) struct TicketIssuer {
     secret: Secret,
     rooms: BTreeMap<String, Room>,
+    /// Connections without a ticket, and when each must have gone.
+    waiting: VecDeque<(Instant, ConnectionId)>,
 }
 
-impl Desk {
+impl TicketIssuer {
     pub(super) fn new(seed: [u8; 32]) -> Self {
         // Its name keeps it from standing in for an operator's secret.
         Self {
             secret: Secret::from_key(&seed).with_id("open"),
             rooms: BTreeMap::new(),
+            waiting: VecDeque::new(),
         }
     }
 
@@ -40,13 +50,65 @@ impl Desk {
         &self.secret
     }
 
+    pub(super) fn admit(&mut self, now: Instant, id: ConnectionId) {
+        self.waiting.push_back((now + WAIT, id));
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.waiting.front().map(|(until, _)| *until)
+    }
+
+    pub(super) fn sweep(&mut self, cx: &mut Context) {
+        while let Some((_, id)) = self.waiting.pop_front_if(|(until, _)| *until <= cx.now) {
+            cx.hang_up(id, close_code::DONE);
+        }
+    }
+
+    pub(super) fn shut_down(&self, cx: &mut Context) {
+        for (_, id) in &self.waiting {
+            cx.endpoint
+                .close(*id, close_code::RETRY, "the relay is shutting down");
+        }
+    }
+
+    pub(super) fn take(
+        &mut self,
+        cx: &mut Context,
+        table: &MatchTable,
+        id: ConnectionId,
+        message: &[u8],
+    ) {
+        let answered = match Reader::new(message).get().map_err(protocol) {
+            Ok(Request::Hello { version }) => check_version(version),
+            Ok(Request::Ticket {
+                params,
+                player,
+                token,
+                relay,
+            }) => self
+                .issue(cx, table, &params, (player, token), relay)
+                .map(|ticket| {
+                    cx.notify(
+                        id,
+                        &Notice::Ticket {
+                            ticket: ticket.as_str(),
+                        },
+                    )
+                }),
+            other => other.map(drop),
+        };
+        if let Err(refusal) = answered {
+            cx.refuse(id, refusal);
+        }
+    }
+
     /// A ticket for `player` in the room that the match id of `asked` names. The first to ask sets
     /// the parameters; once that match is over, the next to ask opens another. The player's name is
     /// only a label: it is the ticket that leads back to a seat.
-    pub(super) fn issue<'a>(
+    fn issue(
         &mut self,
         cx: &mut Context,
-        game_of: impl Fn(&str) -> Option<&'a Game>,
+        table: &MatchTable,
         asked: &Params,
         (player, token): (&str, u64),
         relay: &str,
@@ -61,8 +123,8 @@ impl Desk {
         )?;
         check_limit("the length of the player's name", player.len(), MAX_NAME)?;
         self.rooms
-            .retain(|_, room| match game_of(room.params.match_id()) {
-                Some(game) => game.ended().is_none(),
+            .retain(|_, room| match table.get(room.params.match_id()) {
+                Some(carried) => carried.log().checkpoint.ended.is_none(),
                 None => {
                     let ended = cx
                         .tombstones
@@ -84,7 +146,7 @@ impl Desk {
             .rooms
             .entry(asked.match_id().to_owned())
             .or_insert_with(|| {
-                let match_id = format!("{}#{:08x}", asked.match_id(), cx.dice.number() as u32);
+                let match_id = format!("{}#{:08x}", asked.match_id(), cx.random.number() as u32);
                 Room {
                     params: asked.clone().with_match_id(match_id),
                     seats: vec![None; asked.seats()],
@@ -92,7 +154,7 @@ impl Desk {
                 }
             });
         check_agreement(&room.params.clone().with_build(asked.build()), &room.params)?;
-        let seat = room.seat_for(cx.now, token, game_of(room.params.match_id()))?;
+        let seat = room.seat_for(cx.now, token, table.get(room.params.match_id()))?;
         log::debug!("{player:?} has seat {seat} of {:?}", room.params.match_id());
         let expires = cx.wall_time() + TICKET_LIFE;
         let claims = Claims::new(room.params.clone(), Role::Player(seat), [relay], expires);
@@ -103,11 +165,16 @@ impl Desk {
 }
 
 impl Room {
-    fn seat_for(&mut self, now: Instant, token: u64, game: Option<&Game>) -> Result<Seat, Refusal> {
+    fn seat_for(
+        &mut self,
+        now: Instant,
+        token: u64,
+        carried: Option<&Match>,
+    ) -> Result<Seat, Refusal> {
         let mut seats = (0..)
             .map(Seat)
             .zip(&self.seats)
-            .filter(|(seat, _)| game.is_none_or(|g| !g.is_gone(*seat)));
+            .filter(|(seat, _)| carried.is_none_or(|m| m.sequencer().gone(*seat).is_none()));
         let own = seats
             .clone()
             .find(|(_, given)| given.is_some_and(|(to, _)| to == token));
@@ -115,7 +182,7 @@ impl Room {
             given
                 .as_ref()
                 .is_none_or(|(_, at)| *at + RESERVATION <= now)
-                && game.is_none_or(|g| g.is_vacant(*seat))
+                && carried.is_none_or(|m| m.seats().is_vacant(*seat, &m.log().checkpoint))
         });
         let (seat, _) = own.or(free).ok_or_else(|| {
             let message = format!(

@@ -1,27 +1,24 @@
 //! One worker's worth of matches behind one endpoint.
 
-mod connections;
-mod mailbox;
-
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use frame_sync_proto::internal::{Dice, SealKey, close_code, transport};
-use frame_sync_proto::{EndReason, Seat, Secret};
-use fsp::{ConnectionId, Endpoint, MAX_DATAGRAM, Node, Path, Transmit};
+use frame_sync_proto::internal::{SealKey, transport};
+use frame_sync_proto::{Refusal, RefusalKind, Seat, Secret};
+use fsp::{ConnectionId, Disconnect, Endpoint, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 
-use self::mailbox::Mailbox;
-use super::admission::TicketKeys;
+use super::admission::{TicketKeys, check_ticket, full, protocol};
 use super::config::{Config, ConfigError};
-use super::context::Context;
+use super::context::{Context, MAIN};
 use super::event::{Event, MatchResult};
-use super::game::Game;
-use super::open::Desk;
+use super::issuer::TicketIssuer;
+use super::matches::Match;
+use super::peer::Peer;
+use super::slot::MatchSlot;
 use super::stats::{Load, MatchInfo, Stats};
-use super::tombstones::{Tombstone, Tombstones};
-use super::venue::Venue;
+use super::table::MatchTable;
+use super::ticker::TickGrid;
+use super::tombstones::Tombstone;
 
 /// Clients take a second of silence as a sign that the relay has died.
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
@@ -52,27 +49,16 @@ pub enum AdminError {
     Unresponsive,
 }
 
-struct Slot {
-    venue: Venue,
-    /// Its entry among the timers; any other is stale.
-    scheduled: Option<Instant>,
-}
-
 /// A relay with no socket, thread or clock. Run it as an [`fsp::Node`], and take its events.
 pub struct Relay {
     cx: Context,
     handshake_secrets: Arc<RwLock<Vec<Secret>>>,
-    desk: Option<Desk>,
-    /// Connections without a ticket, and when each must have gone.
-    at_desk: VecDeque<(Instant, ConnectionId)>,
-    /// Each open connection and the slot of its venue, by the connection's index.
+    /// Only an open relay has one.
+    issuer: Option<TicketIssuer>,
+    /// Each open connection and its slot in the table, by the connection's index. One without a
+    /// slot has come for a ticket.
     connections: Vec<Option<(ConnectionId, Option<usize>)>>,
-    slots: Vec<Option<Slot>>,
-    /// Each slot's, kept apart so that they stay in the cache.
-    mailboxes: Vec<Mailbox>,
-    free_slots: Vec<usize>,
-    by_match: BTreeMap<String, usize>,
-    timers: BinaryHeap<Reverse<(Instant, usize)>>,
+    table: MatchTable,
     shut: bool,
     /// A guess at the packets that ticks have left to send.
     unsent: usize,
@@ -89,7 +75,7 @@ impl Relay {
         seed: [u8; 32],
     ) -> Result<Self, ConfigError> {
         config.validate()?;
-        let mut dice = Dice::new(seed);
+        let mut random = Entropy::new(&seed);
         let transport = transport::config()
             .timeout(config.limits.silence)
             .keep_alive(KEEP_ALIVE)
@@ -99,12 +85,12 @@ impl Relay {
         let handshake_secrets = Arc::default();
         let endpoint = Endpoint::server(
             transport,
-            dice.bytes(),
+            random.bytes(),
             TicketKeys(Arc::clone(&handshake_secrets)),
         )
         .map_err(|error| ConfigError(error.to_string()))?;
         let mut relay = Self {
-            desk: config.open.then(|| Desk::new(dice.bytes())),
+            issuer: config.open.then(|| TicketIssuer::new(random.bytes())),
             cx: Context {
                 endpoint,
                 now,
@@ -117,24 +103,18 @@ impl Relay {
                 sheds_acks: false,
                 secrets: Vec::new(),
                 seal_keys: Vec::new(),
-                dice,
-                tombstones: Tombstones::default(),
-                events: VecDeque::new(),
+                random,
+                tombstones: Default::default(),
+                events: Default::default(),
                 stats: Stats::default(),
                 load: Load::default(),
                 load_elsewhere: Load::default(),
-                origin: now,
-                phases_given: 0,
+                grid: TickGrid::new(now),
                 outgoing: Vec::new(),
             },
             handshake_secrets,
-            at_desk: VecDeque::new(),
             connections: Vec::new(),
-            slots: Vec::new(),
-            mailboxes: Vec::new(),
-            free_slots: Vec::new(),
-            by_match: BTreeMap::new(),
-            timers: BinaryHeap::new(),
+            table: MatchTable::default(),
             shut: false,
             unsent: 0,
             incoming: Vec::new(),
@@ -151,7 +131,7 @@ impl Relay {
     /// Replaces the secrets. Running matches go on, but their clients come back only with tickets
     /// of these.
     pub fn set_secrets(&mut self, mut secrets: Vec<Secret>) {
-        secrets.extend(self.desk.as_ref().map(|desk| desk.secret().clone()));
+        secrets.extend(self.issuer.as_ref().map(|issuer| issuer.secret().clone()));
         self.cx.seal_keys = secrets.iter().map(SealKey::new).collect();
         let static_keys: Vec<_> = secrets.iter().map(transport::static_key).collect();
         self.cx.endpoint.set_static_keys(&static_keys);
@@ -191,10 +171,10 @@ impl Relay {
     /// [`Config::confirm_results`].
     pub fn confirm_result(&mut self, now: Instant, result: &MatchResult) {
         self.advance(now);
-        if let Some(&index) = self.by_match.get(&result.match_id) {
-            self.visit(index, |venue, cx| {
-                venue.release_outcome(cx, result.instance)
-            });
+        if let Some(index) = self.table.index_of(&result.match_id) {
+            let release =
+                |slot: &mut MatchSlot, cx: &mut _| slot.release_outcome(cx, result.instance);
+            self.table.visit(&mut self.cx, index, release);
         }
     }
 
@@ -215,22 +195,23 @@ impl Relay {
     pub fn drain(&mut self, now: Instant) {
         self.advance(now);
         self.cx.stats.draining = true;
-        self.visit_all(|venue, cx| {
-            if let Some(game) = &mut venue.game {
-                game.drain(cx);
-            }
-        });
+        self.table.visit_all(&mut self.cx, MatchSlot::drain);
     }
 
     /// Removes a seat from its match for good.
     pub fn kick(&mut self, now: Instant, match_id: &str, seat: Seat) -> Result<(), AdminError> {
-        self.with_game(now, match_id, |game, cx| game.kick(cx, seat))
+        self.with_match(now, match_id, |carried, _| {
+            let exists = seat.index() < carried.log().params().seats();
+            exists
+                .then(|| carried.kick(seat))
+                .ok_or(AdminError::NoSuchSeat)
+        })
     }
 
     /// Ends a match.
     pub fn end(&mut self, now: Instant, match_id: &str) -> Result<(), AdminError> {
-        self.with_game(now, match_id, |game, cx| {
-            game.stop(cx, EndReason::Stopped);
+        self.with_match(now, match_id, |carried, cx| {
+            carried.stop(cx);
             Ok(())
         })
     }
@@ -240,21 +221,18 @@ impl Relay {
     pub fn shut_down(&mut self, now: Instant) {
         self.drain(now);
         self.shut = true;
-        self.visit_all(Venue::shut_down);
-        for (_, id) in &self.at_desk {
-            self.cx
-                .endpoint
-                .close(*id, close_code::RETRY, "the relay is shutting down");
+        self.table.visit_all(&mut self.cx, MatchSlot::shut_down);
+        if let Some(issuer) = &self.issuer {
+            issuer.shut_down(&mut self.cx);
         }
     }
 
     /// Every match, in the order of their ids.
     pub fn matches(&self) -> Vec<MatchInfo> {
-        let games = self
-            .by_match
-            .keys()
-            .filter_map(|id| game_of(&self.by_match, &self.slots, id));
-        games.map(|game| game.info(&self.cx)).collect()
+        self.table
+            .matches()
+            .map(|each| each.info(&self.cx))
+            .collect()
     }
 
     /// The gauges and counters. It takes time in proportion to the connections.
@@ -279,14 +257,9 @@ impl Relay {
         {
             stats.count_traffic(&link);
         }
-        for game in self
-            .slots
-            .iter()
-            .flatten()
-            .filter_map(|slot| slot.venue.game.as_ref())
-        {
-            stats.players += game.connected().len();
-            stats.spectators += game.onlookers();
+        for seats in self.table.matches().map(Match::seats) {
+            stats.players += seats.connected().len();
+            stats.spectators += seats.members().len() - seats.connected().len();
         }
         stats
     }
@@ -295,98 +268,132 @@ impl Relay {
         self.cx.now = self.cx.now.max(now);
     }
 
-    fn with_game(
+    fn with_match(
         &mut self,
         now: Instant,
         match_id: &str,
-        order: impl FnOnce(&mut Game, &mut Context) -> Result<(), AdminError>,
+        order: impl FnOnce(&mut Match, &mut Context) -> Result<(), AdminError>,
     ) -> Result<(), AdminError> {
         self.advance(now);
-        let index = *self.by_match.get(match_id).ok_or(AdminError::NoSuchMatch)?;
-        let outcome = self.visit(index, |venue, cx| match &mut venue.game {
-            Some(game) if game.ended().is_some() => Err(AdminError::Ended),
-            Some(game) => order(game, cx),
-            None => Err(AdminError::NoSuchMatch),
-        });
+        let index = self
+            .table
+            .index_of(match_id)
+            .ok_or(AdminError::NoSuchMatch)?;
+        let outcome = self
+            .table
+            .visit(&mut self.cx, index, |slot, cx| match slot.carried_mut() {
+                Some(carried) if carried.log().checkpoint.ended.is_some() => Err(AdminError::Ended),
+                Some(carried) => order(carried, cx),
+                None => Err(AdminError::NoSuchMatch),
+            });
         outcome.unwrap_or(Err(AdminError::NoSuchMatch))
     }
 
-    fn visit_all(&mut self, act: impl Fn(&mut Venue, &mut Context)) {
-        for index in 0..self.slots.len() {
-            self.visit(index, &act);
+    /// Handles the endpoint's events, and tells whether there were any.
+    fn take_events(&mut self) -> bool {
+        let mut any = false;
+        while let Some(event) = self.cx.endpoint.poll_event() {
+            any = true;
+            match event {
+                fsp::Event::Incoming(id) => self.on_incoming(id),
+                fsp::Event::Readable(id) => self.on_readable(id),
+                fsp::Event::Closed(id, disconnect) => self.on_closed(id, &disconnect),
+                _ => {}
+            }
+        }
+        any
+    }
+
+    fn on_incoming(&mut self, id: ConnectionId) {
+        match self.admit(id) {
+            Ok(slot) => {
+                if self.connections.len() <= id.index() {
+                    self.connections.resize(id.index() + 1, None);
+                }
+                self.connections[id.index()] = Some((id, slot));
+                self.cx.load.connections += 1;
+                self.cx.endpoint.accept(id);
+            }
+            Err(refusal) => {
+                self.cx
+                    .endpoint
+                    .refuse(id, refusal.kind().code(), refusal.message());
+                self.cx.count_refusal(id, refusal);
+            }
         }
     }
 
-    /// Gives a venue its mail and lets it act, then keeps its timer and its slot in step with it.
-    /// `None` if the slot is empty.
-    fn visit<T>(
-        &mut self,
-        index: usize,
-        act: impl FnOnce(&mut Venue, &mut Context) -> T,
-    ) -> Option<T> {
-        let slot = self.slots[index].as_mut()?;
-        self.mailboxes[index].empty(|id, message| slot.venue.take(&mut self.cx, id, message));
-        let outcome = act(&mut slot.venue, &mut self.cx);
-        let deadline = slot.venue.deadline();
-        if slot.venue.is_deserted() {
-            self.by_match.remove(&slot.venue.match_id);
-            self.slots[index] = None;
-            self.free_slots.push(index);
-        } else if slot.scheduled.is_none_or(|scheduled| deadline < scheduled) {
-            slot.scheduled = Some(deadline);
-            self.timers.push(Reverse((deadline, index)));
+    /// Gives the connection's slot, or `None` if it has come for a ticket.
+    fn admit(&mut self, id: ConnectionId) -> Result<Option<usize>, Refusal> {
+        let limit = self.cx.limits.connections;
+        if self.shut {
+            return Err(Refusal::new(
+                RefusalKind::Draining,
+                "the relay is shutting down",
+            ));
+        } else if self.cx.total_load().connections >= limit {
+            return Err(full(&format!(
+                "it has reached its limit of {limit} connections"
+            )));
         }
-        Some(outcome)
-    }
-
-    /// Runs the earliest timer that is due, if there is one.
-    fn run_timer(&mut self) -> bool {
-        if let Some((_, id)) = self
-            .at_desk
-            .pop_front_if(|(until, _)| *until <= self.cx.now)
-        {
-            self.cx.hang_up(id, close_code::DONE);
-            return true;
-        }
-        let Some(&Reverse((due, index))) =
-            self.timers.peek().filter(|timer| timer.0.0 <= self.cx.now)
-        else {
-            return false;
+        let peer = self
+            .cx
+            .endpoint
+            .peer(id)
+            .ok_or_else(|| protocol("the connection has gone"))?;
+        let Some(identity) = peer.identity() else {
+            let closed = || {
+                Refusal::new(
+                    RefusalKind::BadTicket,
+                    "this relay is not open: it needs a ticket",
+                )
+            };
+            self.issuer
+                .as_mut()
+                .ok_or_else(closed)?
+                .admit(self.cx.now, id);
+            return Ok(None);
         };
-        self.timers.pop();
-        if self.slots[index]
-            .as_mut()
-            .and_then(|slot| slot.scheduled.take_if(|at| *at == due))
-            .is_some()
-        {
-            self.visit(index, Venue::on_deadline);
+        let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
+        let index = self.table.slot_for(claims.params().match_id(), self.cx.now);
+        let peer = Peer::new(id, identity, claims, secret, self.cx.now);
+        let admitted = self
+            .table
+            .visit(&mut self.cx, index, |slot, cx| slot.admit(cx, peer));
+        admitted.transpose().map(|_| Some(index))
+    }
+
+    fn on_readable(&mut self, id: ConnectionId) {
+        let (cx, message) = (&mut self.cx, &mut self.incoming);
+        let Some(&Some((_, slot))) = self.connections.get(id.index()) else {
+            return;
+        };
+        while cx.endpoint.recv(id, MAIN, message) {
+            match (slot, &mut self.issuer) {
+                (Some(index), _) => self.table.deliver(cx, index, id, message),
+                (None, Some(issuer)) => issuer.take(cx, &self.table, id, message),
+                (None, None) => {}
+            }
         }
-        true
+        if let Some(index) = slot.filter(|_| cx.endpoint.is_readable(id)) {
+            self.table.visit(cx, index, |slot, cx| {
+                slot.read_other_channels(cx, id, message)
+            });
+        }
     }
 
-    fn slot_for(&mut self, match_id: &str) -> usize {
-        *self.by_match.entry(match_id.to_owned()).or_insert_with(|| {
-            let index = self.free_slots.pop().unwrap_or_else(|| {
-                self.slots.push(None);
-                self.mailboxes.push(Mailbox::default());
-                self.slots.len() - 1
+    fn on_closed(&mut self, id: ConnectionId, disconnect: &Disconnect) {
+        let Some((_, slot)) = self.connections.get_mut(id.index()).and_then(Option::take) else {
+            return;
+        };
+        self.cx.load.connections -= 1;
+        self.cx.stats.count_traffic(&disconnect.stats());
+        if let Some(index) = slot {
+            self.table.visit(&mut self.cx, index, |slot, cx| {
+                slot.on_closed(cx, id, disconnect.cause())
             });
-            let venue = Venue::new(match_id.to_owned(), self.cx.now);
-            self.slots[index] = Some(Slot {
-                venue,
-                scheduled: None,
-            });
-            index
-        })
+        }
     }
-}
-
-fn game_of<'a>(
-    by_match: &BTreeMap<String, usize>,
-    slots: &'a [Option<Slot>],
-    id: &str,
-) -> Option<&'a Game> {
-    slots[*by_match.get(id)?].as_ref()?.venue.game.as_ref()
 }
 
 impl Node for Relay {
@@ -399,8 +406,11 @@ impl Node for Relay {
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
         self.advance(now);
         loop {
+            if let Some(issuer) = &mut self.issuer {
+                issuer.sweep(&mut self.cx);
+            }
             // Ticks go first: a frame then takes along the acks and copies that are due.
-            while self.unsent < MAX_UNSENT && self.run_timer() {
+            while self.unsent < MAX_UNSENT && self.table.run_timer(&mut self.cx) {
                 self.unsent += PACKETS_A_TICK;
             }
             let may_have_timers = self.unsent >= MAX_UNSENT;
@@ -417,13 +427,13 @@ impl Node for Relay {
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        let venues = self.timers.peek().map(|timer| timer.0.0);
-        let desk = self.at_desk.front().map(|(until, _)| *until);
-        venues
-            .into_iter()
-            .chain(desk)
-            .chain(self.cx.endpoint.next_deadline())
-            .min()
+        let issuer = self.issuer.as_ref().and_then(TicketIssuer::next_deadline);
+        let deadlines = [
+            self.table.next_deadline(),
+            issuer,
+            self.cx.endpoint.next_deadline(),
+        ];
+        deadlines.into_iter().flatten().min()
     }
 }
 

@@ -3,12 +3,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Notice, Voucher};
-use frame_sync_proto::{Frame, Params, RemovalReason, Role, Seat, SeatSet, Verdict, VerdictKind};
+use frame_sync_proto::{Frame, Params, Role, Seat, SeatSet, Verdict, VerdictKind};
 
-use super::Game;
-use crate::core::context::Context;
-use crate::core::event::Event;
+use super::sealed_log::SealedLog;
 
 /// How long a frame's first report waits for the referee, and for the rest where it has no majority.
 const DEADLINE: Duration = Duration::from_secs(1);
@@ -63,13 +60,13 @@ pub(super) struct Judge {
     rounds: Vec<Round>,
     deadlines: VecDeque<(Instant, Frame)>,
     /// The seats that were named and have not said that they are repaired.
-    pub(super) suspects: SeatSet,
+    suspects: SeatSet,
     /// How often each seat has diverged, and when last.
     strikes: Vec<Option<(u32, Instant)>>,
     /// The verdict without a majority that everyone has been told, until they agree again.
     standing_split: Option<(VerdictKind, Frame)>,
-    pub(super) diverged: SeatSet,
-    pub(super) disputed: bool,
+    diverged: SeatSet,
+    disputed: bool,
 }
 
 impl Judge {
@@ -88,30 +85,70 @@ impl Judge {
         }
     }
 
+    pub(super) fn suspects(&self) -> SeatSet {
+        self.suspects
+    }
+
+    /// Every seat that has been named.
+    pub(super) fn diverged(&self) -> SeatSet {
+        self.diverged
+    }
+
+    pub(super) fn was_disputed(&self) -> bool {
+        self.disputed
+    }
+
     pub(super) fn acquit(&mut self, seat: Seat) {
         self.suspects.remove(seat);
     }
 
-    fn remembers(&self, frame: Frame) -> bool {
-        self.rounds[self.slot(frame)].frame == Some(frame)
+    /// The checksum that was agreed for `frame`.
+    pub(super) fn truth(&self, frame: Frame) -> Option<u64> {
+        let round = &self.rounds[self.slot(frame)];
+        round.truth.filter(|_| round.frame == Some(frame))
     }
 
-    /// Whether `role` reported the checksum that was agreed for `frame`.
+    /// Whether `role` reported that checksum.
     pub(super) fn was_right(&self, frame: Frame, role: Role) -> bool {
         let round = &self.rounds[self.slot(frame)];
-        let truth = round.truth.filter(|_| round.frame == Some(frame));
-        truth.is_some_and(|truth| match role.seat() {
+        self.truth(frame).is_some_and(|truth| match role.seat() {
             Some(seat) => round.reports.contains(&(seat, truth)),
             None => round.referee == Some(truth),
         })
+    }
+
+    /// A frame whose reports have had their time, and which should be weighed once more.
+    pub(super) fn poll_overdue(&mut self, now: Instant) -> Option<Frame> {
+        let (_, frame) = self.deadlines.pop_front_if(|(at, _)| *at <= now)?;
+        let slot = self.slot(frame);
+        self.rounds[slot].overdue |= self.rounds[slot].frame == Some(frame);
+        Some(frame)
     }
 
     fn slot(&self, frame: Frame) -> usize {
         (frame.0 / self.interval) as usize % self.rounds.len()
     }
 
-    /// Takes a report, and tells whether it is news.
-    fn report(&mut self, now: Instant, frame: Frame, role: Role, value: u64) -> bool {
+    /// Takes the checksum of a frame whose chain begins with `tag`, and tells whether it counts.
+    pub(super) fn report(
+        &mut self,
+        now: Instant,
+        log: &SealedLog,
+        role: Role,
+        (frame, tag): (Frame, [u8; 4]),
+        value: u64,
+    ) -> bool {
+        let is_ours = log
+            .log
+            .get(frame)
+            .is_some_and(|(_, chain)| chain.tag() == tag);
+        let may_report = match role {
+            Role::Player(seat) => log.checkpoint.seat(seat).is_playing(),
+            other => other == Role::Referee,
+        };
+        if !(is_ours && may_report && log.params().is_checksum_frame(frame)) {
+            return false;
+        }
         let slot = self.slot(frame);
         let round = &mut self.rounds[slot];
         if round.frame < Some(frame) {
@@ -137,7 +174,12 @@ impl Judge {
     }
 
     /// What there is to tell about `frame`, where `expected` are the seats that should report.
-    fn weigh(&mut self, frame: Frame, expected: SeatSet, has_referee: bool) -> Option<Verdict> {
+    pub(super) fn weigh(
+        &mut self,
+        frame: Frame,
+        expected: SeatSet,
+        has_referee: bool,
+    ) -> Option<Verdict> {
         let slot = self.slot(frame);
         let round = Some(&mut self.rounds[slot]).filter(|round| round.frame == Some(frame))?;
         if has_referee && round.referee.is_none() && !round.overdue {
@@ -175,7 +217,7 @@ impl Judge {
     }
 
     /// Holds one divergence against a seat, and gives the number that it now has.
-    fn charge(&mut self, now: Instant, seat: Seat) -> u32 {
+    pub(super) fn charge(&mut self, now: Instant, seat: Seat) -> u32 {
         self.suspects.insert(seat);
         self.diverged.insert(seat);
         // Its other reports are of the same fault.
@@ -191,72 +233,5 @@ impl Judge {
             .filter(|(_, last)| now < *last + PROBATION)
             .map_or(0, |(count, _)| count);
         strikes.insert((before + 1, now)).0
-    }
-}
-
-impl Game {
-    pub(super) fn on_checksum(
-        &mut self,
-        cx: &mut Context,
-        index: usize,
-        frame: Frame,
-        tag: [u8; 4],
-        report: Voucher,
-    ) {
-        let role = self.members[index].role;
-        let ours = self
-            .replica
-            .log
-            .get(frame)
-            .is_some_and(|(_, chain)| chain.tag() == tag);
-        let playing = role
-            .seat()
-            .is_none_or(|seat| self.replica.checkpoint.seat(seat).is_playing());
-        if ours
-            && playing
-            && role != Role::Spectator
-            && self.params().is_checksum_frame(frame)
-            && self.judge.report(cx.now, frame, role, report.checksum)
-        {
-            self.repair.note_witness(frame, role, report);
-            self.pass_judgement(cx, frame);
-        }
-    }
-
-    pub(super) fn review_checksums(&mut self, cx: &mut Context) {
-        while let Some((_, frame)) = self.judge.deadlines.pop_front_if(|(at, _)| *at <= cx.now) {
-            let slot = self.judge.slot(frame);
-            if !self.judge.remembers(frame) {
-                continue;
-            }
-            self.judge.rounds[slot].overdue = true;
-            self.pass_judgement(cx, frame);
-            if let (Some(recording), Some(truth)) =
-                (&mut self.recording, self.judge.rounds[slot].truth)
-            {
-                recording.note_checksum(frame, truth);
-            }
-        }
-    }
-
-    fn pass_judgement(&mut self, cx: &mut Context, frame: Frame) {
-        let expected = self.present().difference(self.stateless());
-        let has_referee = self.has_referee();
-        let Some(verdict) = self.judge.weigh(frame, expected, has_referee) else {
-            return;
-        };
-        cx.stats.desyncs += 1;
-        cx.emit(Event::Verdict {
-            match_id: self.match_id(),
-            verdict,
-        });
-        self.notify_all(cx, &Notice::Verdict(verdict));
-        if verdict.kind == VerdictKind::Diverged {
-            for seat in verdict.seats.iter() {
-                if self.judge.charge(cx.now, seat) > cx.limits.repairs {
-                    self.remove(seat, RemovalReason::KeptDiverging);
-                }
-            }
-        }
     }
 }

@@ -12,10 +12,10 @@ const OFFER_LIFE: Duration = Duration::from_millis(1500);
 pub(super) const IDLE_LIFE: Duration = Duration::from_secs(15);
 
 #[derive(Debug)]
-pub(super) struct Guest {
+pub(crate) struct Peer {
     pub(super) id: ConnectionId,
     pub(super) claims: Claims,
-    /// The secret that signed the ticket. It seals the match if this guest creates it.
+    /// The secret that signed the ticket. It seals the match if this peer creates it.
     pub(super) secret: Secret,
     /// What a spectator or referee with this ticket is given when it gets in. Nobody else can make it.
     pub(super) pass: Option<Digest>,
@@ -32,7 +32,7 @@ pub(super) struct Guest {
     pub(super) declined: Option<RefusalKind>,
 }
 
-impl Guest {
+impl Peer {
     pub(super) fn new(
         id: ConnectionId,
         identity: &[u8],

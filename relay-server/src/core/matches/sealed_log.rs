@@ -1,0 +1,107 @@
+//! The relay's copy of a match's log, which it seals as it grows.
+
+use std::collections::VecDeque;
+use std::ops::Deref;
+
+use frame_sync_proto::internal::{Replica, Seal, SealKey, Segment};
+use frame_sync_proto::{Frame, Params};
+
+/// A client needs only its latest seal, so one that is further behind gets none.
+const SEALS_KEPT: usize = 64;
+
+pub(crate) struct SealedLog {
+    replica: Replica,
+    key: SealKey,
+    seals: VecDeque<(Frame, Seal)>,
+    /// Frames have been dropped from its front.
+    is_trimmed: bool,
+}
+
+impl Deref for SealedLog {
+    type Target = Replica;
+
+    fn deref(&self) -> &Replica {
+        &self.replica
+    }
+}
+
+impl SealedLog {
+    pub(crate) fn new(replica: Replica, key: SealKey) -> Self {
+        let last = replica.sealed();
+        let last = last.map(|s| (Frame(s.position.next.0.saturating_sub(1)), s.seal));
+        Self {
+            seals: last.into_iter().collect(),
+            replica,
+            key,
+            is_trimmed: false,
+        }
+    }
+
+    pub(crate) fn params(&self) -> &Params {
+        self.setup.params()
+    }
+
+    pub(crate) fn key(&self) -> &SealKey {
+        &self.key
+    }
+
+    /// The oldest frame that is kept.
+    pub(crate) fn base(&self) -> Frame {
+        self.log.base().next
+    }
+
+    /// The next frame to close.
+    pub(crate) fn end(&self) -> Frame {
+        self.log.end().next
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.end() > Frame(0)
+    }
+
+    pub(crate) fn is_trimmed(&self) -> bool {
+        self.is_trimmed
+    }
+
+    /// Whether it reaches back as far as it ever will.
+    pub(crate) fn has_all_history(&self) -> bool {
+        self.log.is_whole() || self.is_trimmed
+    }
+
+    pub(crate) fn seal_of(&self, frame: Frame) -> Option<Seal> {
+        let index = self
+            .seals
+            .binary_search_by_key(&frame, |(sealed, _)| *sealed);
+        index.ok().map(|index| self.seals[index].1)
+    }
+
+    /// Adds a frame of the sequencer's, and seals it unless it is empty and the last seal is recent.
+    pub(crate) fn append(&mut self, body: &[u8]) {
+        let frame = self.end();
+        self.replica
+            .push(body)
+            .expect("the sequencer writes well-formed frames");
+        let interval = Seal::interval(self.params());
+        if body.is_empty() && self.unsealed().is_some_and(|count| count <= interval) {
+            return;
+        }
+        let replica = &mut self.replica;
+        let seal = self
+            .key
+            .seal(&replica.setup, replica.log.end(), &replica.checkpoint);
+        replica.set_seal(seal);
+        if self.seals.len() == SEALS_KEPT {
+            self.seals.pop_front();
+        }
+        self.seals.push_back((frame, seal));
+    }
+
+    /// Adds older frames if they hash to the log, so it need not matter who sent them.
+    pub(crate) fn prepend(&mut self, segment: Segment<'_>) -> bool {
+        self.replica.log.prepend(segment).is_ok()
+    }
+
+    pub(crate) fn trim(&mut self, most_bytes: usize) {
+        self.is_trimmed |= self.replica.log.trim(most_bytes);
+    }
+}
