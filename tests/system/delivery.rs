@@ -42,7 +42,10 @@ fn dropping_ends_with_the_relay_out_of_reach() {
     leaver.client.send(b"unheard").unwrap();
     leaver.client.leave();
     let (done, dropped) = std::sync::mpsc::channel();
-    std::thread::spawn(move || done.send(drop(leaver)));
+    std::thread::spawn(move || {
+        drop(leaver);
+        done.send(())
+    });
     dropped.recv_timeout(secs(60)).expect("dropping hangs");
 }
 

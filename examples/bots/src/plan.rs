@@ -19,7 +19,7 @@ const AFTERMATH: Duration = secs(3);
 
 /// How one bot gets into its match.
 pub(crate) enum Pass {
-    Ticket(Ticket),
+    Ticket(Box<Ticket>),
     Open { relay: String, player: String },
 }
 
@@ -120,7 +120,7 @@ fn group(tickets: &[String]) -> Result<Vec<Fixture>, Failure> {
                 "two tickets are for seat {seat} of one match"
             )));
         }
-        fixture.passes.push(Pass::Ticket(ticket));
+        fixture.passes.push(Pass::Ticket(ticket.into()));
     }
     Ok(fixtures.into_values().collect())
 }
@@ -154,7 +154,7 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
             false => {
                 let claims = Claims::new(params.clone(), role, &relays, expires);
                 let claims = options.audience.iter().fold(claims, Claims::with_audience);
-                claims.sign(&secret).map(Pass::Ticket)
+                claims.sign(&secret).map(Box::new).map(Pass::Ticket)
             }
         };
         let passes = roles

@@ -99,10 +99,14 @@ fn an_endless_or_huge_file_is_refused() {
     let huge = tempfile::NamedTempFile::new().unwrap();
     huge.as_file().set_len(900_000_000).unwrap();
     for file in ["/dev/zero", huge.path().to_str().unwrap()] {
+        let traces = tempfile::tempdir().unwrap();
+        for name in ["link.up", "link.down"] {
+            std::os::unix::fs::symlink(file, traces.path().join(name)).unwrap();
+        }
         for arguments in [
             &["--script", file][..],
             &["--relay", "127.0.0.1:1", "--secret-file", file],
-            &["--link", &format!("trace:{file}")],
+            &["--link", &format!("trace:{}/link", traces.path().display())],
         ] {
             let (code, _, log) = bots(arguments);
             let named = log.contains("MiB") || log.contains("too long");
