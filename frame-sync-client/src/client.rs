@@ -70,14 +70,12 @@ impl Client {
         player: &str,
         config: Config,
     ) -> Result<Self, Error> {
-        Self::threaded(
-            Entrance::Open {
-                relay: relay.into(),
-                params: params.for_open_relay(),
-                player: player.into(),
-            },
-            config,
-        )
+        let entrance = Entrance::Open {
+            relay: relay.into(),
+            params: params.for_open_relay(),
+            player: player.into(),
+        };
+        Self::threaded(entrance, config)
     }
 
     /// Like [`join`](Self::join), but with no socket or thread: the caller carries the node's
@@ -90,7 +88,7 @@ impl Client {
     ) -> Result<(Self, ClientNode), Error> {
         let entrance = Entrance::Ticket(ticket.parse()?);
         let recorder = open_files(&config)?;
-        let (online, node) = Online::without_socket(entrance, &config, now, seed)?;
+        let (online, node) = Online::new(entrance, &config, now, seed, None)?;
         Ok((Self::new(Source::Online(online), recorder, config), node))
     }
 
@@ -196,7 +194,8 @@ impl Client {
         self.begin_tasks(Instant::now(), true, snapshots);
     }
 
-    /// Like [`begin_update`](Self::begin_update), in virtual time and with no time budget.
+    /// Like [`begin_update`](Self::begin_update), in virtual time, for tests of the bindings.
+    #[doc(hidden)]
     pub fn begin_update_at(&mut self, now: Instant, snapshots: bool) {
         self.begin_tasks(now, false, snapshots);
     }
@@ -215,14 +214,9 @@ impl Client {
             predict: self.config.prediction,
         };
         self.source.set_snapshots(snapshots);
-        if let Some(setup) = self
-            .source
-            .new_setup(self.engine.as_ref().map(Engine::setup))
-        {
-            match &mut self.engine {
-                Some(engine) => engine.reset(setup, now),
-                None => self.engine = Some(Engine::new(setup, &self.config, update)),
-            }
+        let known = self.engine.as_ref().map(Engine::setup);
+        if let Some(setup) = self.source.new_setup(known) {
+            self.engine = Some(Engine::new(setup, &self.config, update, self.engine.take()));
         }
         let Some(engine) = &mut self.engine else {
             return self.end_update();
@@ -247,36 +241,21 @@ impl Client {
         let Some(engine) = &mut self.engine else {
             return;
         };
+        self.source.handle(&output, engine);
         if let Some(recorder) = &mut self.recorder {
-            recorder.handle(&output, engine.setup(), &self.source);
+            recorder.handle(&output, engine, &self.source);
         }
         match output {
-            Output::Stepped { frame, last } => {
+            Output::NeedFrames => self.collect_events(),
+            Output::Stepped(frame) => self.pending.executed(frame),
+            Output::Accepted(frame, _) => {
                 self.pending.executed(frame);
-                let recorder = self.recorder.as_ref().filter(|_| last);
-                if recorder.is_some_and(|r| r.wants_snapshot(engine.setup().params(), frame)) {
-                    engine.save(frame);
-                }
-            }
-            Output::Loaded { frame, good: true } => {
-                self.pending.executed(frame);
-                self.source.handle(output, engine);
                 self.source.fill(engine);
                 self.collect_events();
             }
-            Output::NeedFrames => {
-                self.source.handle(output, engine);
-                self.collect_events();
-            }
-            Output::StateLost => {
-                self.config.prediction = false;
-                self.source.handle(output, engine);
-            }
-            Output::Finished { .. } => {
-                self.source.handle(output, engine);
-                self.end_update();
-            }
-            _ => self.source.handle(output, engine),
+            Output::StateLost => self.config.prediction = false,
+            Output::Finished(_) => self.end_update(),
+            _ => {}
         }
     }
 
@@ -296,16 +275,15 @@ impl Client {
 
     /// The task that [`next_task`](Self::next_task) gave last, with any answer already in it. This
     /// is for bindings, which cannot keep a task between calls.
+    #[doc(hidden)]
     pub fn current_task(&mut self) -> Option<Task<'_>> {
         self.engine.as_mut()?.task()
     }
 
     /// What the last finished update did.
     pub fn progress(&self) -> Progress {
-        self.engine
-            .as_ref()
-            .map(Engine::progress)
-            .unwrap_or_default()
+        let progress = self.engine.as_ref().map(Engine::progress);
+        progress.unwrap_or_default()
     }
 
     /// Turns prediction on or off. It takes effect for a player whose game has snapshots.
@@ -332,10 +310,8 @@ impl Client {
         late: Late,
         payload: &[u8],
     ) -> Result<CommandId, SendError> {
-        let online = self.source.online();
-        let rates = online
-            .map(|online| online.session().rates())
-            .unwrap_or_default();
+        let session = self.source.session();
+        let rates = session.map(|session| session.rates()).unwrap_or_default();
         let engine = self.engine.as_ref();
         let reach = engine.map_or(0, |engine| rates.aim_frames(engine.setup().params()));
         let landing = self.landing_frame().unwrap_or_default();
@@ -392,7 +368,7 @@ impl Client {
 
     /// Sends a change of the held input, unless too many have been sent.
     fn offer_held(&mut self) -> Result<(), SendError> {
-        let under_way = self.pending.held(self.seat()).count();
+        let under_way = self.pending.held(self.seat());
         if self.held[self.player].may_send(self.last_update, under_way) {
             self.send_held()?;
         }
@@ -416,7 +392,7 @@ impl Client {
     fn renew_held(&mut self) {
         if let (Some(seat), Some(engine)) = (self.seat(), &self.engine)
             && let Some(confirmed) = engine.held(seat)
-            && self.pending.held(Some(seat)).next().is_none()
+            && self.pending.held(Some(seat)) == 0
         {
             self.held[self.player].compare(confirmed);
         }
@@ -543,30 +519,18 @@ impl Client {
 
     /// The client's ticket, with which a restarted app can rejoin.
     pub fn ticket(&self) -> Option<Ticket> {
-        self.source.online()?.session().ticket().cloned()
+        self.source.session()?.ticket().cloned()
     }
 
     /// Every seat's state, ping and lag, as the relay last told them. Empty without a relay.
     pub fn roster(&self) -> Vec<SeatLink> {
-        let mut roster = Vec::new();
-        self.roster_into(&mut roster);
-        roster
-    }
-
-    /// Replaces the contents of `out` with the [`roster`](Self::roster), without allocating.
-    pub fn roster_into(&self, out: &mut Vec<SeatLink>) {
-        out.clear();
-        if let Some(online) = self.source.online() {
-            out.extend_from_slice(online.session().roster());
-        }
+        let session = self.source.session();
+        session.map_or_else(Vec::new, |session| session.roster().to_vec())
     }
 
     /// How the link is doing, and how smoothly the match has run.
     pub fn stats(&self) -> Stats {
-        let link = self
-            .source
-            .online()
-            .and_then(|online| online.session().link_stats());
+        let link = self.source.session().and_then(|it| it.link_stats());
         Stats {
             link,
             ..self.engine.as_ref().map(Engine::stats).unwrap_or_default()
@@ -621,16 +585,16 @@ impl Client {
     /// Puts the client's own socket behind a simulated link, or changes that link.
     #[cfg(feature = "sim")]
     pub fn set_link(&mut self, link: fsp::sim::Link) {
-        if let Some(online) = self.source.online() {
-            online.impair(Some(link), None);
+        if let Source::Online(online) = &self.source {
+            online.impair(|impaired| impaired.set_link(link));
         }
     }
 
     /// Drops every datagram of the client's own socket, or stops doing so.
     #[cfg(feature = "sim")]
     pub fn set_cut(&mut self, cut: bool) {
-        if let Some(online) = self.source.online() {
-            online.impair(None, Some(cut));
+        if let Source::Online(online) = &self.source {
+            online.impair(|impaired| impaired.set_cut(cut));
         }
     }
 }

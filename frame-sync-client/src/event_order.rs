@@ -1,4 +1,5 @@
-//! The order of events that a game relies on, checked where frames come from a player.
+//! Checks that frames have their events in an order that a real match can have. Replays and
+//! snapshots need that, since they come from players.
 
 use frame_sync_proto::internal::{Entry, entries};
 use frame_sync_proto::{Frame, Replay, SeatSet};

@@ -64,3 +64,51 @@ impl HeldInput {
         result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flushed(held: &mut HeldInput, now: Option<Instant>) -> Option<Vec<u8>> {
+        let mut sent = None;
+        let send = |input: &[u8]| {
+            sent = Some(input.to_vec());
+            Ok(())
+        };
+        held.flush(now, send).unwrap();
+        sent
+    }
+
+    #[test]
+    fn only_a_change_is_sent_or_what_the_match_has_lost() {
+        let mut held = HeldInput::default();
+        held.set(b"up");
+        assert_eq!(flushed(&mut held, None).unwrap(), b"up");
+        held.set(b"up");
+        held.compare(b"up");
+        assert_eq!(flushed(&mut held, None), None);
+        held.compare(b"");
+        assert_eq!(flushed(&mut held, None).unwrap(), b"up");
+    }
+
+    #[test]
+    fn changes_wait_for_the_interval_and_for_a_link_that_is_down() {
+        let (mut held, now) = (HeldInput::default(), Instant::now());
+        held.set(b"up");
+        flushed(&mut held, Some(now));
+        assert!(!held.may_send(Some(now + INTERVAL / 2), 0));
+        assert!(held.may_send(Some(now + INTERVAL), MAX_UNDER_WAY - 1));
+        assert!(!held.may_send(Some(now + INTERVAL), MAX_UNDER_WAY));
+    }
+
+    #[test]
+    fn a_refused_input_is_tried_again_unless_it_is_too_large() {
+        let too_large = SendError::TooLarge { len: 2, max: 1 };
+        for (error, again) in [(SendError::Full, true), (too_large, false)] {
+            let mut held = HeldInput::default();
+            held.set(b"up");
+            assert_eq!(held.flush(None, |_| Err(error.clone())), Err(error));
+            assert_eq!(flushed(&mut held, None).is_some(), again);
+        }
+    }
+}

@@ -1,5 +1,5 @@
-//! The library's own part of a match's state. Steps show it to the game, so checksums and
-//! snapshots cover it.
+//! Which seats are present, and the input that each holds. Steps show this to the game, so checksums
+//! and snapshots cover it.
 
 use frame_sync_proto::internal::{Entry, Malformed, Put, Reader, entries};
 use frame_sync_proto::{Seat, SeatSet};

@@ -80,12 +80,8 @@ impl Snapshot {
             return Err(Malformed("a snapshot with a start that no match can have"));
         }
         let seats = Seats::read(&mut reader, params.seats())?;
-        if seats
-            .present()
-            .iter()
-            .map(Seat::index)
-            .any(|seat| seat >= params.seats())
-        {
+        let is_foreign = |seat: Seat| seat.index() >= params.seats();
+        if seats.present().iter().any(is_foreign) {
             return Err(Malformed(
                 "a snapshot with a seat that the match does not have",
             ));

@@ -267,7 +267,7 @@ fn the_games_thread_allocates_nothing_for_each_frame() {
         .client_config(config)
         .lobby();
     world.stop_updating(ME, secs(1000));
-    let (mut game, mut roster) = (Counter(0), Vec::new());
+    let mut game = Counter(0);
     let mut play = |displays: u32| {
         let turn = |count: u32| {
             next_display(&mut world);
@@ -280,7 +280,6 @@ fn the_games_thread_allocates_nothing_for_each_frame() {
                 client.hold(&[(count / 6) as u8]).unwrap();
                 client.update_at(now, &mut game);
                 while client.poll_event().is_some() {}
-                client.roster_into(&mut roster);
                 std::hint::black_box(client.stats());
             })
             .count_total

@@ -87,7 +87,7 @@ static void check_ticket(FscClient *client, const char *ticket) {
 }
 
 int main(int argc, char **argv) {
-    REQUIRE(argc == 3 && fsc_abi_version() >= FSC_ABI_VERSION);
+    REQUIRE(argc == 3 && fsc_abi_version() == FSC_ABI_VERSION);
     static Player player;
     FscConfig *config;
     OK(fsc_config_new(&config));

@@ -8,8 +8,8 @@
  *           null after an error. Any thread may use a handle, but only one at a time.
  * Input     The library copies what it keeps. Text is UTF-8 and ends with a NUL. Bytes may be null
  *           if their length is 0; other pointers only where their function says so.
- * Output    Pass a struct with its sizeof, so that later versions can append fields. FscBytes and
+ * Output    Pass a struct with its sizeof, which the library checks against its own. FscBytes and
  *           FscText are lent: each function says for how long, and freeing the handle ends it.
  * Lists     Ask for index 0, 1, 2 and so on, until the status is FSC_STATUS_EMPTY.
- * Enums     Later versions add values. Skip the tasks and events that you do not know.
+ * Enums     Skip the tasks and events that you do not handle.
  */

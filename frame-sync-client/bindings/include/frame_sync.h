@@ -8,10 +8,10 @@
  *           null after an error. Any thread may use a handle, but only one at a time.
  * Input     The library copies what it keeps. Text is UTF-8 and ends with a NUL. Bytes may be null
  *           if their length is 0; other pointers only where their function says so.
- * Output    Pass a struct with its sizeof, so that later versions can append fields. FscBytes and
+ * Output    Pass a struct with its sizeof, which the library checks against its own. FscBytes and
  *           FscText are lent: each function says for how long, and freeing the handle ends it.
  * Lists     Ask for index 0, 1, 2 and so on, until the status is FSC_STATUS_EMPTY.
- * Enums     Later versions add values. Skip the tasks and events that you do not know.
+ * Enums     Skip the tasks and events that you do not handle.
  */
 
 #ifndef FRAME_SYNC_H
@@ -22,7 +22,7 @@
 #include <stdint.h>
 
 // The version of the ABI that this header describes.
-#define FSC_ABI_VERSION 1
+#define FSC_ABI_VERSION 2
 
 // What a call came to. Errors are negative. `fsc_last_error` has their message.
 enum FscStatus
@@ -141,7 +141,7 @@ enum FscEventKind
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // Nothing that this version can name.
+    // Nothing.
     FSC_EVENT_KIND_OTHER = 0,
     // A relay has let the client in, for the first time.
     FSC_EVENT_KIND_CONNECTED = 1,
@@ -423,7 +423,7 @@ enum FscStepEventKind
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // Nothing that this version can name.
+    // Nothing.
     FSC_STEP_EVENT_KIND_OTHER = 0,
     // A player took a free seat after the start.
     FSC_STEP_EVENT_KIND_JOINED = 1,
@@ -782,8 +782,8 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// The version of the library's ABI. The ABI only grows, so a program can use any library whose
-// version is at least the `FSC_ABI_VERSION` that it was compiled with.
+// The version of the library's ABI. It must equal the `FSC_ABI_VERSION` that the program was
+// compiled with.
 uint32_t fsc_abi_version(void);
 
 // Joins the match that `ticket` names, or rejoins it. This returns at once, and a thread keeps

@@ -7,7 +7,7 @@ use frame_sync_client::{Client, Role, Seat, SeatLink};
 
 use crate::config::{FscConfig, or_default};
 use crate::kinds::{FscRole, FscState};
-use crate::memory::{Loans, Out, Record, copy_out, create, text};
+use crate::memory::{Loans, Out, copy_out, create, text};
 use crate::params::{FscMatch, FscParams};
 use crate::status::{EMPTY, FscStatus, Result, free, guard, required};
 use crate::task::CurrentTask;
@@ -24,9 +24,6 @@ pub struct FscClient {
     /// Set during each call, so that it stays set after one that panicked.
     broken: bool,
 }
-
-// The header lets a handle pass from thread to thread.
-const _: fn(Client) -> Box<dyn Send> = |client| Box::new(client);
 
 /// Where a client stands.
 #[repr(C)]
@@ -47,8 +44,6 @@ pub struct FscStanding {
     /// Whether it has ended, left or failed, so that the game can stop updating.
     pub over: bool,
 }
-
-impl Record for FscStanding {}
 
 pub(crate) fn open(
     out: Option<&mut MaybeUninit<*mut FscClient>>,

@@ -6,14 +6,14 @@ use crate::client::{FscClient, with};
 use crate::kinds::{
     FscCommandOutcome, FscEndReason, FscOutcomeKind, FscRefusalKind, FscVerdictKind,
 };
-use crate::memory::{FscBytes, FscSeats, FscText, Loans, Out, Record};
+use crate::memory::{FscBytes, FscSeats, FscText, Loans, Out};
 use crate::status::{EMPTY, FscStatus};
 
 /// What an event is about. Skip one whose kind you do not know.
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FscEventKind {
-    /// Nothing that this version can name.
+    /// Nothing.
     #[default]
     Other = 0,
     /// A relay has let the client in, for the first time.
@@ -90,8 +90,6 @@ pub struct FscEvent {
     /// Ended: whether checksums were disputed during the match.
     pub flagged: bool,
 }
-
-impl Record for FscEvent {}
 
 impl Default for FscEvent {
     fn default() -> Self {

@@ -1,4 +1,4 @@
-//! The enums that name states and causes. A later version may add values to each.
+//! The enums that name states and causes. In each, 0 stands for none.
 
 use frame_sync_client::{
     EndReason, OutcomeKind, RefusalKind, RemovalReason, SeatState, State, VerdictKind,

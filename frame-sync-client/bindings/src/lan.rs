@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use crate::memory::{FscText, Loans, Out, Record, create, text};
+use crate::memory::{FscText, Loans, Out, create, text};
 use crate::status::{EMPTY, FscStatus, Result, free, guard, required};
 
 /// Keeps a list of the games on the local network.
@@ -33,8 +33,6 @@ pub struct FscLanGame {
     /// The `relay` to give to `fsc_client_join_open`.
     pub address: FscText,
 }
-
-impl Record for FscLanGame {}
 
 /// Starts looking for hosts that announce `game`, by mDNS. It needs the feature `lan`. Free the
 /// browser with `fsc_browser_free`.

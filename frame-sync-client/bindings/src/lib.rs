@@ -8,10 +8,11 @@
 //! after it was freed. Pointers without a size are taken as `Option<&mut T>`, and all others go
 //! through `memory`, which is the only module that dereferences one.
 //!
-//! # Growing the ABI
+//! # Changing the interface
 //!
-//! Add functions, enum values, and fields at the end of a struct, and raise [`FSC_ABI_VERSION`].
-//! Change and remove nothing. Enums come in as plain integers, since C may pass any value.
+//! Programs are compiled against the header of the library that they use, so keep their source
+//! working, and raise [`FSC_ABI_VERSION`] in each release that changes the header. Enums come in as
+//! plain integers, since C may pass any value.
 
 #![allow(unsafe_code, reason = "this crate is the C boundary")]
 #![allow(
@@ -34,12 +35,13 @@ pub mod status;
 pub mod task;
 #[cfg(test)]
 mod tests;
+pub mod update;
 
 /// The version of the ABI that this header describes.
-pub const FSC_ABI_VERSION: u32 = 1;
+pub const FSC_ABI_VERSION: u32 = 2;
 
-/// The version of the library's ABI. The ABI only grows, so a program can use any library whose
-/// version is at least the `FSC_ABI_VERSION` that it was compiled with.
+/// The version of the library's ABI. It must equal the `FSC_ABI_VERSION` that the program was
+/// compiled with.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_abi_version() -> u32 {
     FSC_ABI_VERSION

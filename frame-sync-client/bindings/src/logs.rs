@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata};
 
-use crate::memory::{FscText, Loans, Out, Record};
+use crate::memory::{FscText, Loans, Out};
 use crate::status::{EMPTY, FscStatus, guard};
 
 const MOST_LINES: usize = 1024;
@@ -39,8 +39,6 @@ pub struct FscLogLine {
     /// Its level.
     pub level: FscLogLevel,
 }
-
-impl Record for FscLogLine {}
 
 struct Lines(Mutex<VecDeque<(FscLogLevel, String)>>);
 

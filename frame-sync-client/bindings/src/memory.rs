@@ -1,7 +1,7 @@
 //! Memory that crosses the boundary: what the caller passes in, and what the library lends out.
 
+use std::cmp::Ordering;
 use std::ffi::{CStr, c_char};
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
@@ -179,49 +179,32 @@ pub(crate) unsafe fn copy_out(
     Ok(())
 }
 
-/// A struct that the library fills in, and that may gain fields at its end.
-pub(crate) trait Record: Copy {
-    /// Its size in the first ABI that had it. Whoever appends a field sets this to the field's
-    /// offset, and keeps the field out of the old struct's padding.
-    const FIRST_SIZE: usize = size_of::<Self>();
-}
+/// The caller's struct, for the library to fill in.
+pub(crate) struct Out<T>(NonNull<T>);
 
-/// The caller's struct, as large as it was in the header that the caller was compiled with.
-pub(crate) struct Out<T> {
-    start: NonNull<u8>,
-    size: usize,
-    record: PhantomData<T>,
-}
-
-impl<T: Record> Out<T> {
+impl<T: Copy> Out<T> {
     /// Call this before taking anything from a queue, so that a bad argument loses nothing.
     ///
     /// # Safety
     ///
     /// `out` is null or writable for `size` bytes, for the length of the call.
     pub(crate) unsafe fn new(out: *mut T, size: usize) -> Result<Self> {
-        let start = required(NonNull::new(out), "out")?.cast();
-        if size < T::FIRST_SIZE {
-            return Err(FscStatus::ShortBuffer.because(format_args!(
-                "`size` is {size}, and the struct has {} bytes; pass its sizeof",
-                T::FIRST_SIZE
-            )));
-        }
-        Ok(Self {
-            start,
-            size,
-            record: PhantomData,
-        })
+        let out = required(NonNull::new(out), "out")?;
+        let status = match size.cmp(&size_of::<T>()) {
+            Ordering::Equal => return Ok(Self(out)),
+            Ordering::Less => FscStatus::ShortBuffer,
+            Ordering::Greater => FscStatus::InvalidArgument,
+        };
+        Err(status.because(format_args!(
+            "`size` is {size}, and the struct has {} bytes; pass its sizeof, and compile against \
+             this library's header",
+            size_of::<T>()
+        )))
     }
 
-    /// Writes the fields that both sides know, and zeroes those that only the caller does.
-    pub(crate) fn put(self, record: T) -> Result {
-        let shared = self.size.min(size_of::<T>());
-        // SAFETY: `new` was promised `size` writable bytes, and `record` has at least `shared`.
-        unsafe {
-            ptr::copy_nonoverlapping((&raw const record).cast(), self.start.as_ptr(), shared);
-            self.start.add(shared).write_bytes(0, self.size - shared);
-        }
+    pub(crate) fn put(self, value: T) -> Result {
+        // SAFETY: `new` was promised as many writable bytes as a `T` has.
+        unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use frame_sync_client::Params;
 
 use crate::config::millis;
-use crate::memory::{FscText, Loans, Record, create, text};
+use crate::memory::{FscText, Loans, create, text};
 use crate::status::{FscStatus, Result, free, guard, required};
 
 /// The parameters of an offline match, or of a room on an open relay. Other matches have theirs in
@@ -45,8 +45,6 @@ pub struct FscMatch {
     /// Whether it starts only on `fsc_client_begin`.
     pub host_starts: bool,
 }
-
-impl Record for FscMatch {}
 
 impl FscMatch {
     pub(crate) fn of(params: &Params, loans: &mut Loans) -> Self {

@@ -7,7 +7,7 @@ use frame_sync_client::{Client, Frame, Replay};
 use crate::client::{FscClient, open, with};
 use crate::config::{FscConfig, or_default};
 use crate::kinds::FscEndReason;
-use crate::memory::{FscBytes, FscText, Loans, Out, Record, bytes, copy_out, create};
+use crate::memory::{FscBytes, FscText, Loans, Out, bytes, copy_out, create};
 use crate::params::FscMatch;
 use crate::status::{FscStatus, Result, free, guard, required};
 
@@ -37,8 +37,6 @@ pub struct FscReplayInfo {
     /// Whether `result` is set.
     pub has_result: bool,
 }
-
-impl Record for FscReplayInfo {}
 
 impl From<Replay> for FscReplay {
     fn from(replay: Replay) -> Self {

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use frame_sync_client::{Client, Frame, Late, SendError};
 
 use crate::client::{FscClient, with};
-use crate::memory::{FscBytes, FscSeats, Out, Record, bytes};
+use crate::memory::{FscBytes, FscSeats, Out, bytes};
 use crate::status::{EMPTY, FscStatus};
 
 /// A command of this client that no confirmed step has run yet.
@@ -17,8 +17,6 @@ pub struct FscUnconfirmed {
     /// What was sent.
     pub payload: FscBytes,
 }
-
-impl Record for FscUnconfirmed {}
 
 /// Once the match is over every send fails, even one that would have had nothing to do.
 fn in_match(client: &mut FscClient) -> Result<&mut Client, SendError> {

@@ -6,7 +6,7 @@ use frame_sync_client::{LinkStats, Stats};
 
 use crate::client::{FscClient, with};
 use crate::kinds::FscSeatState;
-use crate::memory::{Out, Record};
+use crate::memory::Out;
 use crate::status::{EMPTY, FscStatus};
 
 /// What an update did.
@@ -92,10 +92,6 @@ pub struct FscSeatLink {
     /// How many frames its game is behind the relay.
     pub lag_frames: u32,
 }
-
-impl Record for FscProgress {}
-impl Record for FscStats {}
-impl Record for FscSeatLink {}
 
 fn ms(duration: Duration) -> f32 {
     duration.as_secs_f32() * 1000.0
@@ -186,7 +182,7 @@ pub unsafe extern "C" fn fsc_client_roster(
         // SAFETY: the header's rules.
         let out = unsafe { Out::new(out, size) }?;
         if index == 0 {
-            client.inner.roster_into(&mut client.roster);
+            client.roster = client.inner.roster();
         }
         let link = client.roster.get(index).ok_or(EMPTY)?;
         out.put(FscSeatLink {

@@ -1,14 +1,11 @@
-//! An update, as a series of tasks that the game polls for.
-
-use std::mem::MaybeUninit;
+//! A task and its parts, as C structs.
 
 use frame_sync_client::{Seat, Start, Step, StepEvent, Task};
 
-use crate::client::{FscClient, with};
 use crate::kinds::{FscEndReason, FscRemovalReason};
-use crate::memory::{FscBytes, FscSeats, Loans, Out, Record, bytes};
+use crate::memory::{FscBytes, FscSeats, Loans};
 use crate::params::FscMatch;
-use crate::status::{EMPTY, Failure, FscStatus, Result, required};
+use crate::status::{Failure, FscStatus, Result};
 
 /// What a task asks of the game. Skip one whose kind you do not know.
 #[repr(i32)]
@@ -81,7 +78,7 @@ pub struct FscCommand {
 #[repr(i32)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FscStepEventKind {
-    /// Nothing that this version can name.
+    /// Nothing.
     #[default]
     Other = 0,
     /// A player took a free seat after the start.
@@ -118,26 +115,21 @@ pub struct FscStepEvent {
     pub end_reason: FscEndReason,
 }
 
-impl Record for FscTask {}
-impl Record for FscPlayer {}
-impl Record for FscCommand {}
-impl Record for FscStepEvent {}
-
 /// The task that the game is doing, in the form in which it is lent.
 #[derive(Debug, Default)]
 pub(crate) struct CurrentTask {
-    task: FscTask,
-    params: FscMatch,
-    players: Vec<FscPlayer>,
-    events: Vec<FscStepEvent>,
-    commands: Vec<FscCommand>,
+    pub(crate) task: FscTask,
+    pub(crate) params: FscMatch,
+    pub(crate) players: Vec<FscPlayer>,
+    pub(crate) events: Vec<FscStepEvent>,
+    pub(crate) commands: Vec<FscCommand>,
     /// By seat. It has the size of the match that was started last.
-    held: Vec<FscBytes>,
+    pub(crate) held: Vec<FscBytes>,
     loans: Loans,
 }
 
 impl CurrentTask {
-    fn replace(&mut self, task: Option<&Task<'_>>) {
+    pub(crate) fn replace(&mut self, task: Option<&Task<'_>>) {
         self.task = FscTask::default();
         self.loans.recall();
         self.task.kind = match task {
@@ -194,14 +186,14 @@ impl CurrentTask {
         FscTaskKind::Step
     }
 
-    fn of_kind(&self, kind: FscTaskKind) -> Result<&Self> {
+    pub(crate) fn of_kind(&self, kind: FscTaskKind) -> Result<&Self> {
         (self.task.kind == kind)
             .then_some(self)
             .ok_or_else(|| not_current(kind))
     }
 }
 
-fn not_current(kind: FscTaskKind) -> Failure {
+pub(crate) fn not_current(kind: FscTaskKind) -> Failure {
     FscStatus::WrongState.because(format_args!(
         "this call is for a {kind:?} task, and fsc_client_next_task last gave something else"
     ))
@@ -234,188 +226,4 @@ fn describe_event(event: StepEvent<'_>, loans: &mut Loans) -> FscStepEvent {
         },
         _ => FscStepEvent::default(),
     }
-}
-
-/// Gives the part that `pick` chooses of the current task, which must be of `kind`.
-///
-/// # Safety
-///
-/// `out` is null or writable for `size` bytes.
-unsafe fn part<T: Record>(
-    client: Option<&mut FscClient>,
-    kind: FscTaskKind,
-    (out, size): (*mut T, usize),
-    pick: impl FnOnce(&CurrentTask) -> Option<&T>,
-) -> FscStatus {
-    with(client, |client| {
-        // SAFETY: the caller vouches for it.
-        let out = unsafe { Out::new(out, size) }?;
-        out.put(*pick(client.task.of_kind(kind)?).ok_or(EMPTY)?)
-    })
-}
-
-/// Begins an update; call it once for each frame of the display. `snapshots` says whether the game
-/// can save and load its state. If the last update still has tasks, that one goes on instead.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsc_client_begin_update(
-    client: Option<&mut FscClient>,
-    snapshots: bool,
-) -> FscStatus {
-    with(client, |client| {
-        client.inner.begin_update(snapshots);
-        Ok(())
-    })
-}
-
-/// Takes the last task as done, and gives the next; `FSC_STATUS_EMPTY` ends the update. All that a
-/// task lends, here and through the `fsc_task_` functions, lasts until the next call of this.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_client_next_task(
-    client: Option<&mut FscClient>,
-    out: *mut FscTask,
-    size: usize,
-) -> FscStatus {
-    with(client, |client| {
-        // SAFETY: the header's rules.
-        let out = unsafe { Out::new(out, size) }?;
-        let task = client.inner.next_task();
-        client.task.replace(task.as_ref());
-        task.ok_or(EMPTY)?;
-        out.put(client.task.task)
-    })
-}
-
-/// Start: gives the parameters of the match.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_task_match(
-    client: Option<&mut FscClient>,
-    out: *mut FscMatch,
-    size: usize,
-) -> FscStatus {
-    // SAFETY: the header's rules.
-    unsafe {
-        part(client, FscTaskKind::Start, (out, size), |task| {
-            Some(&task.params)
-        })
-    }
-}
-
-/// Start: gives one of the players, lowest seat first.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_task_player(
-    client: Option<&mut FscClient>,
-    index: usize,
-    out: *mut FscPlayer,
-    size: usize,
-) -> FscStatus {
-    // SAFETY: the header's rules.
-    unsafe {
-        part(client, FscTaskKind::Start, (out, size), |task| {
-            task.players.get(index)
-        })
-    }
-}
-
-/// Step: gives one of its events. Handle them before the commands.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_task_event(
-    client: Option<&mut FscClient>,
-    index: usize,
-    out: *mut FscStepEvent,
-    size: usize,
-) -> FscStatus {
-    // SAFETY: the header's rules.
-    unsafe {
-        part(client, FscTaskKind::Step, (out, size), |task| {
-            task.events.get(index)
-        })
-    }
-}
-
-/// Step: gives one of its commands, which have the same order on every machine.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_task_command(
-    client: Option<&mut FscClient>,
-    index: usize,
-    out: *mut FscCommand,
-    size: usize,
-) -> FscStatus {
-    // SAFETY: the header's rules.
-    unsafe {
-        part(client, FscTaskKind::Step, (out, size), |task| {
-            task.commands.get(index)
-        })
-    }
-}
-
-/// Step: gives the input that `seat` is holding. It has no bytes, which a game should read as
-/// neutral, until the seat sets one and after it drops.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsc_task_held(
-    client: Option<&mut FscClient>,
-    seat: u32,
-    out: Option<&mut MaybeUninit<FscBytes>>,
-) -> FscStatus {
-    with(client, |client| {
-        let out = required(out, "out")?;
-        let held = &client.task.of_kind(FscTaskKind::Step)?.held;
-        out.write(held.get(seat as usize).copied().unwrap_or_default());
-        Ok(())
-    })
-}
-
-/// Checksum: gives the hash of the state. Only what it covers is protected from desyncs.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsc_task_set_checksum(
-    client: Option<&mut FscClient>,
-    checksum: u64,
-) -> FscStatus {
-    with(client, |client| {
-        let Some(Task::Checksum(answer)) = client.inner.current_task() else {
-            return Err(not_current(FscTaskKind::Checksum));
-        };
-        *answer = Some(checksum);
-        Ok(())
-    })
-}
-
-/// Save: appends to the saved state. Call it as often as it takes.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fsc_task_save(
-    client: Option<&mut FscClient>,
-    data: *const u8,
-    len: usize,
-) -> FscStatus {
-    with(client, |client| {
-        let Some(Task::Save(saved)) = client.inner.current_task() else {
-            return Err(not_current(FscTaskKind::Save));
-        };
-        // SAFETY: the header's rules.
-        saved.extend_from_slice(unsafe { bytes(data, len, "data") }?);
-        Ok(())
-    })
-}
-
-/// Load: says whether the state was well-formed and is now loaded. No answer counts as false; the
-/// game's state may then be in any condition, since later tasks restore it.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsc_task_set_loaded(client: Option<&mut FscClient>, loaded: bool) -> FscStatus {
-    with(client, |client| {
-        let Some(Task::Load { loaded: answer, .. }) = client.inner.current_task() else {
-            return Err(not_current(FscTaskKind::Load));
-        };
-        *answer = loaded;
-        Ok(())
-    })
-}
-
-/// Turns prediction on or off, for a player whose game has snapshots. With it, an update leaves the
-/// game ahead by the link's delay, with the player's unconfirmed commands applied. Later updates
-/// load the confirmed state, advance it, and predict anew.
-#[unsafe(no_mangle)]
-pub extern "C" fn fsc_client_set_prediction(client: Option<&mut FscClient>, on: bool) -> FscStatus {
-    with(client, |client| {
-        client.inner.set_prediction(on);
-        Ok(())
-    })
 }

@@ -7,12 +7,12 @@ use std::ptr;
 use frame_sync_client::{Client, Config, Params, Seat, SeatSet};
 
 use crate::client::{FscClient, fsc_client_free, fsc_client_switch_seat, open, with};
-use crate::event::FscEvent;
-use crate::memory::{FscSeats, Out, Record, bytes};
+use crate::memory::{FscSeats, bytes};
 use crate::send::{fsc_client_hold, fsc_client_pause, fsc_client_ready, fsc_client_send};
 use crate::status::{EMPTY, FscStatus, fsc_last_error, guard};
 use crate::task::*;
-use crate::{client, lan, logs, params, replay, send, stats};
+use crate::update::*;
+use crate::{client, send};
 
 fn offline() -> Box<FscClient> {
     let mut made = MaybeUninit::uninit();
@@ -109,29 +109,20 @@ fn a_message_outlasts_calls_that_do_not_fail_and_may_hold_a_nul() {
 }
 
 #[test]
-fn a_struct_that_is_too_small_loses_no_task() {
+fn a_struct_of_another_size_is_refused_and_loses_no_task() {
     let mut client = offline();
     fsc_client_begin_update(Some(&mut client), false);
-    // SAFETY: the struct is larger than that.
-    let status = unsafe { fsc_client_next_task(Some(&mut client), &mut FscTask::default(), 8) };
-    assert_eq!(status, FscStatus::ShortBuffer);
-    assert_eq!(next_task(&mut client).unwrap().kind, FscTaskKind::Start);
-}
-
-/// Stands for a struct that has gained a field.
-impl Record for [u8; 3] {
-    const FIRST_SIZE: usize = 2;
-}
-
-#[test]
-fn a_struct_can_grow_on_either_side() {
-    for (size, expected) in [(2, [1, 2, 9, 9, 9]), (4, [1, 2, 3, 0, 9])] {
-        let mut caller = [9u8; 5];
+    let (mut tasks, size) = ([FscTask::default(); 2], size_of::<FscTask>());
+    for (size, expected) in [
+        (size - 8, FscStatus::ShortBuffer),
+        (size + 8, FscStatus::InvalidArgument),
+    ] {
         // SAFETY: the array is larger than either size.
-        let out = unsafe { Out::new(caller.as_mut_ptr().cast(), size) };
-        out.unwrap().put([1u8, 2, 3]).unwrap();
-        assert_eq!(caller, expected);
+        let status = unsafe { fsc_client_next_task(Some(&mut client), tasks.as_mut_ptr(), size) };
+        assert_eq!(status, expected);
+        assert!(last_error().contains("this library's header"));
     }
+    assert_eq!(next_task(&mut client).unwrap().kind, FscTaskKind::Start);
 }
 
 #[test]
@@ -168,53 +159,4 @@ fn seats_keep_their_bits() {
     let (low, high) = (1 | 1 << 63, 1 | 1 << 63);
     assert_eq!(FscSeats::from(seats), FscSeats { low, high });
     assert_eq!(SeatSet::from(FscSeats { low, high }), seats);
-}
-
-/// Programs that are already compiled pass these sizes, so none of them may ever change.
-#[test]
-#[cfg(target_pointer_width = "64")]
-fn first_sizes_are_kept() {
-    let sizes = [
-        (FscTask::FIRST_SIZE, 88),
-        (FscPlayer::FIRST_SIZE, 24),
-        (FscCommand::FIRST_SIZE, 24),
-        (FscStepEvent::FIRST_SIZE, 32),
-        (FscEvent::FIRST_SIZE, 112),
-        (client::FscStanding::FIRST_SIZE, 24),
-        (params::FscMatch::FIRST_SIZE, 88),
-        (send::FscUnconfirmed::FIRST_SIZE, 24),
-        (stats::FscProgress::FIRST_SIZE, 24),
-        (stats::FscStats::FIRST_SIZE, 112),
-        (stats::FscSeatLink::FIRST_SIZE, 20),
-        (replay::FscReplayInfo::FIRST_SIZE, 48),
-        (lan::FscLanGame::FIRST_SIZE, 64),
-        (logs::FscLogLine::FIRST_SIZE, 24),
-    ];
-    assert_eq!(sizes.map(|(found, _)| found), sizes.map(|(_, kept)| kept));
-}
-
-/// The golden list has a line for each enum value, struct and function of the first ABI.
-#[test]
-fn the_header_still_declares_the_first_abi() {
-    let lines = include_str!("../include/frame_sync.h").lines();
-    let code = lines.filter(|line| !line.trim_start().starts_with("//"));
-    let header = Vec::from_iter(code.flat_map(str::split_whitespace)).join(" ");
-    let fields_of = |name: &str| {
-        let (before, _) = header.split_once(&format!("}} {name};"))?;
-        Some(before.rsplit_once('{')?.1)
-    };
-    for line in include_str!("abi-1.txt").lines() {
-        let kept = match line
-            .strip_suffix('}')
-            .and_then(|line| line.split_once(" {"))
-        {
-            // These are passed without a size, or stand inside others, so they cannot grow.
-            Some((name @ ("FscBytes" | "FscText" | "FscSeats"), fields)) => {
-                fields_of(name) == Some(fields)
-            }
-            Some((name, fields)) => fields_of(name).is_some_and(|now| now.starts_with(fields)),
-            None => header.contains(&format!(" {line}")),
-        };
-        assert!(kept, "the header no longer has: {line}");
-    }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use frame_sync_proto::internal::{Log, Position, Setup};
 use frame_sync_proto::{Frame, Params, Role, Seat};
 
-use crate::engine::Output;
+use crate::engine::{Engine, Output};
 use crate::source::Source;
 use crate::{Config, Error, Event};
 use writer::{Record, Writer};
@@ -26,9 +26,9 @@ pub(crate) struct Recorder {
     /// How far the file has got; `None` before its header.
     written: Option<Position>,
     /// The file may hold checksums and snapshots of a state that has since been replaced.
-    tainted: bool,
+    outdated: bool,
     /// The log has frames that the file should have and cannot get.
-    stranded: bool,
+    incomplete: bool,
     dumps: u32,
     /// The diverged state has been dumped, and the agreed one not yet.
     half_dumped: bool,
@@ -45,41 +45,41 @@ impl Recorder {
             writer: Writer::spawn(config.record.clone(), config.dump_dir.clone())?,
             snapshot_interval: config.record_snapshots,
             written: None,
-            tainted: false,
-            stranded: false,
+            outdated: false,
+            incomplete: false,
             dumps: 0,
             half_dumped: false,
         }))
     }
 
-    /// Records what the engine has returned, for the run of the match that has `setup`.
-    pub(crate) fn handle(&mut self, output: &Output, setup: &Setup, source: &Source) {
+    /// Records what the engine has returned, and asks it for the snapshots that the file needs.
+    pub(crate) fn handle(&mut self, output: &Output, engine: &mut Engine, source: &Source) {
+        let setup = engine.setup();
         match *output {
-            Output::StateReplaced => self.tainted = true,
-            Output::Finished { .. } => self.follow(source),
-            Output::Checksum { frame, voucher, .. } => {
+            Output::StateReplaced => self.outdated = true,
+            Output::Finished(_) => self.follow(source),
+            Output::Checksum(frame, _, voucher) => {
                 self.follow(source);
                 if self.is_writing() {
                     self.writer.push(Record::Checksum(frame, voucher.checksum));
                 }
             }
-            Output::Saved {
-                frame,
-                ref contents,
-            } if self.wants_snapshot(setup.params(), frame) => {
+            Output::Stepped(frame)
+                if engine.queue().front() > frame && self.wants_snapshot(setup.params(), frame) =>
+            {
+                engine.save(frame)
+            }
+            Output::Saved(frame, ref contents) if self.wants_snapshot(setup.params(), frame) => {
                 self.writer.push(Record::Snapshot(frame, contents));
             }
-            Output::Dump {
-                frame,
-                agreed,
-                ref state,
-            } => {
+            Output::Dump(frame, ref state) | Output::Accepted(frame, ref state) => {
+                let own = matches!(output, Output::Dump(..));
                 // The agreed state is of use only beside this client's own.
-                let has_own = std::mem::replace(&mut self.half_dumped, !agreed);
-                if (!agreed || has_own) && self.dumps < MAX_DUMPS {
+                let follows_own = std::mem::replace(&mut self.half_dumped, own);
+                if (own || follows_own) && self.dumps < MAX_DUMPS {
                     self.dumps += 1;
                     let seat = source.role().and_then(Role::seat).unwrap_or(Seat(0));
-                    let side = if agreed { "agreed" } else { "own" };
+                    let side = if own { "own" } else { "agreed" };
                     let name = format!("{}-frame{frame}-seat{seat}-{side}.state", setup.instance());
                     self.writer.push(Record::Dump(frame, &name, state));
                     self.writer.flush();
@@ -100,14 +100,14 @@ impl Recorder {
     /// Hands a batch of frames to the writer, and tells whether there are more.
     fn copy(&mut self, setup: &Setup, log: &Log) -> bool {
         let continued = self.written.filter(|written| log.passes(*written));
-        let restart = log.is_whole() && (continued.is_none() || self.tainted);
-        self.stranded = !restart && continued.is_none();
-        if self.stranded || log.end().next == Frame(0) {
+        let restart = log.is_whole() && (continued.is_none() || self.outdated);
+        self.incomplete = !restart && continued.is_none();
+        if self.incomplete || log.end().next == Frame(0) {
             return false;
         }
         if restart {
             self.writer.push(Record::Header(setup.clone()));
-            self.tainted = false;
+            self.outdated = false;
         }
         let mut next = continued
             .filter(|_| !restart)
@@ -121,11 +121,11 @@ impl Recorder {
     }
 
     fn is_writing(&self) -> bool {
-        self.recording && self.written.is_some() && !self.stranded && !self.writer.is_behind()
+        self.recording && self.written.is_some() && !self.incomplete && !self.writer.is_behind()
     }
 
     /// Snapshots are of checksum frames, so that a viewer can check them.
-    pub(crate) fn wants_snapshot(&self, params: &Params, frame: Frame) -> bool {
+    fn wants_snapshot(&self, params: &Params, frame: Frame) -> bool {
         self.snapshot_interval.is_some_and(|interval| {
             let checks = (params.frames_in(interval) / params.checksum_frames()).max(1);
             frame > Frame(0)
@@ -140,8 +140,8 @@ impl Recorder {
             return;
         }
         while source.with_log(|setup, log| self.copy(setup, log)) == Some(true) {}
-        if self.stranded {
-            self.writer.push(Record::Stranded);
+        if self.incomplete {
+            self.writer.push(Record::Incomplete);
         } else if self.written.is_some() {
             self.writer.push(Record::End(result));
         }

@@ -33,7 +33,7 @@ pub(super) enum Record<'a> {
     Snapshot(Frame, &'a [u8]),
     End(Option<&'a [u8]>),
     /// The recording cannot be completed.
-    Stranded,
+    Incomplete,
     Dump(Frame, &'a str, &'a [u8]),
 }
 
@@ -46,7 +46,7 @@ impl<'a> Wire<'a> for Record<'a> {
             Self::Snapshot(frame, contents) => out.put(&3_u8).put(frame).put(contents),
             Self::End(result) => out.put(&4_u8).put(result),
             Self::Dump(frame, name, state) => out.put(&5_u8).put(frame).put(name).put(state),
-            Self::Stranded => out.put(&6_u8),
+            Self::Incomplete => out.put(&6_u8),
         };
     }
 
@@ -58,13 +58,14 @@ impl<'a> Wire<'a> for Record<'a> {
             3 => Self::Snapshot(reader.get()?, reader.get()?),
             4 => Self::End(reader.get()?),
             5 => Self::Dump(reader.get()?, reader.get()?, reader.get()?),
-            _ => Self::Stranded,
+            _ => Self::Incomplete,
         })
     }
 }
 
+/// What the game's thread and the writer's exchange.
 #[derive(Default)]
-struct Tray {
+struct Queue {
     records: Vec<u8>,
     events: VecDeque<Event>,
     /// Whether the thread has tried to open the recording.
@@ -74,7 +75,7 @@ struct Tray {
     closing: bool,
 }
 
-impl Tray {
+impl Queue {
     fn is_stalled(&self, patience: Duration) -> bool {
         self.busy_since
             .is_some_and(|since| since.elapsed() >= patience)
@@ -83,13 +84,13 @@ impl Tray {
 
 #[derive(Default)]
 struct Shared {
-    tray: Mutex<Tray>,
+    queue: Mutex<Queue>,
     filled: Condvar,
 }
 
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Tray> {
-        self.tray.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Makes a call to the disk, and lets the game's thread see how long it takes.
@@ -100,8 +101,7 @@ impl Shared {
         outcome
     }
 
-    fn fail(&self, path: &Path, error: &io::Error) {
-        let event = write_failed(path, error.to_string());
+    fn report(&self, event: Event) {
         self.lock().events.push_back(event);
     }
 }
@@ -133,11 +133,8 @@ impl Writer {
         let files = Files {
             shared: Arc::clone(&shared),
             path,
-            file: None,
-            begun: false,
-            encoder: None,
-            out: Vec::new(),
             dump_dir,
+            ..Files::default()
         };
         let thread = thread::Builder::new()
             .name("frame-sync-disk".into())
@@ -150,18 +147,17 @@ impl Writer {
             place,
             unflushed: false,
         };
-        writer.wait_until(|tray| tray.opened || tray.is_stalled(OPEN_PATIENCE));
+        writer.wait_until(|queue| queue.opened || queue.is_stalled(OPEN_PATIENCE));
         let failure = writer.shared.lock().events.pop_front();
         match failure {
-            Some(Event::WriteFailed { path, reason }) => {
-                let what = format!("record in {path:?}");
-                Err(Error::system(&what)(io::Error::other(reason)))
-            }
+            Some(Event::WriteFailed { path, reason }) => Err(Error::System(format!(
+                "cannot record in {path:?}: {reason}"
+            ))),
             _ => Ok(writer),
         }
     }
 
-    fn wait_until(&self, done: impl Fn(&Tray) -> bool) {
+    fn wait_until(&self, done: impl Fn(&Queue) -> bool) {
         while !self.thread.is_finished() && !done(&self.shared.lock()) {
             thread::sleep(Duration::from_micros(200));
         }
@@ -184,8 +180,8 @@ impl Writer {
 
     pub(super) fn poll_event(&mut self) -> Option<Event> {
         let (event, stalled) = {
-            let mut tray = self.shared.lock();
-            (tray.events.pop_front(), tray.is_stalled(STALL))
+            let mut queue = self.shared.lock();
+            (queue.events.pop_front(), queue.is_stalled(STALL))
         };
         event.or_else(|| self.place.take_if(|_| stalled).as_deref().map(stall))
     }
@@ -203,7 +199,7 @@ impl Drop for Writer {
         }
         self.shared.lock().closing = true;
         self.shared.filled.notify_one();
-        self.wait_until(|tray| tray.is_stalled(CLOSE_PATIENCE));
+        self.wait_until(|queue| queue.is_stalled(CLOSE_PATIENCE));
         if let Some(place) = self.place.as_ref().filter(|_| !self.thread.is_finished()) {
             // Nobody is left to take the event, but the log has it.
             stall(place);
@@ -211,7 +207,8 @@ impl Drop for Writer {
     }
 }
 
-/// The thread's side.
+/// The files, as the writer's thread holds them.
+#[derive(Default)]
 struct Files {
     shared: Arc<Shared>,
     /// The recording's; `None` once it has failed.
@@ -230,12 +227,11 @@ impl Files {
         self.shared.lock().opened = true;
         let mut records = Vec::new();
         loop {
-            let idle = |tray: &mut Tray| tray.records.is_empty() && !tray.closing;
+            let idle = |queue: &mut Queue| queue.records.is_empty() && !queue.closing;
             let woken = self.shared.filled.wait_while(self.shared.lock(), idle);
-            std::mem::swap(
-                &mut records,
-                &mut woken.unwrap_or_else(PoisonError::into_inner).records,
-            );
+            let mut queue = woken.unwrap_or_else(PoisonError::into_inner);
+            std::mem::swap(&mut records, &mut queue.records);
+            drop(queue);
             if records.is_empty() {
                 // Closing a file on a network disk may hang too.
                 return self.shared.on_disk(|| drop(self.file.take()));
@@ -256,7 +252,7 @@ impl Files {
         let out = &mut self.out;
         match (record, &mut self.encoder) {
             (Record::Dump(frame, name, state), _) => self.dump(frame, name, state),
-            (Record::Stranded, _) => {
+            (Record::Incomplete, _) => {
                 let cause = "the client no longer has, or never got, all of the match's frames";
                 self.on_file(|_, _| Err(io::Error::other(cause)));
             }
@@ -273,9 +269,9 @@ impl Files {
                 encoder.snapshot(frame, &snapshot::compress(contents), out);
             }
             (Record::End(result), Some(encoder)) => {
-                result
-                    .into_iter()
-                    .for_each(|result| encoder.result(result, out));
+                if let Some(result) = result {
+                    encoder.result(result, out);
+                }
                 encoder.finish(out);
             }
             (_, None) => {}
@@ -297,7 +293,7 @@ impl Files {
         if let Some(path) = self.path.take() {
             match self.shared.on_disk(|| act(&path, self.file.take())) {
                 Ok(file) => (self.path, self.file) = (Some(path), Some(file)),
-                Err(error) => self.shared.fail(&path, &error),
+                Err(error) => self.shared.report(write_failed(&path, error.to_string())),
             }
         }
     }
@@ -319,12 +315,8 @@ impl Files {
             files::create(&path, state).map(drop)
         };
         match self.shared.on_disk(write) {
-            Ok(()) => self
-                .shared
-                .lock()
-                .events
-                .push_back(Event::Dumped { frame, path }),
-            Err(error) => self.shared.fail(&path, &error),
+            Ok(()) => self.shared.report(Event::Dumped { frame, path }),
+            Err(error) => self.shared.report(write_failed(&path, error.to_string())),
         }
     }
 }

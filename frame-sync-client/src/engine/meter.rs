@@ -113,3 +113,39 @@ impl Meter {
         Some(1.0 - if self.downloaded { left / 2.0 } else { left })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use frame_sync_proto::Params;
+
+    use super::*;
+    use crate::Buffer;
+    use crate::feed::Status;
+
+    #[test]
+    fn a_run_of_late_updates_is_one_stall_and_a_download_is_half_of_a_catch_up() {
+        let (start, mut meter) = (Instant::now(), Meter::default());
+        let mut timeline = Timeline::new(&Params::new("m", 1), Buffer::Adaptive, start);
+        meter.count_step();
+        let stalled = [0, 50, 60, 70].map(|ms| {
+            meter.finish(
+                start + Duration::from_millis(ms),
+                &timeline,
+                &Prediction::default(),
+            );
+            meter.progress().is_stalled()
+        });
+        assert_eq!(stalled, [false, false, true, true]);
+        let stats = meter.stats();
+        assert_eq!(
+            (stats.steps, stats.stalled_updates, stats.stalls),
+            (1, 2, 1)
+        );
+
+        timeline.set_status(Status {
+            restoring: Some(0.5),
+            ..Status::default()
+        });
+        assert_eq!(meter.catch_up(&timeline), Some(0.25));
+    }
+}

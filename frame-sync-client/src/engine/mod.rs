@@ -10,22 +10,26 @@ mod output;
 mod pending;
 mod prediction;
 mod saves;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod update;
 
 use std::collections::VecDeque;
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use frame_sync_proto::internal::{Chain, Digest, SavePurpose, Setup, Voucher};
+use frame_sync_proto::internal::SavePurpose::{Donate, Dump, Vouch};
+use frame_sync_proto::internal::{Chain, Digest, Setup, Voucher};
 use frame_sync_proto::{Frame, Seat};
 
 use crate::feed::Feed;
 use crate::seats::Seats;
-use crate::{Buffer, Config, Progress, Start, Stats, Step, Task, snapshot};
+use crate::snapshot::{self, Snapshot};
+use crate::{Config, Progress, Start, Stats, Step, Task};
 use frame_queue::FrameQueue;
 use meter::Meter;
-use offer::{Offer, Trial};
+use offer::Offer;
 pub(crate) use output::Output;
 pub(crate) use pending::Pending;
 use prediction::{Action, Prediction};
@@ -46,7 +50,7 @@ enum Phase {
     /// The source has been asked for frames.
     Refilling,
     /// The game is loading an offered snapshot, or being put back after a bad one.
-    Trying(Box<Trial>),
+    Trying(Offer, Box<Snapshot>),
     /// Running ahead of the confirmed state.
     Predicting,
 }
@@ -78,12 +82,10 @@ struct Answers {
     checksum: Option<u64>,
     loaded: bool,
     saved: Vec<u8>,
-    backup: Vec<u8>,
 }
 
 pub(crate) struct Engine {
     setup: Setup,
-    buffer: Buffer,
     max_state: usize,
     timeline: Timeline,
     saves: Saves,
@@ -93,7 +95,8 @@ pub(crate) struct Engine {
     /// What the game's state was built from; `None` while it has none.
     start: Option<Start>,
     seats: Seats,
-    /// Whether the backup in `answers` is of the present confirmed state.
+    /// What the game saved to come back to, and whether that is the present confirmed state.
+    backup: Vec<u8>,
     backed_up: bool,
     phase: Phase,
     /// The update under way or the last one, and the confirmed steps that it has yet to run.
@@ -106,34 +109,32 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(setup: Setup, config: &Config, update: Update) -> Self {
+    /// An engine for one run of a match. The statistics go on from those of an `earlier` run.
+    pub(crate) fn new(
+        setup: Setup,
+        config: &Config,
+        update: Update,
+        earlier: Option<Self>,
+    ) -> Self {
         Self {
             timeline: Timeline::new(setup.params(), config.buffer, update.now),
             setup,
-            buffer: config.buffer,
             max_state: config.max_state,
             saves: Saves::new(config.dump_dir.is_some()),
             offer: None,
             prediction: Prediction::default(),
-            meter: Meter::default(),
+            meter: earlier.map(|engine| engine.meter).unwrap_or_default(),
             start: None,
             seats: Seats::default(),
+            backup: Vec::new(),
             backed_up: false,
             phase: Phase::Idle,
             update,
             due: 0,
             jobs: VecDeque::new(),
             answers: Answers::default(),
-            outputs: VecDeque::new(),
+            outputs: [Output::StateReplaced].into(),
         }
-    }
-
-    /// Begins another run of the match, between two updates. The statistics go on.
-    pub(crate) fn reset(&mut self, setup: Setup, now: Instant) {
-        self.timeline = Timeline::new(setup.params(), self.buffer, now);
-        (self.setup, self.offer) = (setup, None);
-        self.saves.clear();
-        self.replace_state(None);
     }
 
     pub(crate) fn feed(&mut self, feed: Feed<'_>) {
@@ -152,14 +153,7 @@ impl Engine {
                 frame,
                 proof,
                 bytes,
-            } => {
-                let bytes = bytes.to_vec();
-                self.offer = Some(Offer {
-                    frame,
-                    proof,
-                    bytes,
-                });
-            }
+            } => self.offer = Some(Offer::new(frame, proof, bytes)),
             Feed::Save(order) => self.saves.order(order),
             Feed::Status(status) => self.timeline.set_status(status),
         }
@@ -206,10 +200,8 @@ impl Engine {
 
     /// The frame that the predicted state shows.
     pub(crate) fn predicted_frame(&self) -> Option<Frame> {
-        Some(
-            self.queue()
-                .frame_of(self.prediction.head()?.saturating_sub(1)),
-        )
+        let last = self.prediction.head()?.saturating_sub(1);
+        Some(self.queue().frame_of(last))
     }
 
     /// The frame that the relay has closed last, `ahead` one-way trips after the last update.
@@ -240,7 +232,7 @@ impl Engine {
         while self.outputs.is_empty() && self.jobs.is_empty() {
             match self.phase {
                 Phase::Idle => break,
-                Phase::Confirming | Phase::Refilling | Phase::Trying(_) => self.plan_confirmed(),
+                Phase::Confirming | Phase::Refilling | Phase::Trying(..) => self.plan_confirmed(),
                 Phase::Predicting => self.plan_predicted(pending),
             }
         }
@@ -249,14 +241,10 @@ impl Engine {
 
     pub(crate) fn task(&mut self) -> Option<Task<'_>> {
         let queue = self.timeline.queue();
-        let Answers {
-            checksum,
-            loaded,
-            saved,
-            backup,
-        } = &mut self.answers;
+        let (answers, backup) = (&mut self.answers, &mut self.backup);
+        let loaded = &mut answers.loaded;
         let offered = match &self.phase {
-            Phase::Trying(trial) => Some(&trial.snapshot),
+            Phase::Trying(_, snapshot) => Some(snapshot),
             _ => None,
         };
         Some(match self.jobs.front()? {
@@ -270,8 +258,8 @@ impl Engine {
                 predicted: false,
             }),
             Job::Predict => Task::Step(self.prediction.step(queue.multiple())?),
-            Job::Checksum(..) | Job::CheckOffered => Task::Checksum(checksum),
-            Job::Save(_) | Job::Digest(..) => Task::Save(saved),
+            Job::Checksum(..) | Job::CheckOffered => Task::Checksum(&mut answers.checksum),
+            Job::Save(_) | Job::Digest(..) => Task::Save(&mut answers.saved),
             Job::Backup => Task::Save(backup),
             Job::Restore => Task::Load {
                 bytes: backup,
@@ -286,8 +274,11 @@ impl Engine {
 
     /// Takes the present task, if there is one, as done.
     pub(crate) fn complete_task(&mut self) {
-        let checksum = self.answers.checksum.take();
-        let loaded = mem::take(&mut self.answers.loaded);
+        let Answers {
+            checksum,
+            loaded,
+            saved,
+        } = mem::take(&mut self.answers);
         match self.jobs.pop_front() {
             None | Some(Job::Start | Job::StartOffered) => {}
             Some(Job::Step) => self.on_step(),
@@ -297,34 +288,32 @@ impl Engine {
             }
             Some(Job::Checksum(frame, chain)) => self.on_checksum(frame, chain, checksum),
             Some(Job::Digest(frame, chain)) => {
-                let game = mem::take(&mut self.answers.saved);
-                let digest = self.contents(&game).map(|contents| Digest::of(&contents));
-                self.report_checksum(frame, chain, None, digest);
+                let digest = self.contents(&saved).map(|contents| Digest::of(&contents));
+                self.report(frame, chain, None, digest);
             }
-            Some(Job::Save(frame)) => self.on_saved(frame),
+            Some(Job::Save(frame)) => self.on_saved(frame, saved),
             Some(Job::Backup) => self.backed_up = true,
             Some(Job::Restore) if loaded => self.prediction.undone(),
             Some(Job::Restore) => self.on_state_lost(),
             Some(Job::LoadOffered) if loaded => self.jobs.push_back(Job::CheckOffered),
             Some(Job::LoadOffered) => self.reject_trial("the game could not load it"),
-            Some(Job::CheckOffered) => self.judge_trial(checksum),
+            Some(Job::CheckOffered) => match &self.phase {
+                Phase::Trying(offer, it) if offer.passes(it, checksum) => self.accept_trial(),
+                _ => self.reject_trial("it fails the agreed checksum"),
+            },
         }
     }
 
     fn plan_confirmed(&mut self) {
-        let refilled = matches!(
-            mem::replace(&mut self.phase, Phase::Confirming),
-            Phase::Refilling
-        );
+        let refilled = matches!(self.phase, Phase::Refilling);
+        self.phase = Phase::Confirming;
         let (steps, step) = (self.meter.steps(), self.timeline.step());
         let due = refilled || (self.due > 0 && !self.update.is_out_of_time(steps, step));
-        if self
-            .dump_before_offer()
-            .is_some_and(|frame| frame < self.queue().end())
-        {
+        let dump = self.dump_before_offer();
+        if dump.is_some_and(|frame| frame < self.queue().end()) {
             self.plan_step();
         } else if let Some(offer) = self.offer.take() {
-            self.plan_trial(&offer);
+            self.plan_trial(offer);
         } else if due && !self.queue().is_empty() {
             self.plan_step();
         } else if due && !refilled {
@@ -333,8 +322,7 @@ impl Engine {
         } else {
             self.phase = Phase::Predicting;
             if self.update.predict && self.update.snapshots && self.start.is_some() {
-                self.prediction
-                    .turn(&self.timeline, self.update.now, self.update.elapsed);
+                self.prediction.turn(&self.timeline, &self.update);
             } else {
                 self.prediction.stop();
             }
@@ -365,23 +353,23 @@ impl Engine {
         self.jobs.push_back(job);
     }
 
-    fn plan_trial(&mut self, offer: &Offer) {
-        let trial = match offer.open(self.setup.params(), self.max_state) {
-            Ok(trial) => trial,
+    fn plan_trial(&mut self, offer: Offer) {
+        let snapshot = match offer.open(self.setup.params(), self.max_state) {
+            Ok(snapshot) => snapshot,
             Err(error) => return self.reject(offer.frame, &error.to_string()),
         };
         if self.start.is_some() && !self.backed_up {
             self.plan_backup();
         }
-        if self.start.as_ref() != Some(&trial.snapshot.start) {
+        if self.start.as_ref() != Some(&snapshot.start) {
             self.jobs.push_back(Job::StartOffered);
         }
         self.jobs.push_back(Job::LoadOffered);
-        self.phase = Phase::Trying(Box::new(trial));
+        self.phase = Phase::Trying(offer, Box::new(snapshot));
     }
 
     fn plan_backup(&mut self) {
-        self.answers.backup.clear();
+        self.backup.clear();
         self.jobs.push_back(Job::Backup);
     }
 
@@ -399,7 +387,7 @@ impl Engine {
                 self.meter
                     .finish(self.update.now, &self.timeline, &self.prediction);
                 let next = self.queue().front();
-                self.outputs.push_back(Output::Finished { next });
+                self.outputs.push_back(Output::Finished(next));
             }
         }
     }
@@ -409,8 +397,7 @@ impl Engine {
         self.meter.count_step();
         self.backed_up = false;
         let (frame, chain) = (self.queue().front(), self.timeline.advance());
-        let last = chain.is_some();
-        self.outputs.push_back(Output::Stepped { frame, last });
+        self.outputs.push_back(Output::Stepped(frame));
         let Some(chain) = chain else { return };
         if self.setup.params().is_checksum_frame(frame) {
             self.jobs.push_back(Job::Checksum(frame, chain));
@@ -419,39 +406,26 @@ impl Engine {
         if !self.update.snapshots {
             self.saves.clear();
         }
-        if self.saves.wants(frame, SavePurpose::Donate)
-            || self.saves.wants(frame, SavePurpose::Dump)
-        {
+        if self.saves.wants(frame, &[Donate, Dump]) {
             self.save(frame);
         }
     }
 
     fn on_checksum(&mut self, frame: Frame, chain: Chain, game: Option<u64>) {
-        let vouches = self.saves.wants(frame, SavePurpose::Donate)
-            || self.saves.wants(frame, SavePurpose::Vouch);
-        if game.is_none() && vouches {
+        if game.is_none() && self.saves.wants(frame, &[Donate, Vouch]) {
             self.jobs.push_front(Job::Digest(frame, chain));
         } else if game.is_some() || self.update.snapshots {
             // Even one that covers nothing of the game shows the relay who could donate.
-            self.report_checksum(frame, chain, game, None);
+            self.report(frame, chain, game, None);
         }
     }
 
-    fn report_checksum(
-        &mut self,
-        frame: Frame,
-        chain: Chain,
-        game: Option<u64>,
-        state: Option<Digest>,
-    ) {
+    fn report(&mut self, frame: Frame, chain: Chain, game: Option<u64>, state: Option<Digest>) {
         if let Some(start) = &self.start {
             let checksum = self.seats.checksum(&start.body, game);
             let voucher = Voucher { checksum, state };
-            self.outputs.push_back(Output::Checksum {
-                frame,
-                chain,
-                voucher,
-            });
+            self.outputs
+                .push_back(Output::Checksum(frame, chain, voucher));
         }
     }
 
@@ -460,24 +434,19 @@ impl Engine {
         Some(snapshot::contents(self.start.as_ref()?, &self.seats, game))
     }
 
-    fn on_saved(&mut self, frame: Frame) {
-        let state = mem::take(&mut self.answers.saved);
+    fn on_saved(&mut self, frame: Frame, state: Vec<u8>) {
         let Some(contents) = self.contents(&state) else {
             return;
         };
-        if self.saves.wants(frame, SavePurpose::Donate) {
+        if self.saves.wants(frame, &[Donate]) {
             let snapshot = snapshot::compress(&contents);
-            self.outputs.push_back(Output::Donation { frame, snapshot });
+            self.outputs.push_back(Output::Donation(frame, snapshot));
         }
-        if self.saves.wants(frame, SavePurpose::Dump) {
-            self.outputs.push_back(Output::Dump {
-                frame,
-                agreed: false,
-                state,
-            });
+        if self.saves.wants(frame, &[Dump]) {
+            self.outputs.push_back(Output::Dump(frame, state));
         }
         self.saves.expire(frame.next());
-        self.outputs.push_back(Output::Saved { frame, contents });
+        self.outputs.push_back(Output::Saved(frame, contents));
     }
 
     /// The game is left with a guess or with wreckage, and neither may pass for confirmed.
@@ -491,48 +460,34 @@ impl Engine {
         self.outputs.push_back(Output::StateLost);
     }
 
-    fn judge_trial(&mut self, checksum: Option<u64>) {
-        match mem::replace(&mut self.phase, Phase::Confirming) {
-            Phase::Trying(trial) if trial.passes(checksum) => {
-                let Trial {
-                    frame, snapshot, ..
-                } = *trial;
-                self.seats = snapshot.seats;
-                self.replace_state(Some(snapshot.start));
-                self.timeline.jump_to(frame.next());
-                self.due = self.timeline.rushed_steps();
-                let state = snapshot.game;
-                self.outputs.push_back(Output::Dump {
-                    frame,
-                    agreed: true,
-                    state,
-                });
-                self.outputs.push_back(Output::Loaded { frame, good: true });
-            }
-            phase => {
-                self.phase = phase;
-                self.reject_trial("it fails the agreed checksum");
-            }
+    /// Goes on from the snapshot on trial, which the game has loaded.
+    fn accept_trial(&mut self) {
+        if let Phase::Trying(offer, snapshot) = mem::replace(&mut self.phase, Phase::Confirming) {
+            let Snapshot { start, seats, game } = *snapshot;
+            self.seats = seats;
+            self.replace_state(Some(start));
+            self.timeline.jump_to(offer.frame.next());
+            self.due = self.timeline.rushed_steps();
+            self.outputs.push_back(Output::Accepted(offer.frame, game));
         }
     }
 
     /// Rejects the snapshot on trial, and puts the game back as it was.
     fn reject_trial(&mut self, why: &str) {
-        let Phase::Trying(trial) = &self.phase else {
+        let Phase::Trying(offer, snapshot) = &self.phase else {
             return;
         };
         match &self.start {
-            Some(start) if *start == trial.snapshot.start => self.jobs.push_back(Job::Restore),
+            Some(start) if *start == snapshot.start => self.jobs.push_back(Job::Restore),
             Some(_) => self.jobs.extend([Job::Start, Job::Restore]),
             None => self.jobs.push_back(Job::StartOffered),
         }
-        self.reject(trial.frame, why);
+        self.reject(offer.frame, why);
     }
 
     fn reject(&mut self, frame: Frame, why: &str) {
         log::warn!("the state after frame {frame} is rejected: {why}");
-        self.outputs
-            .push_back(Output::Loaded { frame, good: false });
+        self.outputs.push_back(Output::Rejected(frame));
     }
 
     fn replace_state(&mut self, start: Option<Start>) {

@@ -7,30 +7,24 @@ use frame_sync_proto::internal::{Chain, Voucher};
 pub(crate) enum Output {
     /// A step is due and the queue is empty. The update goes on with whatever is fed now.
     NeedFrames,
-    /// The game has run a confirmed step of `frame`; with `last`, all of them.
-    Stepped { frame: Frame, last: bool },
-    /// The checksum of the confirmed state after `frame`, whose hash in the log is `chain`.
-    Checksum {
-        frame: Frame,
-        chain: Chain,
-        voucher: Voucher,
-    },
-    /// The game has saved its state after `frame`. These are a snapshot's uncompressed contents.
-    Saved { frame: Frame, contents: Vec<u8> },
+    /// The game has run a confirmed step of this frame.
+    Stepped(Frame),
+    /// The checksum of the confirmed state after a frame, with the log's hash there.
+    Checksum(Frame, Chain, Voucher),
+    /// The uncompressed contents of a snapshot of the state after a frame.
+    Saved(Frame, Vec<u8>),
     /// The compressed snapshot that the source ordered.
-    Donation { frame: Frame, snapshot: Vec<u8> },
-    /// A state of a desync, as the game saved it: the `agreed` one, or else this client's own.
-    Dump {
-        frame: Frame,
-        agreed: bool,
-        state: Vec<u8>,
-    },
-    /// The offered state after `frame` has been accepted, or rejected.
-    Loaded { frame: Frame, good: bool },
+    Donation(Frame, Vec<u8>),
+    /// What the game saved after a frame, to be written out for a desync.
+    Dump(Frame, Vec<u8>),
+    /// The game has loaded the offered state after a frame, which is these bytes.
+    Accepted(Frame, Vec<u8>),
+    /// The offered state after a frame is unusable, and the game keeps its own.
+    Rejected(Frame),
     /// The game's state has been dropped or replaced, with all that was reported of it.
     StateReplaced,
     /// The game could not load its own state, so it needs the frames again from frame 0.
     StateLost,
-    /// The update is over, and the frames before `next` have been run.
-    Finished { next: Frame },
+    /// The update is over, and the frames before this one have been run.
+    Finished(Frame),
 }

@@ -49,16 +49,10 @@ impl Pending {
         }
         let mut payload = self.spare.pop().unwrap_or_default();
         order.payload.clone_into(&mut payload);
-        let before = self
-            .sent
-            .iter()
-            .rfind(|sent| sent.seat == seat)
-            .map(|sent| sent.frame);
-        let frame = order
-            .kind
-            .target
-            .max(before)
-            .map_or(guess, |least| least.max(guess));
+        // A seat's commands run in order, and none before its target.
+        let previous = self.sent.iter().rfind(|sent| sent.seat == seat);
+        let least = order.kind.target.max(previous.map(|sent| sent.frame));
+        let frame = guess.max(least.unwrap_or_default());
         self.sent.push_back(Sent {
             id,
             seat,
@@ -79,7 +73,7 @@ impl Pending {
         if let CommandOutcome::Executed { frame } = outcome {
             (self.sent[index].frame, self.sent[index].landed) = (frame, true);
         }
-        // Outcomes come in order, so any earlier command without one has had it crowded out.
+        // Outcomes come in order, so an earlier command without one lost it to a full inbox.
         self.forget(|sent| sent.id <= id && sent.seat == seat && !sent.landed);
         self.revision += 1;
         held
@@ -105,14 +99,10 @@ impl Pending {
         commands.map(|sent| (sent.id, sent.payload.as_slice()))
     }
 
-    /// The changes of held input that are on their way, newest first.
-    pub(crate) fn held(&self, seat: Option<Seat>) -> impl Iterator<Item = &[u8]> {
-        let changes = self
-            .sent
-            .iter()
-            .rev()
-            .filter(move |sent| sent.held && sent.seat == seat);
-        changes.map(|sent| sent.payload.as_slice())
+    /// How many changes of `seat`'s held input are on their way.
+    pub(crate) fn held(&self, seat: Option<Seat>) -> usize {
+        let own = self.sent.iter().filter(move |sent| sent.seat == seat);
+        own.filter(|sent| sent.held).count()
     }
 
     /// Guesses the body of `frame`. The frames before `unknown` have arrived, so a command that
@@ -134,5 +124,57 @@ impl Pending {
                 });
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use frame_sync_proto::internal::{OrderKind, entries};
+
+    use super::*;
+
+    fn with_commands(targets: &[Option<u32>]) -> Pending {
+        let mut pending = Pending::default();
+        for (id, target) in (0..).zip(targets) {
+            let kind = OrderKind {
+                target: target.map(Frame),
+                ..OrderKind::default()
+            };
+            pending.push(
+                CommandId(id),
+                None,
+                Order {
+                    kind,
+                    payload: b"go",
+                },
+                Frame(3),
+            );
+        }
+        pending
+    }
+
+    #[test]
+    fn a_command_is_guessed_after_its_predecessor_and_after_the_known_frames() {
+        let pending = with_commands(&[None, Some(6), None]);
+        let guessed = |unknown| {
+            [3, 4, 6].map(|frame| {
+                let mut body = Vec::new();
+                pending.guess_frame(Frame(frame), Frame(unknown), Seat(0), &mut body);
+                entries(&body).count()
+            })
+        };
+        assert_eq!(guessed(3), [1, 0, 2]);
+        assert_eq!(guessed(4), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_command_stays_until_its_frame_has_run_or_it_is_discarded() {
+        let mut pending = with_commands(&[None, None]);
+        pending.settle(CommandId(0), CommandOutcome::Executed { frame: Frame(5) });
+        pending.settle(CommandId(1), CommandOutcome::Discarded);
+        pending.executed(Frame(4));
+        assert!(pending.commands().map(|(id, _)| id.0).eq([0]));
+        pending.executed(Frame(5));
+        assert_eq!(pending.commands().count(), 0);
     }
 }

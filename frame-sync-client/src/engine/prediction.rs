@@ -1,14 +1,15 @@
-//! Running ahead of the confirmed state, with the player's own commands.
+//! Prediction: running ahead of the confirmed state, with the player's own commands.
 //!
 //! The predicted state shows the frame that a command sent now would land in, so a command can be
 //! shown at once and is seldom moved when its frame arrives.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::Frame;
 
 use super::pending::Pending;
 use super::timeline::Timeline;
+use super::update::Update;
 use crate::Step;
 use crate::pace::bent_pace;
 use crate::seats::Seats;
@@ -42,7 +43,7 @@ pub(super) struct Prediction {
 
 impl Prediction {
     /// Moves the clock on, once an update's confirmed steps are done.
-    pub(super) fn turn(&mut self, timeline: &Timeline, now: Instant, elapsed: Duration) {
+    pub(super) fn turn(&mut self, timeline: &Timeline, update: &Update) {
         let status = timeline.status();
         if status.seat.is_none() || status.restoring.is_some() || timeline.relay_backlog() > 0 {
             return self.stop();
@@ -60,15 +61,15 @@ impl Prediction {
         if least > most || most <= confirmed {
             return self.stop();
         }
-        let aim = match timeline.relay_clock(now, 1) {
+        let aim = match timeline.relay_clock(update.now, 1) {
             Some(frame) => (frame + 1.0) * multiple + 1.0,
             None => confirmed + f64::from(timeline.buffer().alpha()) + multiple,
         };
-        let steps = elapsed.as_secs_f64() / step;
+        let steps = update.elapsed.as_secs_f64() / step;
         let position =
             self.position
                 .map_or(aim, |position| match (aim - position - steps) * step {
-                    // Its frames will have come, so with the match halted there is no lead to give up.
+                    // A halted match has all its frames, so the clock just runs on to their end.
                     _ if timeline.is_halted() => position + steps,
                     behind if behind.abs() > SNAP => aim,
                     behind => position + steps * bent_pace(behind),
@@ -133,10 +134,8 @@ impl Prediction {
 
     fn guess(&mut self, timeline: &Timeline, pending: &Pending, frame: Frame) {
         // A seat that is loading or dropped has its commands held back.
-        let own = timeline
-            .status()
-            .seat
-            .filter(|seat| self.seats.present().contains(*seat));
+        let seat = timeline.status().seat;
+        let own = seat.filter(|seat| self.seats.present().contains(*seat));
         match (timeline.queue().body(frame), own) {
             (Some(known), _) => known.clone_into(&mut self.body),
             (None, Some(own)) => {

@@ -33,10 +33,8 @@ impl Saves {
     /// Orders a dump for the first dispute, and none for later ones.
     pub(super) fn order_dispute_dump(&mut self, frame: Frame) {
         if !std::mem::replace(&mut self.dispute_seen, true) && self.dumps {
-            self.orders.push(SaveOrder {
-                frame,
-                purpose: SavePurpose::Dump,
-            });
+            let purpose = SavePurpose::Dump;
+            self.orders.push(SaveOrder { frame, purpose });
         }
     }
 
@@ -44,11 +42,10 @@ impl Saves {
         self.orders.clear();
     }
 
-    /// Whether the state after `frame` is wanted for `purpose`.
-    pub(super) fn wants(&self, frame: Frame, purpose: SavePurpose) -> bool {
-        self.orders
-            .iter()
-            .any(|order| order.frame == frame && order.purpose == purpose)
+    /// Whether the state after `frame` is wanted for one of `purposes`.
+    pub(super) fn wants(&self, frame: Frame, purposes: &[SavePurpose]) -> bool {
+        let mut orders = self.orders.iter();
+        orders.any(|order| order.frame == frame && purposes.contains(&order.purpose))
     }
 
     /// Drops the orders for frames before `frame`.
@@ -58,10 +55,46 @@ impl Saves {
 
     /// The frame of the next dump, if it is among `frames`.
     pub(super) fn dump_within(&self, frames: RangeInclusive<Frame>) -> Option<Frame> {
-        let dump = self
-            .orders
-            .iter()
-            .find(|order| order.purpose == SavePurpose::Dump)?;
+        let mut orders = self.orders.iter();
+        let dump = orders.find(|order| order.purpose == SavePurpose::Dump)?;
         frames.contains(&dump.frame).then_some(dump.frame)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use SavePurpose::{Donate, Dump};
+
+    use super::*;
+
+    fn order(saves: &mut Saves, frame: u32, purpose: SavePurpose) {
+        let frame = Frame(frame);
+        saves.order(SaveOrder { frame, purpose });
+    }
+
+    #[test]
+    fn an_order_replaces_that_of_its_purpose_and_expires() {
+        let mut saves = Saves::new(true);
+        for (frame, purpose) in [(5, Donate), (6, Dump), (7, Donate)] {
+            order(&mut saves, frame, purpose);
+        }
+        let wanted =
+            |saves: &Saves| [5, 6, 7].map(|frame| saves.wants(Frame(frame), &[Donate, Dump]));
+        assert_eq!(wanted(&saves), [false, true, true]);
+        saves.expire(Frame(7));
+        assert_eq!(wanted(&saves), [false, false, true]);
+    }
+
+    #[test]
+    fn only_the_first_dispute_is_dumped_and_only_if_dumps_are_wanted() {
+        for dumps in [false, true] {
+            let mut saves = Saves::new(dumps);
+            saves.order_dispute_dump(Frame(5));
+            saves.order_dispute_dump(Frame(9));
+            assert_eq!(saves.dump_within(Frame(0)..=Frame(5)).is_some(), dumps);
+            assert!(!saves.wants(Frame(9), &[Dump]));
+            order(&mut saves, 12, Dump);
+            assert_eq!(saves.wants(Frame(12), &[Dump]), dumps);
+        }
     }
 }

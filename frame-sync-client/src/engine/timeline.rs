@@ -166,3 +166,54 @@ impl Timeline {
         Some(Frame(end.checked_sub(1)?.max(estimate as u32)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use frame_sync_proto::Seat;
+    use frame_sync_proto::internal::Put;
+
+    use super::*;
+
+    fn timeline(clock: Clock) -> Timeline {
+        let mut timeline = Timeline::new(&Params::new("m", 1), Buffer::Adaptive, Instant::now());
+        timeline.set_status(Status {
+            clock,
+            backlog: 100,
+            ..Status::default()
+        });
+        timeline
+    }
+
+    #[test]
+    fn frames_are_taken_in_order_and_a_pause_halts_until_the_resume() {
+        let (mut timeline, chain) = (timeline(Clock::Relay), Chain([0; 16]));
+        let pause = Vec::new().put(&Entry::Paused { seat: Seat(0) }).clone();
+        timeline.push(Frame(1), &pause, chain, None);
+        assert!(timeline.queue().is_empty() && !timeline.is_halted());
+        timeline.push(Frame(0), &pause, chain, None);
+        assert!(timeline.is_halted());
+        timeline.push(Frame(1), Vec::new().put(&Entry::Resumed), chain, None);
+        assert!(!timeline.is_halted());
+        assert_eq!(
+            [timeline.advance(), timeline.advance()],
+            [None, Some(chain)]
+        );
+        assert_eq!(
+            (timeline.queue().front(), timeline.ready_steps()),
+            (Frame(1), 202)
+        );
+    }
+
+    #[test]
+    fn each_clock_gives_its_own_number_of_steps() {
+        let due = |clock, ms| timeline(clock).due_steps(Instant::now(), Duration::from_millis(ms));
+        // The first step is due at once, and then one for each 33 ms.
+        assert_eq!(due(Clock::Steady(1.0), 100), 4);
+        assert_eq!(due(Clock::Steady(2.0), 100), 7);
+        assert_eq!(
+            due(Clock::Steady(1.0), 60_000),
+            due(Clock::Steady(1.0), 500)
+        );
+        assert_eq!(due(Clock::Rush(70), 0), 70);
+    }
+}

@@ -5,7 +5,8 @@ use std::fmt;
 use frame_sync_proto::{Frame, Replay};
 
 use super::{each_step, start_of};
-use crate::{OperationExecutor, Start, Step};
+use crate::{OperationExecutor, Step, Task};
+use DivergenceKind::{Load, Predicted, Restart, Restore, Runs, Unchecked};
 
 /// How a game failed [`check_determinism`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,49 +41,39 @@ pub struct Divergence {
 impl fmt::Display for Divergence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (what, hint) = match self.kind {
-            DivergenceKind::Runs => (
+            Runs => (
                 "two runs differ",
                 "look for iteration over a hash map or set, a clock, an address, a global, or randomness not drawn from the seed",
             ),
-            DivergenceKind::Restore => (
+            Restore => (
                 "a saved and restored state differs",
                 "look for a field that `save` omits or `load` does not replace",
             ),
-            DivergenceKind::Predicted => (
+            Predicted => (
                 "a predicted step differs from the confirmed one",
                 "nothing that the checksum covers may depend on `is_predicted`",
             ),
-            DivergenceKind::Load => ("`load` refused what `save` wrote", "make the two agree"),
-            DivergenceKind::Restart => (
+            Load => ("`load` refused what `save` wrote", "make the two agree"),
+            Restart => (
                 "a restarted game differs from a new one",
                 "make `start` reset every field",
             ),
-            DivergenceKind::Unchecked => {
+            Unchecked => {
                 return f.write_str(
                     "nothing to compare: the game needs a `checksum`, and the replay a frame",
                 );
             }
         };
-        write!(
-            f,
-            "{what} at frame {} (step {}); {hint}",
-            self.frame, self.step
-        )
+        let Self { frame, step, .. } = self;
+        write!(f, "{what} at frame {frame} (step {step}); {hint}")
     }
 }
 
 impl std::error::Error for Divergence {}
 
 fn require(holds: bool, kind: DivergenceKind, step: &Step<'_>) -> Result<(), Divergence> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Divergence {
-            kind,
-            frame: step.frame(),
-            step: step.number(),
-        })
-    }
+    let (frame, step) = (step.frame(), step.number());
+    holds.then_some(()).ok_or(Divergence { kind, frame, step })
 }
 
 /// Plays `replay` on several instances from `new_game`, compares their checksums after every step,
@@ -101,7 +92,7 @@ pub fn check_determinism<G: OperationExecutor>(
     mut new_game: impl FnMut() -> G,
 ) -> Result<(), Divergence> {
     let unchecked = Divergence {
-        kind: DivergenceKind::Unchecked,
+        kind: Unchecked,
         frame: Frame(0),
         step: 0,
     };
@@ -119,91 +110,46 @@ pub fn check_determinism<G: OperationExecutor>(
         first.execute(step);
         second.execute(step);
         let checksum = first.checksum().ok_or(unchecked)?;
-        require(
-            second.checksum() == Some(checksum),
-            DivergenceKind::Runs,
-            step,
-        )?;
+        let agrees = |game: &G, kind| require(game.checksum() == Some(checksum), kind, step);
+        agrees(&second, Runs)?;
         saved = match restored.take() {
-            Some(mut game) => check_rollback(&mut game, &saved, step, checksum)?,
+            // The next instance goes on from this one's state, so what a snapshot loses stays lost
+            // until the checksum shows it.
+            Some(mut game) => {
+                game.execute(step);
+                agrees(&game, Restore)?;
+                let after = save(&mut game);
+                for (predicted, kind) in [(false, Restore), (true, Predicted)] {
+                    require(load(&mut game, &saved), Load, step)?;
+                    game.execute(&Step { predicted, ..*step });
+                    agrees(&game, kind)?;
+                }
+                after
+            }
             None => save(&mut first),
         };
         if first.snapshots().is_some() {
             let game = restored.insert(started());
-            load(game, &saved, step)?;
-            require(
-                game.checksum() == Some(checksum),
-                DivergenceKind::Restore,
-                step,
-            )?;
+            require(load(game, &saved), Load, step)?;
+            agrees(game, Restore)?;
         }
         checksums.push(checksum);
         Ok(())
     })?;
-    check_restart(replay, &start, &mut first, &checksums)
-}
-
-/// Runs `step` from the state `before`, which `game` has loaded, and gives the state after it. The
-/// next instance goes on from that, so what a snapshot loses stays lost until the checksum shows it.
-fn check_rollback(
-    game: &mut impl OperationExecutor,
-    before: &[u8],
-    step: &Step<'_>,
-    checksum: u64,
-) -> Result<Vec<u8>, Divergence> {
-    game.execute(step);
-    require(
-        game.checksum() == Some(checksum),
-        DivergenceKind::Restore,
-        step,
-    )?;
-    let after = save(game);
-    for (predicted, kind) in [
-        (false, DivergenceKind::Restore),
-        (true, DivergenceKind::Predicted),
-    ] {
-        load(game, before, step)?;
-        game.execute(&Step { predicted, ..*step });
-        require(game.checksum() == Some(checksum), kind, step)?;
-    }
-    Ok(after)
+    first.start(&start);
+    let mut checksums = checksums.into_iter();
+    each_step(replay, |step| {
+        first.execute(step);
+        require(first.checksum() == checksums.next(), Restart, step)
+    })
 }
 
 fn save(game: &mut impl OperationExecutor) -> Vec<u8> {
     let mut saved = Vec::new();
-    if let Some(snapshots) = game.snapshots() {
-        snapshots.save(&mut saved);
-    }
+    Task::Save(&mut saved).run(game);
     saved
 }
 
-fn load(
-    game: &mut impl OperationExecutor,
-    saved: &[u8],
-    step: &Step<'_>,
-) -> Result<(), Divergence> {
-    require(
-        game.snapshots()
-            .is_some_and(|snapshots| snapshots.load(saved)),
-        DivergenceKind::Load,
-        step,
-    )
-}
-
-fn check_restart(
-    replay: &Replay,
-    start: &Start,
-    game: &mut impl OperationExecutor,
-    checksums: &[u64],
-) -> Result<(), Divergence> {
-    game.start(start);
-    let mut checksums = checksums.iter().copied();
-    each_step(replay, |step| {
-        game.execute(step);
-        require(
-            game.checksum() == checksums.next(),
-            DivergenceKind::Restart,
-            step,
-        )
-    })
+fn load(game: &mut impl OperationExecutor, saved: &[u8]) -> bool {
+    game.snapshots().is_some_and(|game| game.load(saved))
 }

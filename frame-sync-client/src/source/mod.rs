@@ -8,10 +8,13 @@ mod offline;
 mod online;
 mod playback;
 
+use std::sync::MutexGuard;
+
 use frame_sync_proto::internal::{Log, Order, Setup};
 use frame_sync_proto::{Params, Role};
 
 use crate::engine::{Engine, Output};
+use crate::session::Session;
 use crate::{CommandId, Event, SendError, State};
 pub(crate) use control::Control;
 pub use node::ClientNode;
@@ -39,7 +42,11 @@ macro_rules! dispatch {
 impl Source {
     /// The match's setup, if there is one and it is not `known`.
     pub(crate) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
-        dispatch!(self, source => source.new_setup(known))
+        let new = |setup: &Setup| (Some(setup) != known).then(|| setup.clone());
+        match self {
+            Self::Replay(playback) => new(playback.setup()),
+            _ => self.with_log(|setup, _| new(setup))?,
+        }
     }
 
     /// Says whether the game can save and load its state.
@@ -57,7 +64,7 @@ impl Source {
     }
 
     /// Acts on what the engine has returned, which may mean feeding it.
-    pub(crate) fn handle(&mut self, output: Output, engine: &mut Engine) {
+    pub(crate) fn handle(&mut self, output: &Output, engine: &mut Engine) {
         dispatch!(self, source => source.handle(output, engine));
     }
 
@@ -108,9 +115,10 @@ impl Source {
         }
     }
 
-    pub(crate) fn online(&self) -> Option<&Online> {
+    /// Locks the session, if the source is a relay.
+    pub(crate) fn session(&self) -> Option<MutexGuard<'_, Session>> {
         match self {
-            Self::Online(online) => Some(online),
+            Self::Online(online) => Some(online.session()),
             _ => None,
         }
     }

@@ -1,4 +1,4 @@
-//! The session as something that a socket or a simulated network can drive.
+//! The session behind a lock, as an [`fsp::Node`] that a socket or a simulated network drives.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -8,11 +8,12 @@ use std::{fmt, io, thread};
 use fsp::sim::{Impaired, Link};
 use fsp::{MAX_DATAGRAM, Node, Path, Transmit, Waker};
 
+use crate::Config;
 use crate::session::Session;
 
 /// The session, shared by the game's side and the network's.
 #[derive(Clone)]
-pub(super) struct Shared {
+pub(crate) struct Shared {
     session: Arc<Mutex<Session>>,
     waker: Option<Waker>,
 }
@@ -35,6 +36,7 @@ impl Shared {
         }
     }
 
+    /// Looks up a relay's host name.
     /// The system's resolver blocks and cannot be cancelled, so each lookup gets a thread, which
     /// nobody waits for and which does not keep the session alive.
     fn look_up(&self, index: usize, name: String) {
@@ -47,10 +49,8 @@ impl Shared {
                 shared.wake();
             }
         };
-        if let Err(error) = thread::Builder::new()
-            .name("frame-sync-dns".into())
-            .spawn(lookup)
-        {
+        let thread = thread::Builder::new().name("frame-sync-dns".into());
+        if let Err(error) = thread.spawn(lookup) {
             self.lock().resolved(index, Err(error));
         }
     }
@@ -89,19 +89,21 @@ pub struct ClientNode {
 }
 
 impl ClientNode {
-    pub(super) fn new(shared: Shared) -> Self {
+    #[cfg_attr(not(feature = "sim"), expect(unused_variables))]
+    pub(super) fn new(shared: Shared, config: &Config, now: Instant) -> Self {
         Self {
-            shared,
             #[cfg(feature = "sim")]
-            impaired: None,
+            impaired: (config.link.clone())
+                .map(|(link, seed)| Impaired::new(shared.clone(), link, seed, now)),
+            shared,
         }
     }
 
     /// Puts the node behind a perfect link, unless it is behind one already.
     #[cfg(feature = "sim")]
-    pub(super) fn impair(&mut self, seed: u64, now: Instant) -> &mut Impaired<Shared> {
-        self.impaired
-            .get_or_insert_with(|| Impaired::new(self.shared.clone(), Link::perfect(), seed, now))
+    pub(super) fn impair(&mut self) -> &mut Impaired<Shared> {
+        let perfect = || Impaired::new(self.shared.clone(), Link::perfect(), 0, Instant::now());
+        self.impaired.get_or_insert_with(perfect)
     }
 
     fn inner(&mut self) -> &mut dyn Node {

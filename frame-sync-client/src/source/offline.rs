@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use frame_sync_proto::EndReason::{Abandoned, Finished};
 use frame_sync_proto::internal::{
     Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup, entries,
 };
@@ -13,12 +14,11 @@ use crate::feed::{Clock, Feed, Status};
 use crate::inbox::Inbox;
 use crate::{CommandId, CommandOutcome, Error, Event, SendError, State};
 
-/// More frames than one update can run.
-const PLENTY: u32 = 1 << 16;
+/// The backlog of a running match, whose frames are made on demand: more than one update can run.
+const ENDLESS: u32 = 1 << 16;
 
 pub(crate) struct Offline {
     setup: Setup,
-    seed: u64,
     sequencer: Sequencer,
     log: Log,
     checksums: Vec<(Frame, u64)>,
@@ -46,7 +46,6 @@ impl Offline {
         let mut offline = Self {
             log: Log::new(Position::genesis(&setup)),
             setup,
-            seed,
             sequencer,
             checksums: Vec::new(),
             seat: Seat(0),
@@ -126,23 +125,22 @@ impl Offline {
         }
     }
 
-    fn report(&mut self, seat: usize, outcome: CommandOutcome) -> Option<()> {
-        let id = self.waiting[seat].pop_front()?;
-        self.events.push(Event::Command { id, outcome });
-        Some(())
+    /// Gives the outcome of the oldest command that `seat` has waiting.
+    fn report(&mut self, seat: Seat, outcome: CommandOutcome) {
+        if let Some(id) = self.waiting[seat.index()].pop_front() {
+            self.events.push(Event::Command { id, outcome });
+        }
     }
 
     fn conclude(&mut self, reason: EndReason) {
-        for seat in 0..self.waiting.len() {
-            while self.report(seat, CommandOutcome::Discarded).is_some() {}
+        let outcome = CommandOutcome::Discarded;
+        for id in self.waiting.iter_mut().flat_map(std::mem::take) {
+            self.events.push(Event::Command { id, outcome });
         }
         self.over = Some(if self.left { State::Left } else { State::Ended });
         if !self.left {
-            let outcome = Some(Outcome::new(
-                OutcomeKind::Agreed,
-                reason,
-                self.result.clone(),
-            ));
+            let result = self.result.clone();
+            let outcome = Some(Outcome::new(OutcomeKind::Agreed, reason, result));
             self.events.push(Event::Ended { reason, outcome });
         }
     }
@@ -159,10 +157,6 @@ impl Offline {
         self.seat
     }
 
-    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
-        known.is_none().then(|| self.setup.clone())
-    }
-
     pub(super) fn fill(&mut self, engine: &mut Engine) {
         let (queue, end) = (engine.queue(), self.log.end().next);
         let clock = if queue.end() < end {
@@ -172,14 +166,14 @@ impl Offline {
         };
         engine.feed(Feed::Status(Status {
             clock,
-            backlog: if self.is_running() { PLENTY } else { 0 },
+            backlog: if self.is_running() { ENDLESS } else { 0 },
             seat: Some(self.seat),
             ..Status::default()
         }));
     }
 
-    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
-        match output {
+    pub(super) fn handle(&mut self, output: &Output, engine: &mut Engine) {
+        match *output {
             Output::NeedFrames => {
                 let number = engine.queue().end();
                 if number == self.log.end().next {
@@ -189,14 +183,12 @@ impl Offline {
                     engine.feed(Feed::stored(number, body, chain));
                 }
             }
-            Output::Checksum { frame, voucher, .. } => {
-                self.checksums.push((frame, voucher.checksum))
-            }
+            Output::Checksum(frame, _, voucher) => self.checksums.push((frame, voucher.checksum)),
             Output::StateLost => {
                 self.checksums.clear();
                 engine.feed(Feed::Restart);
             }
-            Output::Finished { next } if next == self.log.end().next && self.over.is_none() => {
+            Output::Finished(next) if next == self.log.end().next && self.over.is_none() => {
                 if let Some(reason) = self.sequencer.checkpoint().ended {
                     self.conclude(reason);
                 }
@@ -210,23 +202,12 @@ impl Offline {
         if !self.is_running() {
             return;
         }
-        self.sequencer.start(self.seed);
+        self.sequencer.start(self.setup.instance().0);
         let playing = self.sequencer.checkpoint().joined();
-        if self.is_closing()
-            && self
-                .sequencer
-                .waiting_seats()
-                .intersection(playing)
-                .is_empty()
-        {
-            self.sequencer.end(
-                if self.left {
-                    EndReason::Abandoned
-                } else {
-                    EndReason::Finished
-                },
-                true,
-            );
+        let waiting = self.sequencer.waiting_seats().intersection(playing);
+        if self.is_closing() && waiting.is_empty() {
+            let reason = if self.left { Abandoned } else { Finished };
+            self.sequencer.end(reason, true);
         }
         let mut body = std::mem::take(&mut self.body);
         if let Some(frame) = self.sequencer.close(&mut body) {
@@ -234,13 +215,11 @@ impl Offline {
             for entry in entries(&body).flatten() {
                 match entry {
                     Entry::Command { seat, .. } | Entry::Held { seat, .. } => {
-                        self.report(seat.index(), CommandOutcome::Executed { frame })
+                        self.report(seat, CommandOutcome::Executed { frame })
                     }
-                    Entry::Discarded { seat } => {
-                        self.report(seat.index(), CommandOutcome::Discarded)
-                    }
-                    _ => None,
-                };
+                    Entry::Discarded { seat } => self.report(seat, CommandOutcome::Discarded),
+                    _ => {}
+                }
             }
         }
         self.body = body;
@@ -276,14 +255,14 @@ impl Offline {
                 self.result = Some(result.to_vec());
                 self.set_paused(false);
                 if !self.has_started() && !self.is_running() {
-                    self.conclude(EndReason::Finished);
+                    self.conclude(Finished);
                 }
             }
             Control::Leave => {
                 self.left = true;
                 self.set_paused(false);
                 if !self.has_started() {
-                    self.conclude(EndReason::Abandoned);
+                    self.conclude(Abandoned);
                 }
             }
         }
@@ -295,10 +274,10 @@ impl Offline {
     }
 
     pub(super) fn state(&self) -> State {
-        self.over.unwrap_or(if self.has_started() {
-            State::Playing
-        } else {
-            State::Lobby
-        })
+        match self.over {
+            Some(state) => state,
+            None if self.has_started() => State::Playing,
+            None => State::Lobby,
+        }
     }
 }

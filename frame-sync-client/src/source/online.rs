@@ -3,9 +3,9 @@
 use std::sync::MutexGuard;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Log, Order, Setup};
+use frame_sync_proto::internal::{Log, Order};
 use frame_sync_proto::{Frame, Role};
-use fsp::{Driver, Handle};
+use fsp::{Driver, Handle, Waker};
 
 use super::control::Control;
 use super::node::{ClientNode, Shared};
@@ -27,46 +27,33 @@ pub(crate) struct Online {
 }
 
 impl Online {
-    pub(crate) fn without_socket(
+    /// A session whose node the caller drives. `waker` is that of the thread which will.
+    pub(crate) fn new(
         entrance: Entrance,
         config: &Config,
         now: Instant,
         seed: [u8; 32],
+        waker: Option<Waker>,
     ) -> Result<(Self, ClientNode), Error> {
-        Self::new(
-            Shared::new(Session::new(now, entrance, config.session, seed)?, None),
-            config,
-            now,
-        )
+        let shared = Shared::new(Session::new(now, entrance, config.session, seed)?, waker);
+        let node = ClientNode::new(shared.clone(), config, now);
+        let online = Self {
+            shared,
+            thread: None,
+            broken: false,
+            snapshots: None,
+        };
+        Ok((online, node))
     }
 
+    /// A session with its own socket and thread.
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
         let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
-        let now = Instant::now();
-        let session = Session::new(now, entrance, config.session, seed)?;
         let driver = Driver::client().map_err(Error::system("open a UDP socket"))?;
-        let (mut online, node) =
-            Self::new(Shared::new(session, Some(driver.waker())), config, now)?;
+        let waker = Some(driver.waker());
+        let (mut online, node) = Self::new(entrance, config, Instant::now(), seed, waker)?;
         online.thread = Some(Handle::spawn(driver, node).map_err(Error::system("start a thread"))?);
         Ok(online)
-    }
-
-    #[cfg_attr(not(feature = "sim"), expect(unused_variables, unused_mut))]
-    fn new(shared: Shared, config: &Config, now: Instant) -> Result<(Self, ClientNode), Error> {
-        let mut node = ClientNode::new(shared.clone());
-        #[cfg(feature = "sim")]
-        if let Some((link, seed)) = &config.link {
-            node.impair(*seed, now).set_link(link.clone());
-        }
-        Ok((
-            Self {
-                shared,
-                thread: None,
-                broken: false,
-                snapshots: None,
-            },
-            node,
-        ))
     }
 
     pub(crate) fn session(&self) -> MutexGuard<'_, Session> {
@@ -80,22 +67,13 @@ impl Online {
         result
     }
 
+    /// Changes the simulated link in front of the client's own socket.
     #[cfg(feature = "sim")]
-    pub(crate) fn impair(&self, link: Option<fsp::sim::Link>, cut: Option<bool>) {
-        let Some(thread) = &self.thread else { return };
-        thread.with(|node| {
-            let impaired = node.impair(0, Instant::now());
-            link.into_iter().for_each(|link| impaired.set_link(link));
-            cut.into_iter().for_each(|cut| impaired.set_cut(cut));
-        });
-        thread.wake();
-    }
-
-    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
-        self.session()
-            .setup()
-            .filter(|setup| Some(*setup) != known)
-            .cloned()
+    pub(crate) fn impair(&self, change: impl FnOnce(&mut fsp::sim::Impaired<Shared>)) {
+        if let Some(thread) = &self.thread {
+            thread.with(|node| change(node.impair()));
+            thread.wake();
+        }
     }
 
     pub(super) fn set_snapshots(&mut self, supported: bool) {
@@ -141,24 +119,20 @@ impl Online {
         }
     }
 
-    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
-        match output {
+    pub(super) fn handle(&mut self, output: &Output, engine: &mut Engine) {
+        match *output {
             Output::NeedFrames => self.fill(engine),
-            Output::Checksum {
-                frame,
-                chain,
-                voucher,
-            } => self.tell(|session| session.report_checksum(frame, chain, voucher)),
-            Output::Donation { frame, snapshot } => {
-                self.tell(|session| session.donate(frame, snapshot))
+            Output::Checksum(frame, chain, voucher) => {
+                self.tell(|session| session.report_checksum(frame, chain, voucher))
             }
-            Output::Loaded { frame, good } => {
-                self.tell(|session| session.snapshot_loaded(frame, good))
+            Output::Donation(frame, ref snapshot) => {
+                let snapshot = snapshot.clone();
+                self.tell(|session| session.donate(frame, snapshot));
             }
+            Output::Accepted(frame, _) => self.tell(|it| it.snapshot_loaded(frame, true)),
+            Output::Rejected(frame) => self.tell(|it| it.snapshot_loaded(frame, false)),
             Output::StateLost => self.tell(Session::rerun),
-            Output::Finished { next } if next > Frame(0) => {
-                self.session().set_executed(Frame(next.0 - 1))
-            }
+            Output::Finished(Frame(next @ 1..)) => self.session().set_executed(Frame(next - 1)),
             _ => {}
         }
     }
@@ -212,7 +186,7 @@ impl Online {
     }
 }
 
-/// A snapshot can overtake the frames that lead to the state that it should be dumped beside.
+/// Feeds the frames up to an ordered dump, which a snapshot may have overtaken.
 fn feed_up_to_dump(log: &Log, engine: &mut Engine) -> Option<()> {
     let last = engine.dump_before_offer()?;
     while engine.queue().end() <= last && !engine.queue().is_full() {

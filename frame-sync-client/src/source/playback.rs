@@ -52,11 +52,8 @@ impl Playback {
     }
 
     pub(crate) fn set_speed(&mut self, speed: f64) {
-        self.speed = if speed > 0.0 {
-            speed.min(MAX_SPEED)
-        } else {
-            0.0
-        };
+        // Unlike `clamp`, this turns NaN into 0.
+        self.speed = f64::max(speed, 0.0).min(MAX_SPEED);
     }
 
     pub(crate) fn seek(&mut self, frame: Frame) {
@@ -84,11 +81,9 @@ impl Playback {
         let overshot = engine.queue().next_step() > end;
         match self.snapshot_before(target) {
             Some((frame, bytes)) if overshot || frame >= engine.queue().front() => {
-                let checksum = self
-                    .replay
-                    .checksum(frame)
-                    .filter(|_| !self.keyframes.contains_key(&frame));
-                let proof = Proof::Recorded(checksum);
+                // A keyframe is this game's own state, which may have diverged from the recording.
+                let own = self.keyframes.contains_key(&frame);
+                let proof = Proof::Recorded(self.replay.checksum(frame).filter(|_| !own));
                 engine.feed(Feed::Snapshot {
                     frame,
                     proof,
@@ -107,8 +102,8 @@ impl Playback {
         due && self.snapshots && !self.keyframes.contains_key(&frame)
     }
 
-    pub(super) fn new_setup(&self, known: Option<&Setup>) -> Option<Setup> {
-        known.is_none().then(|| self.replay.setup().clone())
+    pub(super) fn setup(&self) -> &Setup {
+        self.replay.setup()
     }
 
     pub(super) fn fill(&mut self, engine: &mut Engine) {
@@ -131,21 +126,21 @@ impl Playback {
         self.snapshots = supported;
     }
 
-    pub(super) fn handle(&mut self, output: Output, engine: &mut Engine) {
-        match output {
+    pub(super) fn handle(&mut self, output: &Output, engine: &mut Engine) {
+        match *output {
             Output::NeedFrames => self.feed_frame(engine),
-            Output::Checksum { frame, voucher, .. } => {
+            Output::Checksum(frame, _, voucher) => {
                 let recorded = self.replay.checksum(frame);
                 let differs = recorded.is_some_and(|recorded| recorded != voucher.checksum);
                 if differs && !std::mem::replace(&mut self.diverged, true) {
                     self.events.push(Event::ReplayDiverged { frame });
                 }
             }
-            Output::Donation { frame, snapshot } => {
+            Output::Donation(frame, ref snapshot) => {
                 self.keyframe_bytes += snapshot.len();
-                self.keyframes.insert(frame, snapshot);
+                self.keyframes.insert(frame, snapshot.clone());
             }
-            Output::Loaded { frame, good: false } => {
+            Output::Rejected(frame) => {
                 self.rejected.insert(frame);
                 self.events.push(Event::SnapshotRejected);
             }
@@ -154,7 +149,7 @@ impl Playback {
                 self.target = self.target.or(shown);
                 engine.feed(Feed::Restart);
             }
-            Output::Finished { next } if next.0 == self.replay.frame_count() => {
+            Output::Finished(next) if next.0 == self.replay.frame_count() => {
                 let arrived = self.target.is_none_or(|target| target.next() == next);
                 if arrived && self.state == State::Playing {
                     self.state = State::Ended;

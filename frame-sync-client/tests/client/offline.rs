@@ -288,3 +288,12 @@ fn a_client_can_move_to_another_thread() {
     let mut screen = Screen::offline(Config::default());
     assert!(std::thread::spawn(move || screen.run(100)).join().unwrap() > 0);
 }
+
+#[test]
+fn a_client_can_be_a_resource_of_a_threaded_game_engine() {
+    let mut client = Client::offline(Params::new("solo", 1), Config::default()).unwrap();
+    std::thread::scope(|scope| scope.spawn(|| client.send(b"go")).join().unwrap()).unwrap();
+    let shared = &client;
+    let seen = std::thread::scope(|scope| scope.spawn(move || shared.unconfirmed().count()).join());
+    assert_eq!(seen.unwrap(), 1);
+}

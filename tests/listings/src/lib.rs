@@ -57,12 +57,17 @@ fn snapshots() {
             Ok(())
         }
     }
+    listing!("integrating-4");
+}
+
+fn pausing(mut client: Client) -> Fallible {
     listing!("integrating-3");
+    Ok(())
 }
 
 fn checker() -> Fallible {
     use test_kit::Game;
-    listing!("integrating-4");
+    listing!("integrating-5");
     Ok(())
 }
 

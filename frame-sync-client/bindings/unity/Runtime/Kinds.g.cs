@@ -86,7 +86,7 @@ namespace FrameSync
     /// <summary>What an event is about. Skip one whose kind you do not know.</summary>
     public enum EventKind
     {
-        /// <summary>Nothing that this version can name.</summary>
+        /// <summary>Nothing.</summary>
         Other = 0,
         /// <summary>A relay has let the client in, for the first time.</summary>
         Connected = 1,
@@ -277,7 +277,7 @@ namespace FrameSync
     /// <summary>What happens in a step besides commands. Skip a kind that you do not know.</summary>
     public enum StepEventKind
     {
-        /// <summary>Nothing that this version can name.</summary>
+        /// <summary>Nothing.</summary>
         Other = 0,
         /// <summary>A player took a free seat after the start.</summary>
         Joined = 1,

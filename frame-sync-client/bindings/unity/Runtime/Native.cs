@@ -18,7 +18,7 @@ namespace FrameSync
         internal static void RequireAbi()
         {
             uint found = fsc_abi_version();
-            if (found < FSC_ABI_VERSION)
+            if (found != FSC_ABI_VERSION)
             {
                 throw new FrameSyncException(Status.Unsupported,
                     $"the native library has ABI {found}, and this package needs {FSC_ABI_VERSION}; " +

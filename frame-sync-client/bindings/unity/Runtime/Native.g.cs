@@ -221,7 +221,7 @@ namespace FrameSync
         private const string Library = "frame_sync";
 #endif
 
-        internal const uint FSC_ABI_VERSION = 1;
+        internal const uint FSC_ABI_VERSION = 2;
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern uint fsc_abi_version();
