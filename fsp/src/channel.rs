@@ -49,12 +49,7 @@ impl Channel {
 
     /// A reliable channel's four bits in a frame.
     pub(crate) fn to_wire(self) -> u8 {
-        self.index
-            + if self.lane == Lane::Bulk {
-                MAX_CHANNELS
-            } else {
-                0
-            }
+        self.index + u8::from(self.lane == Lane::Bulk) * MAX_CHANNELS
     }
 
     pub(crate) fn from_wire(bits: u8) -> Self {

@@ -62,90 +62,75 @@ impl Default for Config {
 impl Config {
     /// How long the peer may be silent, or deaf, before the connection ends. Silence counts from
     /// when its next keep-alive was due, so every shorter outage is survived. Default 15 s.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
     }
 
     /// Something is sent at least this often, and more often if the peer's timeout calls for it.
     /// Default 1 s.
-    pub fn keep_alive(self, keep_alive: Duration) -> Self {
-        Self { keep_alive, ..self }
+    pub fn keep_alive(mut self, keep_alive: Duration) -> Self {
+        self.keep_alive = keep_alive;
+        self
     }
 
     /// How long this side's acks wait for data to ride on. Default [`AckProfile::Cellular`].
-    pub fn ack_profile(self, ack_profile: AckProfile) -> Self {
-        Self {
-            ack_profile,
-            ..self
-        }
+    pub fn ack_profile(mut self, ack_profile: AckProfile) -> Self {
+        self.ack_profile = ack_profile;
+        self
     }
 
     /// How many urgent channels to offer, at most 8. A connection has the smaller of its two
     /// sides' offers. Default 1.
-    pub fn urgent_channels(self, urgent_channels: u8) -> Self {
-        Self {
-            urgent_channels,
-            ..self
-        }
+    pub fn urgent_channels(mut self, urgent_channels: u8) -> Self {
+        self.urgent_channels = urgent_channels;
+        self
     }
 
     /// How many bulk channels to offer, at most 8. A connection has the smaller of its two sides'
     /// offers. Default 1.
-    pub fn bulk_channels(self, bulk_channels: u8) -> Self {
-        Self {
-            bulk_channels,
-            ..self
-        }
+    pub fn bulk_channels(mut self, bulk_channels: u8) -> Self {
+        self.bulk_channels = bulk_channels;
+        self
     }
 
     /// The largest message that this side receives, in bytes. Default 16 MiB.
-    pub fn max_message(self, max_message: usize) -> Self {
-        Self {
-            max_message,
-            ..self
-        }
+    pub fn max_message(mut self, max_message: usize) -> Self {
+        self.max_message = max_message;
+        self
     }
 
     /// How many unacknowledged bytes a channel holds before sends fail with
     /// [`SendError::Full`](crate::SendError::Full). An empty channel takes one message of any
     /// allowed size. Memory is allocated only as it is used. Default 1 MiB.
-    pub fn send_buffer(self, send_buffer: usize) -> Self {
-        Self {
-            send_buffer,
-            ..self
-        }
+    pub fn send_buffer(mut self, send_buffer: usize) -> Self {
+        self.send_buffer = send_buffer;
+        self
     }
 
     /// How many unread bytes a channel holds before the peer must wait. One message that is larger
     /// is let in whole. Memory is allocated as far as data has reached, which for a hostile peer
     /// may be all of it at once. Default 1 MiB.
-    pub fn receive_buffer(self, receive_buffer: usize) -> Self {
-        Self {
-            receive_buffer,
-            ..self
-        }
+    pub fn receive_buffer(mut self, receive_buffer: usize) -> Self {
+        self.receive_buffer = receive_buffer;
+        self
     }
 
     /// How many connections the endpoint holds; further clients are told that it is full.
     /// Default 16,384; at most 60,000.
-    pub fn max_connections(self, max_connections: usize) -> Self {
-        Self {
-            max_connections,
-            ..self
-        }
+    pub fn max_connections(mut self, max_connections: usize) -> Self {
+        self.max_connections = max_connections;
+        self
     }
 
     /// How many handshakes a server computes each second; further clients wait their turn.
     /// Default 1,000, which is about a fifth of a core.
-    pub fn handshake_rate(self, handshake_rate: u32) -> Self {
-        Self {
-            handshake_rate,
-            ..self
-        }
+    pub fn handshake_rate(mut self, handshake_rate: u32) -> Self {
+        self.handshake_rate = handshake_rate;
+        self
     }
 
-    /// Checks that every setting is in its range, as making an endpoint does.
-    pub fn validate(&self) -> Result<(), ConfigError> {
+    pub(crate) fn validate(&self) -> Result<(), ConfigError> {
         const DAY_MS: u128 = 24 * 3_600 * 1_000;
         const GIB: u128 = 1 << 30;
         let channels = u128::from(MAX_CHANNELS);
@@ -162,12 +147,8 @@ impl Config {
         ];
         for (setting, value, min, max) in ranges {
             if !(min..=max).contains(&value) {
-                return Err(ConfigError {
-                    setting,
-                    value,
-                    min,
-                    max,
-                });
+                let cure = format!("{setting} is {value}; set it between {min} and {max}");
+                return Err(ConfigError(cure));
             }
         }
         Ok(())
@@ -176,10 +157,5 @@ impl Config {
 
 /// A setting of a [`Config`] is out of its range.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{setting} is {value}; set it between {min} and {max}")]
-pub struct ConfigError {
-    setting: &'static str,
-    value: u128,
-    min: u128,
-    max: u128,
-}
+#[error("{0}")]
+pub struct ConfigError(String);

@@ -51,6 +51,7 @@ impl Credentials {
 
     /// Sets the routing key that every packet of the connection carries, by which a server with
     /// several workers picks one. Default 0.
+    #[doc(hidden)]
     pub fn route(self, route: u16) -> Self {
         Self { route, ..self }
     }

@@ -4,10 +4,12 @@ use snow::params::{CipherChoice, DHChoice, HashChoice};
 use snow::resolvers::CryptoResolver;
 use snow::types::{Cipher, Dh, Hash, Random};
 use snow::{Builder, HandshakeState};
+use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
+use crate::wire::TAG_LEN;
 use crate::wire::handshake::{Proof, PublicKey};
-use crate::wire::packet::{Header, TAG_LEN};
+use crate::wire::packet::Header;
 use crate::{Key, MAX_DATAGRAM};
 
 #[cfg(feature = "ring")]
@@ -82,7 +84,7 @@ impl Mac {
 
     /// Takes the same time wherever the signature differs.
     pub(crate) fn verify(&mut self, data: &[u8], signature: [u8; 16]) -> bool {
-        u128::from_ne_bytes(self.sign(data)) ^ u128::from_ne_bytes(signature) == 0
+        self.sign::<16>(data).ct_eq(&signature).into()
     }
 }
 
@@ -108,7 +110,7 @@ pub(crate) struct KeyPair {
 
 impl KeyPair {
     pub(crate) fn new(private: [u8; 32]) -> Self {
-        let mut curve = Resolver::new(private)
+        let mut curve = Resolver(private.into())
             .resolve_dh(&DHChoice::Curve25519)
             .expect(BUILT_IN);
         curve.set(&private);
@@ -122,12 +124,6 @@ impl KeyPair {
 /// Gives `snow` its primitives, and the only randomness that it draws: one ephemeral key.
 #[derive(Clone)]
 struct Resolver(Zeroizing<[u8; 32]>);
-
-impl Resolver {
-    fn new(ephemeral: [u8; 32]) -> Self {
-        Self(Zeroizing::new(ephemeral))
-    }
-}
 
 impl Random for Resolver {
     fn try_fill_bytes(&mut self, destination: &mut [u8]) -> Result<(), snow::Error> {
@@ -143,8 +139,9 @@ impl CryptoResolver for Resolver {
 
     fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
         #[cfg(fuzzing)]
-        return Some(Box::new(crate::fuzzing::TrivialDh::new(choice)));
-        #[cfg(not(fuzzing))]
+        if *choice == DHChoice::Curve25519 {
+            return Some(Box::new(crate::fuzzing::TrivialDh::default()));
+        }
         snow::resolvers::DefaultResolver.resolve_dh(choice)
     }
 
@@ -182,7 +179,7 @@ impl Handshake {
     /// `ephemeral` is a private key that no other handshake has.
     pub(crate) fn new(role: Role<'_>, prologue: &[u8], ephemeral: [u8; 32]) -> Self {
         let builder = |pattern: &str| {
-            Builder::with_resolver(pattern.parse()?, Box::new(Resolver::new(ephemeral)))
+            Builder::with_resolver(pattern.parse()?, Box::new(Resolver(ephemeral.into())))
                 .prologue(prologue)
         };
         let keyless = || builder(KEYLESS_PATTERN)?.psk(0, &[0; 32]);
@@ -262,7 +259,7 @@ impl PacketCipher {
     }
 }
 
-/// What an endpoint lends a connection for the handling of one packet.
+/// The cipher, randomness and buffer that all of an endpoint's connections share.
 pub(crate) struct Workspace {
     pub(crate) entropy: Entropy,
     pub(crate) cipher: PacketCipher,

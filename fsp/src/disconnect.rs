@@ -136,15 +136,18 @@ impl Disconnect {
     pub fn stats(&self) -> Stats {
         self.0.stats
     }
+}
 
-    fn write_last_seconds(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Record {
-            stats,
-            age,
-            silence,
-            history,
-            ..
-        } = &*self.0;
+impl fmt::Display for Disconnect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0.cause)?;
+        if !self.0.delivered {
+            f.write_str(" (some messages may not have been delivered)")?;
+        }
+        if !f.alternate() {
+            return Ok(());
+        }
+        let (age, silence, stats) = (self.0.age, self.0.silence, self.0.stats);
         write!(
             f,
             "\nafter {age:.1?}, peer last heard {silence:.1?} before; round trip {:.1?} ± {:.1?}, \
@@ -156,26 +159,9 @@ impl Disconnect {
         )?;
         let last = age.as_secs() as u32;
         for number in last.saturating_sub(History::SECONDS as u32 - 1)..=last {
-            let Second {
-                sent,
-                received,
-                rtt_ms,
-                ..
-            } = history.get(number);
+            let second = self.0.history.get(number);
+            let (sent, received, rtt_ms) = (second.sent, second.received, second.rtt_ms);
             write!(f, "\n{number:>6}  {sent:>12}  {received:>8}  {rtt_ms:>15}")?;
-        }
-        Ok(())
-    }
-}
-
-impl fmt::Display for Disconnect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.0.cause)?;
-        if !self.0.delivered {
-            f.write_str(" (some messages may not have been delivered)")?;
-        }
-        if f.alternate() {
-            self.write_last_seconds(f)?;
         }
         Ok(())
     }

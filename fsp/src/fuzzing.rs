@@ -1,6 +1,5 @@
 //! Hooks for the targets in `fuzz/`. None of this is in an ordinary build.
 
-use snow::params::DHChoice;
 use snow::types::{Dh, Random};
 
 use crate::wire::frame::Frames;
@@ -16,13 +15,8 @@ pub fn parse_plaintext(bytes: &[u8]) {
 }
 
 /// A key exchange that keeps no secret. Instrumented, the real one takes nearly all of each run.
+#[derive(Default)]
 pub(crate) struct TrivialDh([u8; 32]);
-
-impl TrivialDh {
-    pub(crate) fn new(_instead_of: &DHChoice) -> Self {
-        Self([0; 32])
-    }
-}
 
 impl Dh for TrivialDh {
     fn name(&self) -> &'static str {

@@ -126,7 +126,8 @@ pub use shell::{
     ProbeReport, ResolveError, TransferError, Waker, probe, random_seed, resolve, with_random_seed,
 };
 pub use stats::Stats;
-pub use wire::packet::{PROTOCOL_VERSION, ROUTE_OFFSET, route};
+pub use wire::PROTOCOL_VERSION;
+pub use wire::packet::{ROUTE_OFFSET, route};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

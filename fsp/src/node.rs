@@ -66,6 +66,7 @@ pub trait Node {
     /// Says that these few datagrams are about to be received, so that a node with many
     /// connections can bring theirs into the processor's cache together. It changes nothing, and
     /// need not be called.
+    #[doc(hidden)]
     fn prefetch(&self, _datagrams: &[&[u8]]) {}
 
     /// The bytes that the node has accepted for sending and still has to deliver. Dropping a

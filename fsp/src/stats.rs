@@ -31,19 +31,3 @@ pub struct Stats {
     /// Since when an ack that was asked for has been awaited with no sign that the peer hears us.
     pub unanswered_since: Option<Instant>,
 }
-
-/// The traffic of one direction.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traffic {
-    pub(crate) bytes: u64,
-    pub(crate) packets: u64,
-    pub(crate) bare_acks: u64,
-}
-
-impl Traffic {
-    pub(crate) fn count(&mut self, len: usize, is_bare_ack: bool) {
-        self.bytes += len as u64;
-        self.packets += 1;
-        self.bare_acks += u64::from(is_bare_ack);
-    }
-}

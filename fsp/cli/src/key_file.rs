@@ -9,7 +9,7 @@ use std::path::Path;
 use fsp::Key;
 use sha2::{Digest, Sha256};
 
-use crate::Result;
+use crate::error::Result;
 
 /// Makes a key file that only its owner can read.
 pub(crate) const RECIPE: &str = "(umask 077; openssl rand -hex 32 > FILE)";

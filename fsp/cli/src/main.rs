@@ -1,23 +1,21 @@
 //! The `fsp` tool: pipes data over FSP, probes a server, and impairs any UDP link.
 
+mod error;
 mod key_file;
 mod pipe;
 mod probe;
 mod proxy;
+mod signals;
+mod values;
 
 use std::io::Write;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-type Error = Box<dyn std::error::Error + Send + Sync>;
-type Result<T = ()> = std::result::Result<T, Error>;
+use crate::values::{local_address, remote_address};
 
 /// Pipes data over FSP, probes a server, and impairs any UDP link.
 #[derive(Parser)]
@@ -87,36 +85,4 @@ fn main() -> ExitCode {
     // With standard error closed there is nobody to tell, but the exit code still counts.
     let _ = writeln!(std::io::stderr(), "fsp: {error}");
     ExitCode::FAILURE
-}
-
-fn local_address(text: &str) -> Result<SocketAddr> {
-    let found = text.to_socket_addrs();
-    let mut found =
-        found.map_err(|error| format!("{error}; write HOST:PORT, such as [::]:7000"))?;
-    Ok(found.next().ok_or("the host has no address")?)
-}
-
-/// A malformed address is wrong usage. A host that cannot be found is not, and is reported later.
-fn remote_address(text: &str) -> Result<String> {
-    match fsp::resolve(text) {
-        Err(error @ fsp::ResolveError::Malformed(_)) => Err(error.into()),
-        _ => Ok(text.into()),
-    }
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    match text.parse() {
-        Ok(seconds @ 0.01..=86_400.0) => Ok(Duration::from_secs_f64(seconds)),
-        _ => Err("give a number of seconds from 0.01 to 86400".into()),
-    }
-}
-
-/// A flag that Ctrl-C or a request to terminate sets. A second one ends the process at once.
-fn interruption() -> Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 1, Arc::clone(&flag))?;
-        signal_hook::flag::register(signal, Arc::clone(&flag))?;
-    }
-    Ok(flag)
 }

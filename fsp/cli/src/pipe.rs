@@ -18,25 +18,26 @@ use fsp::{
     Cause, Channel, Config, Connection, Credentials, Disconnect, Keyless, Listener, TransferError,
 };
 
-use crate::{Result, key_file};
+use crate::error::Result;
+use crate::key_file;
 
 const CHUNK: usize = 64 << 10;
 const FINISHED: u16 = 0;
 const FAILED: u16 = 1;
 /// How often the main thread looks for an interruption, and for the receipt.
-const GLANCE: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// A secret that both sides share: one line of 32 bytes or more
-    #[arg(long, value_name = "F", visible_alias = "secret-file")]
+    #[arg(long, value_name = "F")]
     key_file: Option<PathBuf>,
     /// Use no key, so that whoever connects first is the peer. Listening beyond loopback needs
     /// this or --key-file
     #[arg(long, conflicts_with = "key_file")]
     no_key: bool,
     /// Give up when the peer has been silent for this many seconds
-    #[arg(long, value_name = "S", default_value = "15", value_parser = crate::seconds)]
+    #[arg(long, value_name = "S", default_value = "15", value_parser = crate::values::seconds)]
     timeout: Duration,
 }
 
@@ -92,7 +93,7 @@ enum Progress {
 type Reports = Sender<Result<Progress>>;
 
 fn pipe(connection: Connection) -> Result {
-    let interrupted = crate::interruption()?;
+    let interrupted = crate::signals::interruption()?;
     let connection = Arc::new(connection);
     let (reports, progress) = crossbeam_channel::unbounded();
     for work in [send_input, write_output] {
@@ -118,7 +119,7 @@ fn supervise(
 ) -> Result {
     let (mut input_read, mut output_ended, mut has_receipt) = (false, false, false);
     while !interrupted.load(Ordering::Relaxed) {
-        let report = progress.recv_timeout(GLANCE).ok().transpose()?;
+        let report = progress.recv_timeout(POLL_INTERVAL).ok().transpose()?;
         has_receipt |= connection.try_recv(Channel::URGENT).is_ok();
         match report {
             Some(Progress::InputRead) => input_read = true,

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use fsp::ProbeReport;
 
-use crate::Result;
+use crate::error::Result;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// HOST:PORT of the server
-    #[arg(value_name = "ADDR", value_parser = crate::remote_address)]
+    #[arg(value_name = "ADDR", value_parser = crate::values::remote_address)]
     address: String,
     /// How long to measure, at 50 pings a second and for at most an hour
-    #[arg(long, value_name = "S", default_value = "2", value_parser = crate::seconds)]
+    #[arg(long, value_name = "S", default_value = "2", value_parser = crate::values::seconds)]
     seconds: Duration,
     /// Print one JSON object
     #[arg(long)]

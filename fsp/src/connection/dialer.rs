@@ -64,7 +64,7 @@ struct Welcome {
     doubted_from: Nanos,
 }
 
-pub(super) struct Dialer {
+pub(crate) struct Dialer {
     initiator: Initiator,
     welcome: Option<Welcome>,
     targets: Vec<Target>,
@@ -148,7 +148,7 @@ impl Dialer {
             .max_by_key(|target| (plain(target.address) == plain(from), target.last_sent))
     }
 
-    pub(super) fn on_hint(
+    pub(crate) fn on_hint(
         &mut self,
         now: Nanos,
         from: SocketAddr,

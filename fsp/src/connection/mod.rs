@@ -1,40 +1,44 @@
-//! One connection: its state, its timers, and what its owner may ask of it.
+//! One connection: routes its packets, its timers and its owner's calls to the parts that it owns.
 
+mod activity;
 mod closing;
 mod dialer;
 mod initiator;
 mod path;
-mod receive;
 mod signals;
-mod transmit;
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
+use log::trace;
+
+use self::activity::Activity;
 pub(crate) use self::closing::LIBRARY_CODE;
-use self::closing::Phase;
+use self::closing::{CONFIRMATIONS, CloseReason, Phase, Progress, cause_of};
 use self::dialer::Dialer;
 use self::initiator::Initiator;
 pub(crate) use self::initiator::KnownKey;
 use self::path::Paths;
 pub(crate) use self::signals::{Signal, Signals};
-use crate::crypto::{Entropy, Session, Side};
-use crate::disconnect::{History, Second};
-use crate::lane::Lanes;
-use crate::link::Link;
-use crate::stats::Traffic;
-use crate::time::{AT_ONCE, Clock, MS, NEVER, Nanos, SECOND};
-use crate::wire::handshake::{Greeting, Hint, Settings};
-use crate::{Cause, Channel, Config, ConnectionId, Credentials, Path, SendError, Stats};
+use crate::crypto::{Entropy, Session, Side, Workspace};
+use crate::lane::{AckUrgency, Lanes, PacketBuilder};
+use crate::link::{BULK_ACK_DELAY, Link};
+use crate::time::{AT_ONCE, Clock, NEVER, Nanos, SECOND};
+use crate::wire::frame::{CloseKind, Frame, Frames, Number};
+use crate::wire::handshake::{PublicKey, Settings};
+use crate::wire::packet::{Described, Header};
+use crate::wire::payload::Payload;
+use crate::wire::{TAG_LEN, Violation, expand};
+use crate::{
+    Cause, Channel, Config, ConnectionId, Credentials, Disconnect, MAX_DATAGRAM, Path, SendError,
+    Stats, Transmit,
+};
 
-/// How many keep-alives must fit in the timeout of the side that receives them.
-const KEEP_ALIVES_PER_TIMEOUT: u64 = 4;
-/// However short a timeout the peer announces, it cannot make us send more often than this.
-const MIN_KEEP_ALIVE: Nanos = 20 * MS;
+/// A smaller budget than this might not hold the longest header and the fixed frames.
+const MIN_PACKET: usize = 8 + Payload::MIN_LEN + TAG_LEN;
 const TRIM_INTERVAL: Nanos = 2 * SECOND;
 
 /// A client that has finished its handshake with a server.
-pub(crate) struct Arrival {
+pub(crate) struct ProvenClient {
     pub(crate) session: Session,
     pub(crate) theirs: Settings,
     pub(crate) route: u16,
@@ -63,23 +67,13 @@ pub(crate) struct Connection {
     paths: Paths,
     lanes: Lanes,
     link: Link,
-
+    activity: Activity,
     /// When an ack, or another answer that the peer waits for, must leave.
     answer_at: Nanos,
+    ack_delay: Nanos,
     owes_ping: bool,
     owed_response: Option<[u8; 8]>,
-    began: Nanos,
-    last_sent: Nanos,
-    last_heard: Nanos,
     trim_at: Nanos,
-    timeout: Nanos,
-    ack_delay: Nanos,
-    keep_alive: Nanos,
-    peer_keep_alive: Nanos,
-
-    sent: Traffic,
-    received: Traffic,
-    history: History,
     identity: Option<Box<[u8]>>,
 }
 
@@ -104,17 +98,9 @@ impl Connection {
             answer_at: NEVER,
             owes_ping: false,
             owed_response: None,
-            began: now,
-            last_sent: now,
-            last_heard: now,
+            activity: Activity::new(now, &ours),
             trim_at: now + TRIM_INTERVAL,
-            timeout: ours.timeout,
             ack_delay: ours.ack_delay,
-            keep_alive: ours.keep_alive,
-            peer_keep_alive: 0,
-            sent: Traffic::default(),
-            received: Traffic::default(),
-            history: History::default(),
             identity: None,
         }
     }
@@ -126,22 +112,16 @@ impl Connection {
         config: &Config,
         addresses: &[SocketAddr],
         credentials: &Credentials,
-        known_key: Option<&KnownKey>,
+        static_key: Option<PublicKey>,
         entropy: &mut Entropy,
     ) -> Self {
         let initiator = Initiator::new(credentials, Settings::new(config, id.wire()), entropy);
-        let static_key = known_key.and_then(|known| known.for_use_with(credentials));
+        let paths = Paths::proven(addresses[0].into());
         Self {
             dialer: Some(Box::new(Dialer::new(now, addresses, initiator, static_key))),
             route: credentials.route,
             identity: credentials.identity().map(Box::from),
-            ..Self::new(
-                now,
-                id,
-                Side::Client,
-                config,
-                Paths::proven(addresses[0].into()),
-            )
+            ..Self::new(now, id, Side::Client, config, paths)
         }
     }
 
@@ -150,26 +130,22 @@ impl Connection {
         now: Nanos,
         id: ConnectionId,
         config: &Config,
-        arrival: Arrival,
+        proven: ProvenClient,
         path: Path,
         entropy: &mut Entropy,
     ) -> Self {
-        let paths = if arrival.welcomed == Some(path.remote) {
+        let paths = if proven.welcomed == Some(path.remote) {
             Paths::proven(path)
         } else {
             Paths::unproven(now, path, None, entropy)
         };
         let mut connection = Self {
-            route: arrival.route,
-            identity: arrival.identity,
+            route: proven.route,
+            identity: proven.identity,
             ..Self::new(now, id, Side::Server, config, paths)
         };
-        connection.establish(
-            now,
-            arrival.session,
-            &arrival.theirs,
-            now - arrival.welcomed_at,
-        );
+        let rtt = now - proven.welcomed_at;
+        connection.establish(now, proven.session, &proven.theirs, rtt);
         connection.signals.raise(Signal::Incoming);
         connection
     }
@@ -177,17 +153,13 @@ impl Connection {
     fn establish(&mut self, now: Nanos, session: Session, theirs: &Settings, rtt: Nanos) {
         self.session = Some(session);
         self.peer_id = theirs.id;
-        self.last_heard = now;
         self.answer_at = AT_ONCE;
-        let needed = |timeout: Nanos| (timeout / KEEP_ALIVES_PER_TIMEOUT).max(MIN_KEEP_ALIVE);
-        self.keep_alive = self.keep_alive.min(needed(theirs.timeout));
-        self.peer_keep_alive = theirs.keep_alive.min(needed(self.timeout));
+        self.activity.agree(now, theirs);
         self.link.agree(now, theirs, rtt);
         if let Err(error) = self.lanes.agree(theirs) {
-            self.fail(
-                now,
-                &format!("a message sent before the handshake cannot be delivered: {error}"),
-            );
+            let reason =
+                format!("a message sent before the handshake cannot be delivered: {error}");
+            self.fail(now, &reason);
         }
     }
 
@@ -209,26 +181,18 @@ impl Connection {
         agreement.next_key
     }
 
-    pub(crate) fn on_hint(
-        &mut self,
-        now: Nanos,
-        from: SocketAddr,
-        greeting: Greeting,
-        hint: Hint,
-        entropy: &mut Entropy,
-    ) {
-        if let Some(dialer) = &mut self.dialer {
-            dialer.on_hint(now, from, greeting, hint, entropy);
-        }
+    /// What a client has until it is sure of its handshake.
+    pub(crate) fn dialer(&mut self) -> Option<&mut Dialer> {
+        self.dialer.as_deref_mut()
     }
 
     /// Whether it is a server's and waits to be accepted or refused.
-    pub(crate) fn is_incoming(&self) -> bool {
+    fn is_incoming(&self) -> bool {
         self.side == Side::Server && !self.accepted
     }
 
     pub(crate) fn accept(&mut self) {
-        if self.is_incoming() && !matches!(self.phase, Phase::Telling { .. }) {
+        if self.is_incoming() && !matches!(self.phase, Phase::Closing(..)) {
             self.accepted = true;
             self.accept_unheard = Some(self.link.next_number().0);
             self.answer_at = AT_ONCE;
@@ -253,7 +217,7 @@ impl Connection {
         message: &[u8],
         asks: bool,
     ) -> Result<(), SendError> {
-        if !self.is_open() {
+        if !matches!(self.phase, Phase::Open) {
             return Err(SendError::Closed);
         }
         self.lanes.push(now, channel, message, asks)
@@ -285,29 +249,93 @@ impl Connection {
     }
 
     pub(crate) fn stats(&self, clock: &Clock) -> Option<Stats> {
-        Some(Stats {
-            rtt: Duration::from_nanos(self.link.rtt.smoothed()),
-            jitter: Duration::from_nanos(self.link.rtt.deviation()),
-            loss_in: self.link.conditions().loss,
-            loss_out: self.link.peer_conditions().loss,
-            bytes_sent: self.sent.bytes,
-            bytes_received: self.received.bytes,
-            packets_sent: self.sent.packets,
-            packets_received: self.received.packets,
-            bare_acks_sent: self.sent.bare_acks,
-            bare_acks_received: self.received.bare_acks,
-            last_heard: clock.instant(self.last_heard)?,
-            unanswered_since: self
-                .link
-                .unanswered_since()
-                .and_then(|since| clock.instant(since)),
-        })
+        self.activity.stats(&self.link, clock)
     }
 
-    fn this_second(&mut self, now: Nanos) -> &mut Second {
-        let second = self.history.second(((now - self.began) / SECOND) as u32);
-        second.rtt_ms = (self.link.rtt.smoothed() / MS) as u32;
-        second
+    /// The record of a connection that has ended.
+    pub(crate) fn disconnect(&self, clock: &Clock) -> Option<Disconnect> {
+        let Phase::Closed(end, _) = &self.phase else {
+            return None;
+        };
+        // A server acknowledges early messages before it decides whether to read them.
+        let was_read = self.accepted || self.lanes.acked_bytes() == 0;
+        let delivered = self.lanes.is_delivered() && was_read;
+        Some(self.activity.record(end, delivered, self.stats(clock)?))
+    }
+
+    /// The bytes that it has accepted and is still trying to deliver.
+    pub(crate) fn undelivered(&self) -> usize {
+        match self.phase.is_live() {
+            true => self.lanes.queued_in_all(),
+            false => 0,
+        }
+    }
+
+    /// Whether it has ended and has nothing more to send.
+    pub(crate) fn is_spent(&self) -> bool {
+        self.phase.is_closed() && self.deadline() == NEVER
+    }
+
+    pub(crate) fn close(&mut self, now: Nanos, code: u16, reason: &str) {
+        if !matches!(self.phase, Phase::Open) {
+            return;
+        }
+        if !self.accepted && (self.side == Side::Server || self.lanes.is_flushed()) {
+            return self.abort(now, code, reason);
+        }
+        self.lanes.ask_for_all(now, &self.link);
+        self.owes_ping = !self.lanes.is_delivered();
+        self.flush(now, CloseReason::new(CloseKind::Closed, code, reason));
+    }
+
+    /// A server that has not accepted refuses.
+    pub(crate) fn abort(&mut self, now: Nanos, code: u16, reason: &str) {
+        let kind = match self.is_incoming() {
+            true => CloseKind::Refused,
+            false => CloseKind::Closed,
+        };
+        self.begin_closing(now, CloseReason::new(kind, code, reason));
+    }
+
+    pub(crate) fn turn_away_as_full(&mut self, now: Nanos) {
+        self.begin_closing(now, CloseReason::new(CloseKind::Full, 0, ""));
+    }
+
+    fn fail(&mut self, now: Nanos, reason: &str) {
+        self.begin_closing(now, CloseReason::new(CloseKind::Violation, 0, reason));
+    }
+
+    /// Gives the peer one more timeout to take what is left.
+    fn flush(&mut self, now: Nanos, reason: Box<CloseReason>) {
+        let (acked, give_up_at) = (self.lanes.acked_bytes(), now + self.activity.timeout());
+        self.phase = Phase::Flushing(reason, Progress { acked, give_up_at });
+    }
+
+    fn end_flush(&mut self, now: Nanos, reason: Box<CloseReason>, acked_before: u64) {
+        let is_flushed = self.accepted && self.lanes.is_flushed();
+        if !is_flushed && acked_before < self.lanes.acked_bytes() {
+            self.flush(now, reason);
+        } else if self.lanes.is_delivered() {
+            self.begin_closing(now, reason);
+        } else {
+            self.abort(now, LIBRARY_CODE, &reason.undelivered());
+        }
+    }
+
+    fn begin_closing(&mut self, now: Nanos, reason: Box<CloseReason>) {
+        match self.session {
+            _ if !self.phase.is_live() => {}
+            None => self.end(now, reason.cause(), 0),
+            Some(_) => (self.dialer, self.phase) = (None, Phase::closing(reason)),
+        }
+    }
+
+    fn end(&mut self, now: Nanos, cause: Cause, confirmations: u8) {
+        if self.phase.end(now, cause, confirmations) {
+            self.dialer = None;
+            self.signal_if_readable();
+            self.signals.raise(Signal::Closed);
+        }
     }
 
     /// When there is next something to do, be it to send or to give up.
@@ -315,37 +343,30 @@ impl Connection {
         self.send_at()
             .min(self.dialer.as_deref().map_or(NEVER, Dialer::hello_at))
             .min(self.expires_at())
-            .min(self.close_deadline())
+            .min(self.phase.deadline(&self.lanes, self.accepted))
             .min(self.paths.fall_back_at())
     }
 
     fn expires_at(&self) -> Nanos {
-        if matches!(self.phase, Phase::Ended { .. }) {
-            return NEVER;
+        if self.phase.is_closed() {
+            NEVER
+        } else if self.side == Side::Client && !self.accepted {
+            let hinted = self.dialer.as_deref().map_or(NEVER, Dialer::give_up_at);
+            hinted.min(self.activity.connect_timeout_at())
+        } else {
+            self.activity.idle_timeout_at(&self.link)
         }
-        if self.side == Side::Client && !self.accepted {
-            let hinted = self
-                .dialer
-                .as_ref()
-                .map_or(NEVER, |dialer| dialer.give_up_at());
-            return hinted.min(self.began + self.timeout);
-        }
-        let since = self
-            .last_heard
-            .min(self.link.unanswered_since().unwrap_or(NEVER));
-        since + self.peer_keep_alive + self.timeout
     }
 
     fn run_timers(&mut self, now: Nanos) {
         if self.expires_at() <= now {
-            let cause = self
-                .dialer
-                .as_ref()
-                .map_or(Cause::TimedOut, |dialer| dialer.failure());
-            self.end(now, cause, 0);
+            let failure = self.dialer.as_deref().map(Dialer::failure);
+            self.end(now, failure.unwrap_or(Cause::TimedOut), 0);
         }
-        if self.close_deadline() <= now {
-            self.advance_close(now);
+        match &self.phase {
+            phase if phase.deadline(&self.lanes, self.accepted) > now => {}
+            Phase::Flushing(reason, before) => self.end_flush(now, reason.clone(), before.acked),
+            _ => self.end(now, Cause::Local, 0),
         }
         if self.paths.fall_back_at() <= now {
             self.paths.fall_back();
@@ -354,5 +375,256 @@ impl Connection {
             self.trim_at = now + TRIM_INTERVAL;
             self.lanes.trim();
         }
+    }
+
+    /// Takes in a sealed packet: checks for replay, authenticates, and only then changes state.
+    /// Returns whether it was authentic and new.
+    pub(crate) fn receive(
+        &mut self,
+        now: Nanos,
+        path: Path,
+        header: Header,
+        packet: &[u8],
+        workspace: &mut Workspace,
+    ) -> bool {
+        let highest = self.link.received.highest();
+        let number = expand(header.number, header.bits(), highest + 1);
+        let is_wanted = !self.phase.is_closed() && !self.link.received.has_seen(number);
+        let session = self.session.as_ref().filter(|_| is_wanted);
+        let header = Header { number, ..header };
+        let Some(len) = session.and_then(|session| workspace.open(session, header, packet)) else {
+            return false;
+        };
+        let (frames, len) = (Frames::new(&workspace.plaintext[..len]), packet.len());
+        trace!("{} < {} #{number} {len} B: {frames}", self.id, path.remote);
+
+        self.dialer = None;
+        let (gap, is_long) = self.activity.on_heard(now);
+        let ends_outage = is_long && self.link.is_silent(now);
+        self.link.on_received(number, gap);
+        if number > highest {
+            self.peer_numbers_long = header.long;
+            if self.side == Side::Server {
+                self.paths.follow(now, path, &mut workspace.entropy);
+            }
+        }
+        self.paths.on_received(path, len);
+
+        let mut has_message = false;
+        let handled = frames.into_iter().try_for_each(|frame| {
+            let frame = frame?;
+            has_message |= frame.has_message();
+            let due = match self.on_frame(now, frame, highest.saturating_sub(number))? {
+                AckUrgency::Unasked => NEVER,
+                AckUrgency::Delayed => now + self.ack_delay,
+                AckUrgency::Prompt => now + BULK_ACK_DELAY,
+                AckUrgency::AtOnce => AT_ONCE,
+            };
+            self.answer_at = self.answer_at.min(due);
+            Ok(())
+        });
+        if let Err(Violation(reason)) = handled {
+            self.fail(now, reason);
+        }
+        let is_bare = handled.is_ok() && !has_message;
+        self.activity.count_received(now, len, is_bare, &self.link);
+        if ends_outage {
+            self.lanes.catch_up(now, &mut self.link);
+        }
+        self.signal_if_writable();
+        true
+    }
+
+    fn signal_if_writable(&mut self) {
+        if matches!(self.phase, Phase::Open) && self.lanes.take_writable() {
+            self.signals.raise(Signal::Writable);
+        }
+    }
+
+    /// `late` is how many packets have overtaken the frame's own.
+    fn on_frame(
+        &mut self,
+        now: Nanos,
+        frame: Frame<'_>,
+        late: u64,
+    ) -> Result<AckUrgency, Violation> {
+        match frame {
+            // What an overtaken packet says of the peer's state is out of date.
+            Frame::Heard(_) | Frame::Ack(_) | Frame::Report(_) if late > 0 => {}
+            Frame::Data(_) | Frame::Datagram(_) if !self.phase.is_live() => {}
+            Frame::Padding => {}
+            Frame::Ping => return Ok(AckUrgency::AtOnce),
+            Frame::Heard(number) => {
+                self.link.on_heard(now, number)?;
+                self.accept_unheard
+                    .take_if(|first| *first <= self.link.peer_heard());
+            }
+            Frame::Report(report) => {
+                if self.link.on_report(now, report) {
+                    return Ok(AckUrgency::AtOnce);
+                }
+            }
+            Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.link)?,
+            Frame::Data(data) => {
+                let (answer, has_message) = self.lanes.on_data(data, late)?;
+                if has_message && self.accepted {
+                    self.signals.raise(Signal::Readable);
+                }
+                return Ok(answer);
+            }
+            Frame::Datagram(message) => {
+                self.lanes.on_datagram(message)?;
+                self.signal_if_readable();
+            }
+            Frame::Challenge(token) => {
+                self.owed_response = Some(token);
+                return Ok(AckUrgency::AtOnce);
+            }
+            Frame::Response(token) => {
+                if self.paths.on_response(token) {
+                    self.link.on_new_path(now);
+                }
+            }
+            Frame::Accept => return self.on_accept(),
+            Frame::Close(close) => self.end(now, cause_of(close), CONFIRMATIONS),
+            Frame::Closed if self.phase.is_live() => {}
+            Frame::Closed => self.end(now, Cause::Local, 0),
+        }
+        Ok(AckUrgency::Unasked)
+    }
+
+    fn on_accept(&mut self) -> Result<AckUrgency, Violation> {
+        if self.side == Side::Server {
+            return Err(Violation("a client sent an accept"));
+        }
+        if !self.accepted && self.phase.is_live() {
+            self.accepted = true;
+            self.signals.raise(Signal::Connected);
+            self.signal_if_readable();
+        }
+        Ok(AckUrgency::Delayed)
+    }
+
+    /// When a sealed packet next leaves. Sending one must push this on, or use up a bounded backlog.
+    fn send_at(&self) -> Nanos {
+        if self.session.is_none() || self.paths.budget() < MIN_PACKET {
+            return NEVER;
+        }
+        if !self.phase.is_live() {
+            return self.phase.send_at();
+        }
+        if self.owes_ping {
+            return AT_ONCE;
+        }
+        let data = (!self.is_incoming()).then(|| self.lanes.send_at(&self.link));
+        let is_opening = self.accept_unheard.is_some() || self.link.received.highest() == 0;
+        data.unwrap_or(NEVER)
+            .min(self.answer_at)
+            .min(self.activity.keep_alive_at(is_opening))
+            .min(self.paths.challenge_at())
+    }
+
+    /// Runs the timers that are due, and writes a packet if one is.
+    pub(crate) fn poll_transmit(
+        &mut self,
+        now: Nanos,
+        buffer: &mut [u8; MAX_DATAGRAM],
+        workspace: &mut Workspace,
+        sheds_echoes: bool,
+    ) -> Option<Transmit> {
+        self.run_timers(now);
+        if let Some(dialer) = &mut self.dialer
+            && let Some(hello) = dialer.write_hello(now, &mut workspace.entropy, buffer)
+        {
+            let (to, packet) = (hello.path.remote, Described(&buffer[..hello.len]));
+            trace!("{} > {to} {packet}", self.id);
+            self.activity.count_sent(now, hello.len, false, &self.link);
+            return Some(hello);
+        }
+        if self.send_at() > now {
+            return None;
+        }
+        self.link.sheds_echoes = sheds_echoes;
+        let (header, path) = (self.next_header(), self.paths.current());
+        let (number, room) = (header.number, self.paths.budget() - header.len() - TAG_LEN);
+        let mut payload = Payload::new(&mut workspace.plaintext[..room]);
+        self.write_frames(now, number, &mut payload);
+        let (session, written) = (self.session.as_ref()?, payload.written());
+        let len = workspace.cipher.seal(session, header, written, buffer);
+        let frames = Frames::new(written);
+        trace!("{} > {} #{number} {len} B: {frames}", self.id, path.remote);
+        self.link.on_sent(now, payload.asks);
+        self.paths.on_sent(now, len);
+        let is_bare = !payload.has_message;
+        self.activity.count_sent(now, len, is_bare, &self.link);
+        Some(Transmit::new(path, len))
+    }
+
+    fn next_header(&self) -> Header {
+        let (number, long) = self.link.next_number();
+        Header {
+            route: self.route,
+            to: self.peer_id,
+            number,
+            long,
+        }
+    }
+
+    /// Seals any bytes as the next packet, as a hostile peer could.
+    #[cfg(fuzzing)]
+    pub(crate) fn forge(
+        &mut self,
+        cipher: &mut crate::crypto::PacketCipher,
+        payload: &[u8],
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Option<Transmit> {
+        let header = self.next_header();
+        let payload = &payload[..payload.len().min(MAX_DATAGRAM - header.len() - TAG_LEN)];
+        let len = cipher.seal(self.session.as_ref()?, header, payload, buffer);
+        self.link.on_sent(AT_ONCE, false);
+        Some(Transmit::new(self.path(), len))
+    }
+
+    fn write_frames(&mut self, now: Nanos, number: u64, payload: &mut Payload<'_>) {
+        let heard = self.link.received.highest();
+        payload.heard(Number::new(heard, self.peer_numbers_long));
+        if self.accept_unheard.is_some() {
+            payload.accept();
+        }
+        if let Some(token) = self.paths.challenge() {
+            payload.challenge(token);
+        }
+        if let Some(token) = self.owed_response.take() {
+            payload.response(token);
+        }
+        if !self.phase.is_live() {
+            let rtt = self.link.rtt.smoothed();
+            return self.phase.write(now, rtt, &self.lanes, payload);
+        }
+        if let Some(report) = self.link.take_report(now) {
+            payload.report(report);
+        }
+        // Until the server has been heard, every packet of a client asks whether it is there.
+        if std::mem::take(&mut self.owes_ping) || (self.side == Side::Client && heard == 0) {
+            payload.ping();
+        }
+        let has_acked_all = self.lanes.write_acks(payload);
+        self.answer_at = if has_acked_all { NEVER } else { AT_ONCE };
+        if self.is_incoming() {
+            return;
+        }
+        let plan = self.link.plan(now);
+        self.lanes.write_data(&mut PacketBuilder {
+            now,
+            number,
+            plan,
+            payload,
+            link: &mut self.link,
+        });
+        // The close waits for the last ack, so that ack should not wait.
+        if matches!(self.phase, Phase::Flushing(..)) && payload.asks && self.lanes.is_sent() {
+            payload.ping();
+        }
+        self.signal_if_writable();
     }
 }

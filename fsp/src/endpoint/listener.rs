@@ -4,18 +4,20 @@
 //! made when a sealed packet shows that the client is live.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::io::Read;
 
 use log::trace;
 
 use super::admission::{Admission, Verdict};
 use super::authenticator::{Authenticator, Rejection};
 use super::slots::Slots;
-use crate::connection::Arrival;
+use crate::connection::ProvenClient;
 use crate::crypto::{Entropy, Workspace};
 use crate::time::{Bucket, Nanos, SECOND, nanos};
+use crate::wire::TAG_LEN;
 use crate::wire::cursor::Writer;
 use crate::wire::handshake::{Greeting, Hello, Hint, Settings};
-use crate::wire::packet::{Described, Header, TAG_LEN, answer_probe};
+use crate::wire::packet::{Described, Header, answer_probe};
 use crate::{Config, ConnectionId, Key, Keys, MAX_DATAGRAM, Path, Transmit};
 
 /// Past this many unfinished handshakes, the oldest is forgotten.
@@ -30,7 +32,7 @@ type Fingerprint = [u8; TAG_LEN];
 /// A client that has been welcomed and has not been heard since.
 struct Pending {
     id: ConnectionId,
-    arrival: Arrival,
+    proven: ProvenClient,
     welcome: Vec<u8>,
     serial: u64,
     expires_at: Nanos,
@@ -95,11 +97,7 @@ impl Listener {
 
     pub(super) fn take_reply(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
         let transmit = self.replies.transmits.pop_front()?;
-        let bytes = self.replies.bytes.drain(..transmit.len);
-        buffer
-            .iter_mut()
-            .zip(bytes)
-            .for_each(|(place, byte)| *place = byte);
+        (self.replies.bytes.read_exact(&mut buffer[..transmit.len])).ok()?;
         Some(transmit)
     }
 
@@ -137,13 +135,8 @@ impl Listener {
         let Some(&fingerprint) = hello.sealed.last_chunk() else {
             return;
         };
-        if self.is_repeat(
-            now,
-            path,
-            fingerprint,
-            Hint::LEN + hello.sealed.len(),
-            slots,
-        ) {
+        let longest_reply = Hint::LEN + hello.sealed.len();
+        if self.is_repeat(now, path, fingerprint, longest_reply, slots) {
             return;
         }
         if !self.authenticator.may_open(&hello) {
@@ -174,7 +167,7 @@ impl Listener {
             .write_welcome(&client.handshake.write(&payload), &mut out);
         self.replies.push(path, out.written());
 
-        let arrival = Arrival {
+        let proven = ProvenClient {
             session: client.handshake.session(),
             theirs: client.settings,
             route: hello.greeting.route,
@@ -183,20 +176,16 @@ impl Listener {
             welcomed_at: now,
         };
         self.serial += 1;
-        let (welcome, serial) = (out.written().to_vec(), self.serial);
-        let expires_at = now + nanos(config.timeout);
+        let pending = Pending {
+            id,
+            proven,
+            welcome: out.written().to_vec(),
+            serial: self.serial,
+            expires_at: now + nanos(config.timeout),
+        };
         self.remember(fingerprint, id);
-        self.by_age.insert(serial, id.index());
-        self.pending.insert(
-            id.index(),
-            Pending {
-                id,
-                arrival,
-                welcome,
-                serial,
-                expires_at,
-            },
-        );
+        self.by_age.insert(self.serial, id.index());
+        self.pending.insert(id.index(), pending);
     }
 
     fn remember(&mut self, fingerprint: Fingerprint, id: ConnectionId) {
@@ -226,10 +215,10 @@ impl Listener {
             return slots.holds(id);
         };
         pending
-            .arrival
+            .proven
             .welcomed
             .take_if(|welcomed| *welcomed != path.remote);
-        pending.arrival.welcomed_at = now;
+        pending.proven.welcomed_at = now;
         if pending.welcome.len() <= longest_reply {
             self.replies.push(path, &pending.welcome);
         }
@@ -242,12 +231,12 @@ impl Listener {
         header: Header,
         packet: &[u8],
         workspace: &mut Workspace,
-    ) -> Option<(ConnectionId, Arrival)> {
+    ) -> Option<(ConnectionId, ProvenClient)> {
         let slot = usize::from(header.to);
-        let session = &self.pending.get(&slot)?.arrival.session;
+        let session = &self.pending.get(&slot)?.proven.session;
         workspace.open(session, header, packet)?;
         self.remove(slot)
-            .map(|pending| (pending.id, pending.arrival))
+            .map(|pending| (pending.id, pending.proven))
     }
 
     fn remove(&mut self, slot: usize) -> Option<Pending> {

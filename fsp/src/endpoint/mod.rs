@@ -2,7 +2,6 @@
 
 mod admission;
 mod authenticator;
-mod datagrams;
 mod listener;
 mod peer;
 mod slots;
@@ -12,7 +11,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use log::debug;
+use log::{debug, trace};
 
 use self::listener::Listener;
 pub use self::peer::Peer;
@@ -21,15 +20,20 @@ use crate::connection::{Connection, KnownKey, Signal};
 use crate::crypto::Workspace;
 use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
-use crate::wire::handshake::MAX_IDENTITY;
+use crate::wire::handshake::{Hint, MAX_IDENTITY};
+use crate::wire::packet::{Described, Header, Packet};
 use crate::{
     Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key, Keys,
-    SendError, Stats,
+    MAX_DATAGRAM, Node, Path, SendError, Stats, Transmit,
 };
+
+/// Connections go before replies to strangers, but on a server that always has more to send, not
+/// so many that nobody could get in.
+const MAX_AHEAD_OF_REPLY: u8 = 8;
 
 /// The protocol itself, for any number of connections, with no socket, thread or clock.
 ///
-/// It is a [`Node`](crate::Node): give it the datagrams that arrive, take its
+/// It is a [`Node`]: give it the datagrams that arrive, take its
 /// [events](Self::poll_event), and then send what it has to transmit. Messages that are sent
 /// between two rounds of transmitting share packets. Calls with the id of a connection that has
 /// ended do nothing.
@@ -76,11 +80,8 @@ impl Endpoint {
     /// for a [`client`](Self::client).
     pub fn server(config: Config, seed: [u8; 32], keys: impl Keys) -> Result<Self, ConfigError> {
         let mut server = Self::client(config, seed)?;
-        server.listener = Some(Listener::new(
-            &server.config,
-            Box::new(keys),
-            &mut server.workspace.entropy,
-        ));
+        let entropy = &mut server.workspace.entropy;
+        server.listener = Some(Listener::new(&server.config, Box::new(keys), entropy));
         Ok(server)
     }
 
@@ -121,15 +122,9 @@ impl Endpoint {
             .flatten()
             .ok_or(ConnectError::Full { max })?;
         let now = self.clock.advance(now);
-        let connection = Connection::client(
-            now,
-            id,
-            &self.config,
-            addresses,
-            credentials,
-            self.known_key.as_ref(),
-            &mut self.workspace.entropy,
-        );
+        let (config, entropy) = (&self.config, &mut self.workspace.entropy);
+        let key = (self.known_key.as_ref()).and_then(|known| known.for_use_with(credentials));
+        let connection = Connection::client(now, id, config, addresses, credentials, key, entropy);
         self.slots.fill(id, connection, true);
         self.slots.wake(id.index());
         Ok(id)
@@ -165,7 +160,7 @@ impl Endpoint {
         Some(Peer {
             identity: connection.identity(),
             route: connection.route(),
-            path: connection.path(),
+            address: connection.path().remote,
         })
     }
 
@@ -248,6 +243,7 @@ impl Endpoint {
     }
 
     /// Whether [`recv`](Self::recv) has a message on any channel.
+    #[doc(hidden)]
     pub fn is_readable(&self, id: ConnectionId) -> bool {
         self.slots.get(id).is_some_and(Connection::is_readable)
     }
@@ -260,14 +256,14 @@ impl Endpoint {
             .map_or(0, |connection| connection.lanes().queued(channel))
     }
 
-    /// One connection's part of [`Node::undelivered`](crate::Node::undelivered).
+    /// One connection's part of [`Node::undelivered`].
     pub(crate) fn undelivered_on(&self, id: ConnectionId) -> usize {
         self.slots.get(id).map_or(0, Connection::undelivered)
     }
 
     /// Whether the connection has that channel. Until the handshake is done, a client takes the
     /// server to offer as many as it does itself.
-    pub fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
+    pub(crate) fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
         self.slots
             .get(id)
             .is_some_and(|connection| connection.lanes().has(channel))
@@ -290,14 +286,16 @@ impl Endpoint {
         self.slots.get(id)?.stats(&self.clock)
     }
 
-    /// Says that these connections are about to be used, as [`Node::prefetch`](crate::Node::prefetch)
+    /// Says that these connections are about to be used, as [`Node::prefetch`]
     /// does for datagrams. Worth calling before a broadcast on a server with thousands of them.
+    #[doc(hidden)]
     pub fn prefetch_connections(&self, ids: impl Iterator<Item = ConnectionId> + Clone) {
         self.slots.prefetch(Purpose::Send, ids.map(|id| id.index()));
     }
 
     /// How many hellos a server has turned down for their key. They raise no event, since
     /// anyone can send them, and a client sends several before it gives up.
+    #[doc(hidden)]
     pub fn wrong_keys(&self) -> u64 {
         self.listener
             .as_ref()
@@ -306,6 +304,7 @@ impl Endpoint {
 
     /// Stops or resumes sending echoes on every connection. An overloaded server saves packets so,
     /// at the price of delay on lossy links.
+    #[doc(hidden)]
     pub fn shed_echoes(&mut self, shed: bool) {
         self.sheds_echoes = shed;
     }
@@ -317,14 +316,140 @@ impl Endpoint {
         &mut self,
         id: ConnectionId,
         payload: &[u8],
-        buffer: &mut [u8; crate::MAX_DATAGRAM],
-    ) -> Option<crate::Transmit> {
-        self.slots.get_mut(id)?.forge(
-            self.clock.now(),
-            &mut self.workspace.cipher,
-            payload,
-            buffer,
-        )
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Option<Transmit> {
+        let connection = self.slots.get_mut(id)?;
+        connection.forge(&mut self.workspace.cipher, payload, buffer)
+    }
+
+    fn has_reply(&self) -> bool {
+        self.listener.as_ref().is_some_and(Listener::has_reply)
+    }
+
+    fn take_reply(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        self.ahead_of_reply = 0;
+        self.listener.as_mut()?.take_reply(buffer)
+    }
+
+    /// Returns whether a connection took the packet.
+    fn on_sealed(&mut self, now: Nanos, path: Path, header: Header, packet: &[u8]) -> bool {
+        let (slots, workspace) = (&mut self.slots, &mut self.workspace);
+        let index = usize::from(header.to);
+        if slots.at(index).is_none() {
+            let listener = self.listener.as_mut();
+            let Some((id, proven)) = listener.and_then(|l| l.on_sealed(header, packet, workspace))
+            else {
+                return false;
+            };
+            let mut connection =
+                Connection::server(now, id, &self.config, proven, path, &mut workspace.entropy);
+            let has_room = slots.owned() < self.config.max_connections;
+            if !has_room {
+                connection.turn_away_as_full(now);
+            }
+            slots.fill(id, connection, has_room);
+            slots.wake(index);
+        }
+        let Some(connection) = slots.at(index) else {
+            return false;
+        };
+        let is_taken = connection.receive(now, path, header, packet, workspace);
+        slots.settle(now, index);
+        is_taken
+    }
+}
+
+impl Node for Endpoint {
+    fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        let now = self.clock.advance(now);
+        let (packet, from) = (Packet::parse(datagram), path.remote);
+        if let Some(Packet::Sealed(header)) = packet {
+            if !self.on_sealed(now, path, header, datagram) {
+                trace!(
+                    "< {from} {}: replayed, forged or stale",
+                    Described(datagram)
+                );
+            }
+            return;
+        }
+        trace!("< {from} {}", Described(datagram));
+        let (slots, entropy) = (&mut self.slots, &mut self.workspace.entropy);
+        match (packet, &mut self.listener) {
+            (Some(Packet::Welcome { to, noise }), _) => {
+                if let Some(client) = slots.at(to.into()) {
+                    let learned = client.on_welcome(now, from, noise);
+                    self.known_key = learned.or(self.known_key.take());
+                    slots.settle(now, to.into());
+                }
+            }
+            (Some(Packet::Hint(greeting, hint)), _) => {
+                let index = greeting.client.into();
+                if let Some(dialer) = slots.at(index).and_then(Connection::dialer) {
+                    dialer.on_hint(now, from, greeting, hint, entropy);
+                    slots.settle(now, index);
+                }
+            }
+            (Some(Packet::Hello(hello)), Some(listener)) => {
+                listener.on_hello(now, path, hello, &self.config, slots, entropy);
+            }
+            (Some(Packet::ForeignHello(greeting)), Some(listener)) => {
+                listener.hint(path, greeting, Hint::WrongVersion);
+            }
+            (Some(Packet::Probe), Some(listener)) => listener.on_probe(now, path, datagram),
+            _ => {}
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        let now = self.clock.advance(now);
+        if self.has_reply() {
+            if self.ahead_of_reply == MAX_AHEAD_OF_REPLY {
+                return self.take_reply(buffer);
+            }
+            self.ahead_of_reply += 1;
+        }
+        let (slots, workspace) = (&mut self.slots, &mut self.workspace);
+        if self.reminder_at == AT_ONCE {
+            self.reminder_at = now + 1;
+        } else if self.reminder_at <= now {
+            self.reminder_at = NEVER;
+        }
+        while let Some(index) = slots.next_due(now) {
+            let Some(connection) = slots.at(index) else {
+                continue;
+            };
+            let transmit = connection.poll_transmit(now, buffer, workspace, self.sheds_echoes);
+            let signalled = slots.signalled();
+            slots.settle(now, index);
+            if slots.signalled() > signalled {
+                self.reminder_at = now + 1;
+            }
+            if transmit.is_some() {
+                return transmit;
+            }
+        }
+        self.take_reply(buffer)
+    }
+
+    fn prefetch(&self, datagrams: &[&[u8]]) {
+        let slots = datagrams
+            .iter()
+            .filter_map(|bytes| Header::addressee(bytes));
+        self.slots.prefetch(Purpose::Receive, slots);
+    }
+
+    fn undelivered(&self) -> usize {
+        self.slots.connections().map(Connection::undelivered).sum()
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        let now = self.clock.now();
+        let deadline = if self.has_reply() {
+            now
+        } else {
+            self.slots.deadline(now).min(self.reminder_at)
+        };
+        (deadline != NEVER).then(|| self.clock.instant(deadline))?
     }
 }
 

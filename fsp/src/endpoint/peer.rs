@@ -1,15 +1,13 @@
 //! Who is at the other end of a connection.
 
-use std::net::{IpAddr, SocketAddr};
-
-use crate::Path;
+use std::net::SocketAddr;
 
 /// The other end of a connection.
 #[derive(Clone, Copy, Debug)]
 pub struct Peer<'a> {
     pub(super) identity: Option<&'a [u8]>,
     pub(super) route: u16,
-    pub(super) path: Path,
+    pub(super) address: SocketAddr,
 }
 
 impl<'a> Peer<'a> {
@@ -19,17 +17,13 @@ impl<'a> Peer<'a> {
     }
 
     /// The routing key that the client chose.
+    #[doc(hidden)]
     pub fn route(&self) -> u16 {
         self.route
     }
 
     /// Where packets go at present. A client's address can change.
     pub fn address(&self) -> SocketAddr {
-        self.path.remote
-    }
-
-    /// The address of this host that the client dialled, where the socket can tell.
-    pub fn local_ip(&self) -> Option<IpAddr> {
-        self.path.local
+        self.address
     }
 }

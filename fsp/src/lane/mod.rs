@@ -11,8 +11,8 @@ mod send_queue;
 mod stream;
 
 pub use datagrams::MAX_DATAGRAM_MESSAGE;
-pub(crate) use receive_queue::Answer;
-pub(crate) use send_queue::{Departure, REPEAT};
+pub(crate) use receive_queue::AckUrgency;
+pub(crate) use send_queue::{PacketBuilder, REPEAT};
 
 use self::channel_set::ChannelSet;
 use self::datagrams::Datagrams;
@@ -86,13 +86,9 @@ impl Lanes {
 
     /// Adopts the peer's limits. Fails if what was sent before they were known breaks them.
     pub(crate) fn agree(&mut self, theirs: &Settings) -> Result<(), SendError> {
-        let is_shared = |Channel { lane, index }| {
-            index
-                < if lane == Lane::Bulk {
-                    theirs.bulk_channels
-                } else {
-                    theirs.urgent_channels
-                }
+        let is_shared = |Channel { lane, index }| match lane {
+            Lane::Bulk => index < theirs.bulk_channels,
+            _ => index < theirs.urgent_channels,
         };
         if let Some(stranded) = self.senders().find(|s| !is_shared(s.channel())) {
             return Err(SendError::NoSuchChannel {
@@ -163,16 +159,14 @@ impl Lanes {
         asks: bool,
     ) -> Result<(), SendError> {
         let (len, capacity) = (message.len(), self.send_buffer);
-        let is_datagram = channel == Channel::DATAGRAM;
-        let max = self.max_outgoing.min(if is_datagram {
-            MAX_DATAGRAM_MESSAGE
-        } else {
-            usize::MAX
-        });
+        let max = match channel {
+            Channel::DATAGRAM => self.max_outgoing.min(MAX_DATAGRAM_MESSAGE),
+            _ => self.max_outgoing,
+        };
         if len > max {
             return Err(SendError::TooLarge { len, max });
         }
-        if is_datagram {
+        if channel == Channel::DATAGRAM {
             self.datagrams.push(message, capacity)?;
         } else {
             let position = self
@@ -226,6 +220,10 @@ impl Lanes {
         self.datagrams.outgoing.len() == 0 && !self.senders().any(SendQueue::has_backlog)
     }
 
+    pub(crate) fn is_flushed(&self) -> bool {
+        self.is_delivered() && self.is_sent()
+    }
+
     /// What [`queued`](Self::queued) gives for all channels together.
     pub(crate) fn queued_in_all(&self) -> usize {
         self.datagrams.outgoing.len() + self.senders().map(SendQueue::len).sum::<usize>()
@@ -255,22 +253,20 @@ impl Lanes {
         &mut self,
         data: Data<'_>,
         lateness: u64,
-    ) -> Result<(Answer, bool), Violation> {
+    ) -> Result<(AckUrgency, bool), Violation> {
         let position = self.position(data.channel).ok_or(NO_SUCH_CHANNEL)?;
         self.acking.set(position, true);
         let receiver = &mut self.channels[position].receiver;
         let answer = receiver.receive(data, lateness)?;
         let scanned = receiver.scan(self.max_incoming);
         self.readable.set(position, receiver.has_message());
-        let has_message = scanned?;
-        Ok((
-            if receiver.offer_credit() {
-                Answer::AtOnce
-            } else {
-                answer
-            },
-            has_message,
-        ))
+        let (has_message, has_credit) = (scanned?, receiver.offer_credit());
+        let answer = if has_credit {
+            AckUrgency::AtOnce
+        } else {
+            answer
+        };
+        Ok((answer, has_message))
     }
 
     pub(crate) fn on_datagram(&mut self, message: &[u8]) -> Result<(), Violation> {
@@ -341,7 +337,7 @@ impl Lanes {
     }
 
     /// Fills the packet from the urgent lane, then from datagrams, then from the bulk lane.
-    pub(crate) fn write_data(&mut self, out: &mut Departure<'_, '_>) {
+    pub(crate) fn write_data(&mut self, out: &mut PacketBuilder<'_, '_>) {
         let (urgent, bulk) = self.sending.split_at(self.urgent_count);
         let has_datagrams =
             self.datagrams.outgoing.len() > 0 && out.link.pacer.ready_at() <= out.now;
@@ -353,7 +349,12 @@ impl Lanes {
         self.write_in_turn(1, bulk, out);
     }
 
-    fn write_in_turn(&mut self, lane: usize, channels: ChannelSet, out: &mut Departure<'_, '_>) {
+    fn write_in_turn(
+        &mut self,
+        lane: usize,
+        channels: ChannelSet,
+        out: &mut PacketBuilder<'_, '_>,
+    ) {
         let mut first_served = None;
         for position in channels.after(self.served[lane].into()) {
             if self.channels[position].sender.write(out) {

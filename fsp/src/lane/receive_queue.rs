@@ -18,9 +18,9 @@ const ACK_COPIES: u8 = 4;
 /// An ack with more ranges than this is too large to repeat.
 const MAX_REPEATED_RANGES: usize = 2;
 
-/// How soon the sender needs to hear.
+/// How soon an ack must leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
+pub(crate) enum AckUrgency {
     /// Whenever a packet leaves anyway.
     Unasked,
     /// Within the ack profile's delay.
@@ -81,11 +81,15 @@ impl ReceiveQueue {
     }
 
     /// Takes in data from a packet that `lateness` others have overtaken.
-    pub(super) fn receive(&mut self, data: Data<'_>, lateness: u64) -> Result<Answer, Violation> {
+    pub(super) fn receive(
+        &mut self,
+        data: Data<'_>,
+        lateness: u64,
+    ) -> Result<AckUrgency, Violation> {
         let offset = match data.offset {
             Number::Whole(offset) => offset,
             Number::Low(low) if lateness <= MAX_LATENESS => expand(low, OFFSET_BITS, self.through),
-            Number::Low(_) => return Ok(Answer::Unasked),
+            Number::Low(_) => return Ok(AckUrgency::Unasked),
         };
         let end = offset + data.bytes.len() as u64;
         if end > self.credit {
@@ -94,7 +98,7 @@ impl ReceiveQueue {
         self.acks_left = ACK_COPIES;
         self.whole_acks = matches!(data.offset, Number::Whole(_));
         if data.bytes.is_empty() {
-            return Ok(Answer::AtOnce);
+            return Ok(AckUrgency::AtOnce);
         }
 
         let gaps = self.ranges.len();
@@ -108,13 +112,13 @@ impl ReceiveQueue {
         let is_bulk = self.channel.lane == Lane::Bulk;
         let has_gap_news = gaps != self.ranges.len() || (is_new && gaps > 0 && !is_bulk);
         Ok(if has_gap_news || self.unacked_bytes > MAX_DATAGRAM {
-            Answer::AtOnce
+            AckUrgency::AtOnce
         } else if is_bulk {
-            Answer::Prompt
+            AckUrgency::Prompt
         } else if is_new && data.asks {
-            Answer::Delayed
+            AckUrgency::Delayed
         } else {
-            Answer::Unasked
+            AckUrgency::Unasked
         })
     }
 

@@ -42,6 +42,12 @@ pub(crate) struct Plan {
     pub(crate) late_echo: bool,
 }
 
+impl Default for Plan {
+    fn default() -> Self {
+        Self::CLEAN
+    }
+}
+
 impl Plan {
     const CLEAN: Self = Self {
         echoes: 0,
@@ -95,7 +101,7 @@ struct Step {
     until: Nanos,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Governor {
     conditions: Conditions,
     in_bursts: bool,
@@ -110,21 +116,6 @@ pub(super) struct Governor {
     calm_since: Nanos,
 }
 
-impl Default for Governor {
-    fn default() -> Self {
-        Self {
-            conditions: Conditions::default(),
-            in_bursts: false,
-            plan: Plan::CLEAN,
-            steps: Default::default(),
-            shed: 0,
-            hold_until: 0,
-            last_queue: 0,
-            calm_since: 0,
-        }
-    }
-}
-
 impl Governor {
     pub(super) fn plan(&self) -> Plan {
         self.plan
@@ -136,12 +127,8 @@ impl Governor {
 
     pub(super) fn on_report(&mut self, now: Nanos, conditions: Conditions, rtt: Nanos) {
         self.conditions = conditions;
-        self.in_bursts = conditions.clustering
-            >= if self.in_bursts {
-                BURSTS_UNTIL
-            } else {
-                BURSTS_FROM
-            };
+        self.in_bursts = conditions.clustering >= BURSTS_FROM
+            || (self.in_bursts && conditions.clustering >= BURSTS_UNTIL);
         let limit = if self.is_on_probation(now) {
             PROBATION_QUEUE
         } else {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use mio::{Events, Interest, Poll, Token};
 
 use super::native;
-use super::socket::{self, Datagram, Received, Socket};
+use super::socket::{self, Datagram, Socket};
 use crate::{MAX_DATAGRAM, Node};
 
 const SOCKET: Token = Token(0);
@@ -60,13 +60,6 @@ pub struct DriverStats {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoRoute(pub(super) SocketAddr);
 
-impl NoRoute {
-    /// The address.
-    pub fn address(&self) -> SocketAddr {
-        self.0
-    }
-}
-
 impl fmt::Display for NoRoute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (lacks, has) = if self.0.is_ipv4() { (4, 6) } else { (6, 4) };
@@ -83,10 +76,10 @@ impl std::error::Error for NoRoute {}
 
 /// Ends a [`Driver`]'s wait from any thread.
 #[derive(Clone, Debug)]
-pub struct Waker(Arc<Alarm>);
+pub struct Waker(Arc<WakeState>);
 
 #[derive(Debug)]
-struct Alarm {
+struct WakeState {
     waker: mio::Waker,
     /// Spares the system call for all but the first wake of a turn.
     pending: AtomicBool,
@@ -103,23 +96,15 @@ impl Waker {
     }
 }
 
-/// Lends the driver its node, between system calls.
-pub(super) trait Lender {
-    fn lend<R>(&mut self, borrower: impl FnOnce(&mut dyn Node) -> R) -> R;
+/// A way to reach a node for a moment, so that no lock on it is held across a system call.
+pub(super) trait NodeAccess {
+    fn with_node<R>(&mut self, f: impl FnOnce(&mut dyn Node) -> R) -> R;
 }
 
-impl<N: Node> Lender for &mut N {
-    fn lend<R>(&mut self, borrower: impl FnOnce(&mut dyn Node) -> R) -> R {
-        borrower(*self)
+impl<N: Node> NodeAccess for &mut N {
+    fn with_node<R>(&mut self, f: impl FnOnce(&mut dyn Node) -> R) -> R {
+        f(*self)
     }
-}
-
-/// What is left after sending.
-pub(super) struct Flushed {
-    /// When there is more to send.
-    pub(super) deadline: Option<Instant>,
-    /// Whether the node's deadline had come, so that it may have news for its owner.
-    ran_timers: bool,
 }
 
 /// A UDP socket, and the loop that runs a [`Node`] on it.
@@ -158,6 +143,7 @@ impl Driver {
 
     /// A server's driver on a socket that is already bound, such as one of several that share a
     /// port. Such a socket cannot be replaced: if it dies, [`turn`](Self::turn) fails.
+    #[doc(hidden)]
     pub fn from_socket(socket: UdpSocket) -> io::Result<Self> {
         Self::new(wrap(socket, true)?, None, SERVER_BATCH)
     }
@@ -176,7 +162,7 @@ impl Driver {
         let poll = Poll::new()?;
         poll.registry()
             .register(socket.source(), SOCKET, Interest::READABLE)?;
-        let waker = Waker(Arc::new(Alarm {
+        let waker = Waker(Arc::new(WakeState {
             waker: mio::Waker::new(poll.registry(), WAKER)?,
             pending: AtomicBool::new(false),
         }));
@@ -213,6 +199,7 @@ impl Driver {
     ///
     /// The node's deadlines are kept, and it is given what has gathered before each of them. A wake
     /// may wait as long as a datagram.
+    #[doc(hidden)]
     pub fn set_read_interval(&mut self, interval: Duration) {
         self.read_interval = interval;
     }
@@ -228,23 +215,20 @@ impl Driver {
     /// Call it in a loop, and take the node's events after each call. It may return early. With
     /// `until` in the past it never blocks.
     pub fn turn(&mut self, mut node: &mut impl Node, until: Option<Instant>) -> io::Result<()> {
-        let flushed = self.flush(&mut node);
-        let at_once = flushed.ran_timers.then(Instant::now);
-        self.wait(
-            [flushed.deadline, until, at_once]
-                .into_iter()
-                .flatten()
-                .min(),
-        )?;
+        let (deadline, ran_timers) = self.flush(&mut node);
+        let at_once = ran_timers.then(Instant::now);
+        self.wait([deadline, until, at_once].into_iter().flatten().min())?;
         self.receive(&mut node);
         self.flush(&mut node);
         Ok(())
     }
 
-    pub(super) fn flush(&mut self, lender: &mut impl Lender) -> Flushed {
+    /// Sends what the node has. Gives the time when there is more, and whether the node's deadline
+    /// had come, so that it may have news for its owner.
+    pub(super) fn flush(&mut self, access: &mut impl NodeAccess) -> (Option<Instant>, bool) {
         let mut ran_timers = false;
         for _ in 0..SEND_LIMIT / self.batch.len() {
-            let (count, deadline) = lender.lend(|node| {
+            let (count, deadline) = access.with_node(|node| {
                 let now = Instant::now();
                 ran_timers |= node.next_deadline().is_some_and(|deadline| deadline <= now);
                 (fill(&mut self.batch, node, now), node.next_deadline())
@@ -252,16 +236,10 @@ impl Driver {
             self.send(count);
             self.sent_since_read += count;
             if count < self.batch.len() {
-                return Flushed {
-                    deadline,
-                    ran_timers,
-                };
+                return (deadline, ran_timers);
             }
         }
-        Flushed {
-            deadline: Some(Instant::now()),
-            ran_timers,
-        }
+        (Some(Instant::now()), ran_timers)
     }
 
     fn send(&mut self, count: usize) {
@@ -294,7 +272,7 @@ impl Driver {
         if socket::is_no_route(error) {
             self.stats.no_route = Some(NoRoute(to));
         } else if socket::is_fatal_to_send(error) {
-            self.bury(error);
+            self.drop_dead_socket(error);
         }
     }
 
@@ -337,13 +315,13 @@ impl Driver {
         Ok(self.events.iter().any(|event| event.token() == SOCKET))
     }
 
-    pub(super) fn receive(&mut self, lender: &mut impl Lender) {
+    pub(super) fn receive(&mut self, access: &mut impl NodeAccess) {
         let mut budget = RECEIVE_LIMIT.max(std::mem::take(&mut self.sent_since_read));
         while self.readable && budget > 0 {
             let count = self.read_batch();
             budget = budget.saturating_sub(count.max(1));
             if count > 0 {
-                lender.lend(|node| self.hand_over(node, count));
+                access.with_node(|node| self.hand_over(node, count));
                 self.last_read = (!self.read_interval.is_zero()).then(Instant::now);
             }
         }
@@ -355,23 +333,19 @@ impl Driver {
             return 0;
         };
         match socket.receive(&mut self.batch) {
-            Ok(Received {
-                count,
-                drained,
-                kernel_drops,
-            }) => {
-                self.readable = !drained;
-                if let Some(drops) = kernel_drops {
+            Ok(received) => {
+                self.readable = !received.drained;
+                if let Some(drops) = received.kernel_drops {
                     self.stats.kernel_drops += u64::from(drops.wrapping_sub(self.socket_drops));
                     self.socket_drops = drops;
                 }
-                return count;
+                return received.count;
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.readable = false,
             Err(error) => {
                 self.stats.receive_errors += 1;
                 if !socket::is_passing(&error) {
-                    self.bury(&error);
+                    self.drop_dead_socket(&error);
                 }
             }
         }
@@ -399,7 +373,7 @@ impl Driver {
         }
     }
 
-    fn bury(&mut self, error: &io::Error) {
+    fn drop_dead_socket(&mut self, error: &io::Error) {
         log::warn!("the socket on {} has died: {error}", self.address);
         self.socket = None;
         self.readable = false;

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use super::driver::Lender;
+use super::driver::NodeAccess;
 use super::linger::{Linger, STALL};
 use super::{Driver, DriverStats, Waker};
 use crate::Node;
@@ -79,27 +79,16 @@ impl<N> Handle<N> {
         timeout: Option<Duration>,
         mut f: impl FnMut(&mut N) -> Option<R>,
     ) -> Option<R> {
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let turned = &self.shared.turned;
+        let (start, timeout) = (Instant::now(), timeout.unwrap_or(Duration::MAX));
         let mut state = self.shared.lock();
         loop {
-            if let Some(value) = f(&mut state.node) {
-                return Some(value);
-            }
-            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            if !state.running || left == Some(Duration::ZERO) {
-                return None;
+            let (value, left) = (f(&mut state.node), timeout.saturating_sub(start.elapsed()));
+            if value.is_some() || !state.running || left.is_zero() {
+                return value;
             }
             state.waiters += 1;
-            state = match left {
-                Some(left) => {
-                    turned
-                        .wait_timeout(state, left)
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .0
-                }
-                None => turned.wait(state).unwrap_or_else(PoisonError::into_inner),
-            };
+            let waited = self.shared.turned.wait_timeout(state, left);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
             state.waiters -= 1;
         }
     }
@@ -147,7 +136,7 @@ impl<N: Node> Runner<N> {
     fn run(mut self, mut driver: Driver) {
         let mut linger = None;
         loop {
-            let mut deadline = driver.flush(&mut self).deadline;
+            let (mut deadline, _) = driver.flush(&mut self);
             if !self.publish(driver.stats()) {
                 let Some(give_up_at) = self.linger_until(&mut linger) else {
                     driver.flush(&mut self);
@@ -190,9 +179,9 @@ impl<N: Node> Runner<N> {
     }
 }
 
-impl<N: Node> Lender for Runner<N> {
-    fn lend<R>(&mut self, borrower: impl FnOnce(&mut dyn Node) -> R) -> R {
-        borrower(&mut self.0.lock().node)
+impl<N: Node> NodeAccess for Runner<N> {
+    fn with_node<R>(&mut self, f: impl FnOnce(&mut dyn Node) -> R) -> R {
+        f(&mut self.0.lock().node)
     }
 }
 

@@ -45,21 +45,22 @@ union Name {
 /// Wraps a non-blocking socket. With `learn_local`, each path carries the address dialled.
 pub(super) fn wrap(socket: UdpSocket, learn_local: bool) -> io::Result<Box<dyn Socket>> {
     let ipv6 = socket.local_addr()?.is_ipv6();
+    let set = |level, option, value: c_int| {
+        let (pointer, len) = ((&raw const value).cast(), size_of::<c_int>() as _);
+        // SAFETY: the pointer and the length describe `value`.
+        check(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, pointer, len) })
+    };
     match (learn_local, ipv6) {
-        (false, _) => {}
-        (true, false) => enable(&socket, libc::IPPROTO_IP, libc::IP_PKTINFO)?,
-        (true, true) => enable(&socket, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO)?,
-    }
+        (false, _) => 0,
+        (true, false) => set(libc::IPPROTO_IP, libc::IP_PKTINFO, 1)?,
+        (true, true) => set(libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1)?,
+    };
     // No datagram needs fragments. Saying so spares the kernel an IPv4 id for each.
-    if let Err(error) = set(
-        &socket,
-        libc::IPPROTO_IP,
-        libc::IP_MTU_DISCOVER,
-        libc::IP_PMTUDISC_PROBE,
-    ) {
+    let never_fragment = libc::IP_PMTUDISC_PROBE;
+    if let Err(error) = set(libc::IPPROTO_IP, libc::IP_MTU_DISCOVER, never_fragment) {
         log::debug!("the kernel may fragment datagrams: {error}");
     }
-    if let Err(error) = enable(&socket, libc::SOL_SOCKET, libc::SO_RXQ_OVFL) {
+    if let Err(error) = set(libc::SOL_SOCKET, libc::SO_RXQ_OVFL, 1) {
         log::debug!("the kernel will not count its drops: {error}");
     }
     Ok(Box::new(Batched {
@@ -317,25 +318,6 @@ pub(super) fn wait_precisely(
         }
         Err(error) => Some(Err(error)),
     }
-}
-
-fn enable(socket: &UdpSocket, level: c_int, option: c_int) -> io::Result<()> {
-    set(socket, level, option, 1)
-}
-
-fn set(socket: &UdpSocket, level: c_int, option: c_int, value: c_int) -> io::Result<()> {
-    let fd = socket.as_raw_fd();
-    // SAFETY: the pointer and the length describe `value`.
-    check(unsafe {
-        libc::setsockopt(
-            fd,
-            level,
-            option,
-            (&raw const value).cast(),
-            size_of::<c_int>() as _,
-        )
-    })?;
-    Ok(())
 }
 
 fn in_addr(ip: Ipv4Addr) -> libc::in_addr {

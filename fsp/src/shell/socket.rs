@@ -106,21 +106,16 @@ pub(super) fn destination(address: SocketAddr, ipv6_socket: bool) -> SocketAddr 
 }
 
 /// The system's numbers for the errors that `std` gives no kind.
+#[cfg(unix)]
+pub(super) use libc as code;
+#[cfg(windows)]
 pub(super) mod code {
-    #[cfg(unix)]
-    pub(in crate::shell) use libc::{EAFNOSUPPORT, EBADF, EMSGSIZE, ENETRESET, ENOBUFS, ENOTSOCK};
-    #[cfg(windows)]
-    pub(in crate::shell) use winsock::*;
-
-    #[cfg(windows)]
-    mod winsock {
-        pub(in crate::shell) const EBADF: i32 = 10009;
-        pub(in crate::shell) const ENOTSOCK: i32 = 10038;
-        pub(in crate::shell) const EMSGSIZE: i32 = 10040;
-        pub(in crate::shell) const EAFNOSUPPORT: i32 = 10047;
-        pub(in crate::shell) const ENETRESET: i32 = 10052;
-        pub(in crate::shell) const ENOBUFS: i32 = 10055;
-    }
+    pub(crate) const EBADF: i32 = 10009;
+    pub(crate) const ENOTSOCK: i32 = 10038;
+    pub(crate) const EMSGSIZE: i32 = 10040;
+    pub(crate) const EAFNOSUPPORT: i32 = 10047;
+    pub(crate) const ENETRESET: i32 = 10052;
+    pub(crate) const ENOBUFS: i32 = 10055;
 }
 
 /// Whether a send failed because this machine has no way to the address.

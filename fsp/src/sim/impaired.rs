@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Direction, Link, Pipe, PipeStats};
+use super::{Direction, Link, Pipe};
 use crate::{MAX_DATAGRAM, Node, Path, Transmit};
 
 /// Any [`Node`] behind a simulated [`Link`]. What it sends goes up the link, and what it receives
@@ -48,17 +48,10 @@ impl<N> Impaired<N> {
         self.down.set_cut(cut);
     }
 
-    /// What one direction has done so far.
-    pub fn stats(&self, direction: Direction) -> PipeStats {
-        match direction {
-            Direction::Up => self.up.stats(),
-            Direction::Down => self.down.stats(),
-        }
-    }
-}
-
-impl<N: Node> Impaired<N> {
-    fn hand_over_arrivals(&mut self, now: Instant) {
+    fn hand_over_arrivals(&mut self, now: Instant)
+    where
+        N: Node,
+    {
         self.now = now;
         while let Some((path, mut datagram)) = self.down.pop(now) {
             self.node.receive(now, path, &mut datagram);

@@ -1,12 +1,12 @@
 //! What a simulated link does to datagrams.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::trace::Trace;
+use super::trace::{LinkError, Trace};
 
 /// One way along a [`Link`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,42 +43,6 @@ pub(super) enum Capacity {
     BitsPerSecond(u64),
     /// Indexed by [`Direction`].
     Recorded(Arc<[Trace; 2]>),
-}
-
-/// Why text does not name a usable [`Link`].
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LinkError {
-    /// The name is not a known one.
-    #[error("no link is called {0:?}; use {names}, perfect or trace:PATH", names = Link::NAMES.join(", "))]
-    Unknown(String),
-    /// A trace file could not be read.
-    #[error("cannot read {path:?}: {error}; trace:PATH needs the files PATH.up and PATH.down")]
-    #[non_exhaustive]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        error: std::io::Error,
-    },
-    /// A line of a trace is not a time in order.
-    #[error("trace {path:?}, line {line}: {problem}")]
-    #[non_exhaustive]
-    BadLine {
-        /// The file.
-        path: PathBuf,
-        /// Counted from 1.
-        line: u64,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// A trace lasts no time.
-    #[error("trace {path:?} has no time after 0; each line is a time in milliseconds")]
-    #[non_exhaustive]
-    Empty {
-        /// The file.
-        path: PathBuf,
-    },
 }
 
 impl Link {
@@ -153,12 +117,6 @@ impl Link {
         Ok(link.named(&format!("trace:{}", path.as_ref().display())))
     }
 
-    /// As [`trace`](Self::trace), from the contents of the two files.
-    pub fn trace_from_bytes(up: &[u8], down: &[u8]) -> Result<Self, LinkError> {
-        let up = Trace::read(up, "up".as_ref())?;
-        Ok(Self::recorded([up, Trace::read(down, "down".as_ref())?]))
-    }
-
     /// Sets the mean one-way delay.
     pub fn delay(self, delay: Duration) -> Self {
         self.changed(|link| link.delay = delay)
@@ -213,7 +171,7 @@ impl Link {
             .loss(loss)
     }
 
-    fn recorded(traces: [Trace; 2]) -> Self {
+    pub(super) fn recorded(traces: [Trace; 2]) -> Self {
         Self {
             capacity: Capacity::Recorded(Arc::new(traces)),
             queue_packets: 100,
@@ -256,7 +214,10 @@ impl FromStr for Link {
             "narrow" => Ok(Self::narrow()),
             _ => match text.strip_prefix("trace:") {
                 Some(path) => Self::trace(path),
-                None => Err(LinkError::Unknown(text.into())),
+                None => Err(LinkError(format!(
+                    "no link is called {text:?}; use {}, perfect or trace:PATH",
+                    Self::NAMES.join(", ")
+                ))),
             },
         }
     }

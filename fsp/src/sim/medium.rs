@@ -1,15 +1,16 @@
-//! Decides each datagram's fate on one direction of a link. It holds no datagrams itself.
+//! Decides whether and when each datagram arrives over one direction of a link. It holds no datagrams itself.
 
 use std::collections::VecDeque;
 
 use super::link::Capacity;
 use super::trace::Cursor;
-use super::{Direction, Link, Nanos, Rng, nanos};
+use super::{Direction, Link, Rng};
+use crate::time::{MS, Nanos, nanos};
 
 /// The IPv4 and UDP headers.
 const HEADERS: usize = 28;
 /// How much longer than the link's delay a reordered datagram may be held back.
-const HOLD: Nanos = 50_000_000;
+const HOLD: Nanos = 50 * MS;
 
 /// What one direction of a link has done. Bytes include 28 a packet for IP and UDP.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,21 +24,15 @@ pub struct PipeStats {
     pub lost: u64,
     /// Packets dropped because the bottleneck's queue was full.
     pub dropped: u64,
-    /// Packets that came out of the far end, duplicates included.
-    pub delivered: u64,
-    /// Bytes that came out of the far end.
-    pub delivered_bytes: u64,
 }
 
 /// When a datagram arrives, and when its duplicate does.
-pub(super) type Fate = Option<(Nanos, Option<Nanos>)>;
+pub(super) type Arrivals = Option<(Nanos, Option<Nanos>)>;
 
 #[derive(Debug)]
 pub(super) struct Medium {
     link: Link,
     direction: Direction,
-    delay: Nanos,
-    jitter: Nanos,
     rng: Rng,
     fades: Fades,
     /// When each packet in the bottleneck leaves it.
@@ -56,8 +51,6 @@ impl Medium {
         let mut medium = Self {
             link: link.clone(),
             direction,
-            delay: 0,
-            jitter: 0,
             rng: Rng::new(seeds.next_u64()),
             fades: Fades {
                 rng: Rng::new(seeds.next_u64()),
@@ -77,8 +70,6 @@ impl Medium {
 
     pub(super) fn set_link(&mut self, now: Nanos, link: &Link) {
         self.link = link.clone();
-        self.delay = nanos(link.delay);
-        self.jitter = nanos(link.jitter);
         self.queue.clear();
         self.trace_start = now;
         self.cursor = Cursor::default();
@@ -86,7 +77,7 @@ impl Medium {
     }
 
     /// Takes a datagram in at `now`, which never goes back, and may corrupt it.
-    pub(super) fn enter(&mut self, now: Nanos, datagram: &mut [u8]) -> Fate {
+    pub(super) fn enter(&mut self, now: Nanos, datagram: &mut [u8]) -> Arrivals {
         let bytes = datagram.len() + HEADERS;
         self.stats.packets += 1;
         self.stats.bytes += bytes as u64;
@@ -111,11 +102,6 @@ impl Medium {
             .happens(self.link.duplicate)
             .then(|| self.arrival(sent));
         Some((first, second))
-    }
-
-    pub(super) fn count_delivery(&mut self, datagram: &[u8]) {
-        self.stats.delivered += 1;
-        self.stats.delivered_bytes += (datagram.len() + HEADERS) as u64;
     }
 
     fn happens(&mut self, probability: f64) -> bool {
@@ -143,14 +129,16 @@ impl Medium {
     }
 
     fn arrival(&mut self, sent: Nanos) -> Nanos {
-        let mut delay = self.delay;
-        if self.jitter > 0 {
-            let spread = self.rng.below(self.jitter.saturating_mul(2));
-            delay = delay.saturating_add(spread).saturating_sub(self.jitter);
-        }
+        let (mean, jitter) = (nanos(self.link.delay), nanos(self.link.jitter));
+        let spread = if jitter > 0 {
+            self.rng.below(2 * jitter)
+        } else {
+            0
+        };
+        let delay = (mean + spread).saturating_sub(jitter);
         let in_order = sent.saturating_add(delay).max(self.last_arrival);
         if self.happens(self.link.reorder) {
-            return in_order.saturating_add(self.rng.below(self.delay.saturating_add(HOLD)));
+            return in_order.saturating_add(self.rng.below(mean + HOLD));
         }
         self.last_arrival = in_order;
         in_order

@@ -37,15 +37,9 @@ mod tests;
 mod trace;
 
 pub use impaired::Impaired;
-pub use link::{Direction, Link, LinkError};
+pub use link::{Direction, Link};
 pub use medium::PipeStats;
 pub use network::{HostId, Network, Wake};
 pub use pipe::Pipe;
 pub use rng::Rng;
-
-/// A time or a span in nanoseconds, which is far cheaper to add and compare than an `Instant`.
-type Nanos = u64;
-
-fn nanos(duration: std::time::Duration) -> Nanos {
-    Nanos::try_from(duration.as_nanos()).unwrap_or(Nanos::MAX)
-}
+pub use trace::LinkError;

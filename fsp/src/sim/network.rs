@@ -1,16 +1,16 @@
 //! Hosts joined by links, under a virtual clock.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::fmt;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use super::medium::{Fate, Medium};
-use super::{Direction, Link, Nanos, PipeStats, Rng, nanos};
+use super::medium::{Arrivals, Medium};
+use super::{Direction, Link, PipeStats, Rng};
+use crate::time::{NEVER, Nanos, nanos};
 use crate::{MAX_DATAGRAM, Node, Path};
 
-const NEVER: Nanos = Nanos::MAX;
 /// How often in a row a node may name a deadline that has passed before it counts as stuck.
 const SPIN_LIMIT: u32 = 10_000;
 
@@ -47,13 +47,15 @@ impl Wake {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Packet {
     from: SocketAddr,
     to: SocketAddr,
     bytes: Vec<u8>,
 }
 
+/// Ordered by its first two fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Event {
     at: Nanos,
     /// Unique, so that events of one instant keep their order.
@@ -61,50 +63,17 @@ struct Event {
     host: HostId,
     /// The host's pipe that the packet comes out of.
     up: bool,
-    /// `None` is the host's alarm.
+    /// `None` is the host's timer.
     packet: Option<Box<Packet>>,
 }
-
-impl Event {
-    /// Greatest for the earliest. One number, because the heap is most of a simulation's own cost.
-    #[inline(always)]
-    fn urgency(&self) -> u128 {
-        !(u128::from(self.at) << 64 | u128::from(self.order))
-    }
-}
-
-impl Ord for Event {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.urgency().cmp(&other.urgency())
-    }
-}
-
-impl PartialOrd for Event {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-
-    #[inline(always)]
-    fn le(&self, other: &Self) -> bool {
-        self.urgency() <= other.urgency()
-    }
-}
-
-impl PartialEq for Event {
-    fn eq(&self, other: &Self) -> bool {
-        self.urgency() == other.urgency()
-    }
-}
-
-impl Eq for Event {}
 
 struct Host {
     address: SocketAddr,
     /// Indexed by [`Direction`].
     pipes: [Medium; 2],
     deadline: Nanos,
-    /// The time of the one alarm event that counts. A deadline that moves later leaves it be.
-    alarm: Nanos,
+    /// The time of the one timer event that counts. A deadline that moves later leaves it be.
+    timer: Nanos,
     spins: u32,
 }
 
@@ -120,7 +89,7 @@ pub struct Network {
     hosts: Vec<Host>,
     addresses: BTreeMap<SocketAddr, HostId>,
     blocked: BTreeSet<(HostId, HostId)>,
-    events: BinaryHeap<Event>,
+    events: BinaryHeap<Reverse<Event>>,
     order: u64,
     #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
     spare: Vec<Box<Packet>>,
@@ -168,7 +137,7 @@ impl Network {
             address,
             pipes: [Direction::Up, Direction::Down].map(pipe),
             deadline: NEVER,
-            alarm: NEVER,
+            timer: NEVER,
             spins: 0,
         });
         self.addresses.insert(address, host);
@@ -258,17 +227,17 @@ impl Network {
             entry.address
         );
         entry.deadline = deadline.max(self.clock);
-        self.set_alarm(host);
+        self.set_timer(host);
     }
 
     /// Jumps the clock to the next arrival or noted deadline. If there is none up to and including
     /// `until`, jumps to that and gives `None`.
     pub fn next(&mut self, until: Instant) -> Option<Wake> {
         let until = self.clock_at(until).max(self.clock);
-        while self.events.peek().is_some_and(|event| event.at <= until) {
-            let event = self.events.pop()?;
+        while self.events.peek().is_some_and(|event| event.0.at <= until) {
+            let Reverse(event) = self.events.pop()?;
             self.clock = event.at;
-            if let Some(wake) = self.happen(event) {
+            if let Some(wake) = self.on_event(event) {
                 self.now = self.start + self.elapsed();
                 return Some(wake);
             }
@@ -297,60 +266,52 @@ impl Network {
         &mut self.hosts[host.index()].pipes[direction as usize]
     }
 
-    fn happen(
-        &mut self,
-        Event {
-            host, up, packet, ..
-        }: Event,
-    ) -> Option<Wake> {
-        let Some(packet) = packet else {
-            return self.ring(host);
-        };
-        if up {
-            self.pipe(host, Direction::Up).count_delivery(&packet.bytes);
-            self.route(Some(host), packet);
-            return None;
+    fn on_event(&mut self, event: Event) -> Option<Wake> {
+        let host = event.host;
+        match event.packet {
+            None => return self.on_timer(host),
+            Some(packet) if event.up => self.route(Some(host), packet),
+            Some(packet) if packet.to != self.address(host) => self.spare.push(packet),
+            packet => return Some(Wake { host, packet }),
         }
-        self.pipe(host, Direction::Down)
-            .count_delivery(&packet.bytes);
-        let packet = (packet.to == self.address(host)).then_some(packet);
-        packet.is_some().then_some(Wake { host, packet })
+        None
     }
 
-    fn ring(&mut self, host: HostId) -> Option<Wake> {
+    fn on_timer(&mut self, host: HostId) -> Option<Wake> {
         let entry = &mut self.hosts[host.index()];
-        if entry.alarm != self.clock {
+        if entry.timer != self.clock {
             return None;
         }
-        entry.alarm = NEVER;
+        entry.timer = NEVER;
         if entry.deadline > self.clock {
-            self.set_alarm(host);
+            self.set_timer(host);
             return None;
         }
         entry.deadline = NEVER;
         Some(Wake { host, packet: None })
     }
 
-    fn set_alarm(&mut self, host: HostId) {
+    fn set_timer(&mut self, host: HostId) {
         let entry = &mut self.hosts[host.index()];
-        if entry.deadline < entry.alarm {
-            entry.alarm = entry.deadline;
-            let at = entry.alarm;
+        if entry.deadline < entry.timer {
+            entry.timer = entry.deadline;
+            let at = entry.timer;
             self.schedule(at, host, false, None);
         }
     }
 
     fn send(&mut self, host: HostId, mut packet: Box<Packet>) {
         let clock = self.clock;
-        let fate = self
+        let arrivals = self
             .pipe(host, Direction::Up)
             .enter(clock, &mut packet.bytes);
         // With nothing else due that it could overtake, an undelayed packet skips the heap.
-        if fate == Some((clock, None)) && self.events.peek().is_none_or(|next| next.at > clock) {
-            self.pipe(host, Direction::Up).count_delivery(&packet.bytes);
+        if arrivals == Some((clock, None))
+            && self.events.peek().is_none_or(|next| next.0.at > clock)
+        {
             self.route(Some(host), packet);
         } else {
-            self.launch(fate, host, true, packet);
+            self.schedule_arrivals(arrivals, host, true, packet);
         }
     }
 
@@ -358,17 +319,23 @@ impl Network {
         match self.addresses.get(&packet.to) {
             Some(&host) if sender.is_none_or(|from| !self.blocked.contains(&(from, host))) => {
                 let clock = self.clock;
-                let fate = self
+                let arrivals = self
                     .pipe(host, Direction::Down)
                     .enter(clock, &mut packet.bytes);
-                self.launch(fate, host, false, packet);
+                self.schedule_arrivals(arrivals, host, false, packet);
             }
             _ => self.spare.push(packet),
         }
     }
 
-    fn launch(&mut self, fate: Fate, host: HostId, up: bool, packet: Box<Packet>) {
-        let Some((first, second)) = fate else {
+    fn schedule_arrivals(
+        &mut self,
+        arrivals: Arrivals,
+        host: HostId,
+        up: bool,
+        packet: Box<Packet>,
+    ) {
+        let Some((first, second)) = arrivals else {
             return self.spare.push(packet);
         };
         if let Some(second) = second {
@@ -381,13 +348,13 @@ impl Network {
     fn schedule(&mut self, at: Nanos, host: HostId, up: bool, packet: Option<Box<Packet>>) {
         self.order += 1;
         let order = self.order;
-        self.events.push(Event {
+        self.events.push(Reverse(Event {
             at,
             order,
             host,
             up,
             packet,
-        });
+        }));
     }
 }
 

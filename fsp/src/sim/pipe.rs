@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::medium::Medium;
-use super::{Direction, Link, Nanos, PipeStats, nanos};
+use super::{Direction, Link, PipeStats};
 use crate::Path;
+use crate::time::{Nanos, nanos};
 
 /// One direction of a [`Link`]: datagrams go in, and those that survive come out later.
 #[derive(Debug)]
@@ -42,7 +43,6 @@ impl Pipe {
     pub fn pop(&mut self, now: Instant) -> Option<(Path, Vec<u8>)> {
         let now = self.clock(now);
         let (_, path, datagram) = self.flying.pop_front_if(|(at, ..)| *at <= now)?;
-        self.medium.count_delivery(&datagram);
         Some((path, datagram))
     }
 
@@ -53,7 +53,7 @@ impl Pipe {
     }
 
     /// Changes the link. What is already in the pipe arrives as it would have.
-    pub fn set_link(&mut self, now: Instant, link: &Link) {
+    pub(super) fn set_link(&mut self, now: Instant, link: &Link) {
         self.medium.set_link(self.clock(now), link);
     }
 

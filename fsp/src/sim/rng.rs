@@ -1,24 +1,20 @@
-//! The simulator's source of chance.
+//! The simulator's seeded random numbers.
 
-/// A small seeded generator (SplitMix64) whose output never changes between releases.
-///
-/// It is predictable, so it must not seed an endpoint that faces a real network.
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng as _, SeedableRng};
+
+/// A predictable generator, which must not seed an endpoint that faces a real network.
 #[derive(Clone, Debug)]
-pub struct Rng(u64);
+#[doc(hidden)]
+pub struct Rng(SplitMix64);
 
 impl Rng {
-    /// The generator for `seed`.
     pub fn new(seed: u64) -> Self {
-        Self(seed)
+        Self(SplitMix64::seed_from_u64(seed))
     }
 
-    /// The next 64 bits.
     pub fn next_u64(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let mut bits = self.0;
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-        bits ^ (bits >> 31)
+        self.0.next_u64()
     }
 
     /// A number in `0..n`, or 0 if `n` is 0.
@@ -39,9 +35,7 @@ impl Rng {
     /// A seed for a simulated endpoint.
     pub fn seed(&mut self) -> [u8; 32] {
         let mut seed = [0; 32];
-        for word in seed.chunks_exact_mut(8) {
-            word.copy_from_slice(&self.next_u64().to_le_bytes());
-        }
+        self.0.fill_bytes(&mut seed);
         seed
     }
 }

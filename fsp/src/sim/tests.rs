@@ -37,6 +37,11 @@ fn times_ms(arrivals: &[(u32, Duration)]) -> Vec<u128> {
     arrivals.iter().map(|(_, at)| at.as_millis()).collect()
 }
 
+fn traced(up: &[u8], down: &[u8]) -> Result<Link, super::LinkError> {
+    let read = |bytes| super::trace::Trace::read(bytes, "t".as_ref());
+    Ok(Link::recorded([read(up)?, read(down)?]))
+}
+
 #[test]
 fn the_generator_is_splitmix64() {
     assert_eq!(Rng::new(0).next_u64(), 0xE220_A839_7B1D_CDAF);
@@ -79,12 +84,12 @@ fn fades_have_their_share_and_mean() {
 fn a_bottleneck_counts_headers_and_drops_at_its_tail() {
     let (arrivals, stats) = carry(&Link::perfect().rate(48_000, 3), 5, 32, ms(0));
     assert_eq!(times_ms(&arrivals), [10, 20, 30]);
-    assert_eq!((stats.dropped, stats.delivered), (2, 3));
+    assert_eq!((stats.packets, stats.dropped), (5, 2));
 }
 
 #[test]
 fn a_trace_shares_lines_between_packets_and_loops() {
-    let link = Link::trace_from_bytes(b"5\n10\n", b"1\n").unwrap();
+    let link = traced(b"5\n10\n", b"1\n").unwrap();
     assert_eq!(
         times_ms(&carry(&link, 5, 972, ms(0)).0),
         [25, 30, 30, 35, 40]
@@ -96,14 +101,14 @@ fn a_trace_shares_lines_between_packets_and_loops() {
 
 #[test]
 fn a_bad_trace_says_where_and_why() {
-    let error = |up: &[u8]| Link::trace_from_bytes(up, b"1").unwrap_err().to_string();
+    let error = |up: &[u8]| traced(up, b"1").unwrap_err().to_string();
     assert!(error(b"1\n2\nx\n").contains("line 3: \"x\" is not"));
     assert!(error(b"7\n\n6\n").contains("line 3: 6 ms is earlier"));
     assert!(error(b"18446744073709551615").contains("over a week"));
     assert!(error(&[b'0'; 999]).contains("too long"));
     assert!(error(b"").contains("no time"));
     assert!(error(b"0\n0\n").contains("no time"));
-    assert!(Link::trace_from_bytes("\u{feff}1\r\n 2 \r\n\r\n".as_bytes(), b"3").is_ok());
+    assert!(traced("\u{feff}1\r\n 2 \r\n\r\n".as_bytes(), b"3").is_ok());
 }
 
 #[test]
@@ -124,7 +129,7 @@ fn a_trace_is_the_same_however_it_was_saved() {
         ] {
             assert_eq!(read(&bytes), read(b"1\n20\n300"));
         }
-        let error = Link::trace_from_bytes(format!("{text}x").as_bytes(), b"1").unwrap_err();
+        let error = traced(format!("{text}x").as_bytes(), b"1").unwrap_err();
         assert!(error.to_string().contains("line 5"), "{error}");
     }
 }

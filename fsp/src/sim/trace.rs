@@ -1,10 +1,10 @@
 //! Recorded link capacity, in Mahimahi's format.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::Read;
 use std::path::Path;
 
-use super::{LinkError, Nanos};
+use crate::time::{MS, Nanos};
 
 /// What may cross at each line of a trace.
 const BYTES_PER_LINE: usize = 1500;
@@ -14,6 +14,11 @@ const LATEST_MS: u64 = 7 * 24 * 3600 * 1000;
 const LARGEST_FILE: u64 = 64 << 20;
 /// Longer lines are not quoted in an error.
 const LONGEST_LINE: usize = 256;
+
+/// A link's name is unknown, or its trace cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LinkError(pub(super) String);
 
 /// The times at which 1,500 bytes may cross, in order. The last is above zero, and is the period.
 #[derive(Debug)]
@@ -29,16 +34,17 @@ pub(super) struct Cursor {
 
 impl Trace {
     pub(super) fn open(path: &Path) -> Result<Self, LinkError> {
-        let mut bytes = Vec::new();
+        let unreadable = |cause| LinkError(format!("cannot read {path:?}: {cause}"));
+        let (mut bytes, cure) = (
+            Vec::new(),
+            "trace:PATH needs the files PATH.up and PATH.down",
+        );
         File::open(path)
             .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(path, error))?;
+            .map_err(|error| unreadable(format!("{error}; {cure}")))?;
         if bytes.len() as u64 > LARGEST_FILE {
             let cure = "it is over 64 MiB; use the first part of it, since a trace loops";
-            return Err(unreadable(
-                path,
-                io::Error::new(ErrorKind::FileTooLarge, cure),
-            ));
+            return Err(unreadable(cure.into()));
         }
         Self::read(&bytes, path)
     }
@@ -49,15 +55,14 @@ impl Trace {
         let mut times: Vec<Nanos> = Vec::new();
         for (text, line) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
             let time = parse_line(text.trim(), times.last().copied());
-            times.extend(time.map_err(|problem| LinkError::BadLine {
-                path: path.into(),
-                line,
-                problem,
-            })?);
+            let located = |problem| LinkError(format!("trace {path:?}, line {line}: {problem}"));
+            times.extend(time.map_err(located)?);
         }
         match times.last() {
             Some(1..) => Ok(Self(times)),
-            _ => Err(LinkError::Empty { path: path.into() }),
+            _ => Err(LinkError(format!(
+                "trace {path:?} has no time after 0; each line is a time in milliseconds"
+            ))),
         }
     }
 
@@ -101,16 +106,11 @@ fn parse_line(text: &str, previous: Option<Nanos>) -> Result<Option<Nanos>, Stri
         return Ok(None);
     }
     match text.parse::<u64>() {
-        Ok(ms @ ..=LATEST_MS) if previous > Some(ms * 1_000_000) => {
+        Ok(ms @ ..=LATEST_MS) if previous > Some(ms * MS) => {
             Err(format!("{ms} ms is earlier than the line before"))
         }
-        Ok(ms @ ..=LATEST_MS) => Ok(Some(ms * 1_000_000)),
+        Ok(ms @ ..=LATEST_MS) => Ok(Some(ms * MS)),
         Ok(ms) => Err(format!("{ms} ms is over a week; times count from 0")),
         Err(_) => Err(format!("{text:?} is not a whole number of milliseconds")),
     }
-}
-
-fn unreadable(path: &Path, error: io::Error) -> LinkError {
-    let path = path.into();
-    LinkError::Unreadable { path, error }
 }

@@ -21,7 +21,6 @@ pub(super) mod kind {
     pub(crate) const ACCEPT: u8 = 0x08;
     pub(crate) const CLOSE: u8 = 0x09;
     pub(crate) const CLOSED: u8 = 0x0a;
-    pub(crate) const EXTENSION: u8 = 0x10;
     pub(crate) const HEARD: u8 = 0x20;
     pub(crate) const ACK: u8 = 0x40;
     pub(crate) const ACK_WHOLE: u8 = 0x50;
@@ -150,8 +149,7 @@ pub(crate) struct Close<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Frame<'a> {
-    /// Padding, or an extension that this version does not know.
-    Skipped,
+    Padding,
     Ping,
     /// The highest packet number that the sender has received.
     Heard(Number),
@@ -167,6 +165,14 @@ pub(crate) enum Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
+    /// Whether it holds a message, or part of one.
+    pub(crate) fn has_message(&self) -> bool {
+        match self {
+            Self::Data(data) => !data.bytes.is_empty(),
+            other => matches!(other, Self::Datagram(_)),
+        }
+    }
+
     fn read(first: u8, input: &mut Reader<'a>) -> Option<Self> {
         use kind::*;
         Some(match first {
@@ -176,8 +182,7 @@ impl<'a> Frame<'a> {
             HEARD.. => Self::Heard(Number::Low(
                 u16::from_be_bytes([first - HEARD, input.u8()?]).into(),
             )),
-            EXTENSION.. => input.counted().map(|_| Self::Skipped)?,
-            PADDING => Self::Skipped,
+            PADDING => Self::Padding,
             PING => Self::Ping,
             REPORT | REPORT_WITH_ECHO => Self::Report(Report {
                 stamp: input.u16()?,
@@ -201,14 +206,10 @@ impl<'a> Frame<'a> {
 }
 
 fn read_offset(whole: bool, input: &mut Reader<'_>) -> Option<Number> {
-    Some(Number::new(
-        if whole {
-            input.varint()?
-        } else {
-            input.u16()?.into()
-        },
-        whole,
-    ))
+    match whole {
+        true => input.varint().map(Number::Whole),
+        false => input.u16().map(|low| Number::Low(low.into())),
+    }
 }
 
 fn read_data<'a>(first: u8, input: &mut Reader<'a>) -> Option<Data<'a>> {
@@ -226,36 +227,25 @@ fn read_data<'a>(first: u8, input: &mut Reader<'a>) -> Option<Data<'a>> {
 
 fn read_ack<'a>(first: u8, input: &mut Reader<'a>) -> Option<Ack<'a>> {
     let through = read_offset(first >= kind::ACK_WHOLE, input)?;
-    let (credit, ranges) = match through {
-        Number::Low(_) => (
-            0,
-            AckRanges {
-                input: Reader(&[]),
-                end: 0,
-            },
-        ),
-        Number::Whole(end) => (
-            end + input.varint()?,
-            AckRanges {
-                input: Reader(input.counted()?),
-                end,
-            },
-        ),
+    let (end, credit, input) = match through {
+        Number::Low(_) => (0, 0, Reader(&[])),
+        Number::Whole(end) => (end, end + input.varint()?, Reader(input.counted()?)),
     };
     Some(Ack {
         channel: Channel::from_wire(first & kind::CHANNEL),
         through,
         credit,
-        ranges,
+        ranges: AckRanges { input, end },
     })
 }
 
 fn read_close<'a>(input: &mut Reader<'a>) -> Option<Close<'a>> {
     let kind = match input.u8()? {
+        0 => CloseKind::Closed,
         1 => CloseKind::Refused,
         2 => CloseKind::Full,
         3 => CloseKind::Violation,
-        _ => CloseKind::Closed,
+        _ => return None,
     };
     Some(Close {
         kind,
@@ -266,11 +256,28 @@ fn read_close<'a>(input: &mut Reader<'a>) -> Option<Close<'a>> {
 
 /// The frames of a decrypted packet.
 #[derive(Clone, Copy)]
-pub(crate) struct Frames<'a>(Reader<'a>);
+pub(crate) struct Frames<'a> {
+    input: Reader<'a>,
+    /// A bit for each channel that has had its ack.
+    acked: u16,
+}
 
 impl<'a> Frames<'a> {
     pub(crate) fn new(payload: &'a [u8]) -> Self {
-        Self(Reader(payload))
+        let input = Reader(payload);
+        Self { input, acked: 0 }
+    }
+
+    fn check(&mut self, frame: Option<Frame<'a>>) -> Result<Frame<'a>, Violation> {
+        // An ack costs a walk over the send queue, so a packet may not be packed with them.
+        if let Some(Frame::Ack(ack)) = frame {
+            let before = self.acked;
+            self.acked |= 1 << ack.channel.to_wire();
+            if self.acked == before {
+                return Err(Violation("a packet has two acks for one channel"));
+            }
+        }
+        frame.ok_or(Violation("a frame is unknown or cut short"))
     }
 }
 
@@ -278,11 +285,8 @@ impl<'a> Iterator for Frames<'a> {
     type Item = Result<Frame<'a>, Violation>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let frame = Frame::read(self.0.u8()?, &mut self.0);
-        if frame.is_none() {
-            self.0.rest();
-        }
-        Some(frame.ok_or(Violation("a frame is unknown or cut short")))
+        let frame = Frame::read(self.input.u8()?, &mut self.input);
+        Some(self.check(frame).inspect_err(|_| self.input.0 = &[]))
     }
 }
 
@@ -312,57 +316,33 @@ impl fmt::Display for Number {
 impl fmt::Display for Frame<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Skipped => f.write_str("skipped"),
+            Self::Padding => f.write_str("padding"),
             Self::Ping => f.write_str("ping"),
             Self::Heard(number) => write!(f, "heard {number}"),
-            Self::Report(Report {
-                conditions:
-                    Conditions {
-                        loss,
-                        clustering,
-                        queue,
-                    },
-                ..
-            }) => {
-                let (percent, ms) = (loss * 100.0, queue / MS);
-                write!(
-                    f,
-                    "report loss {percent:.1}% clustering {clustering:.2} queue {ms} ms"
-                )
+            Self::Report(Report { conditions, .. }) => {
+                let (percent, clustering) = (conditions.loss * 100.0, conditions.clustering);
+                write!(f, "report loss {percent:.1}% clustering {clustering:.2}")?;
+                write!(f, " queue {} ms", conditions.queue / MS)
             }
-            Self::Ack(Ack {
-                channel,
-                through,
-                credit,
-                mut ranges,
-            }) => {
-                write!(f, "ack {channel} through {through}")?;
-                ranges.try_for_each(|range| write!(f, " and {range:?}"))?;
-                if credit > 0 {
-                    write!(f, " credit {credit}")
-                } else {
-                    Ok(())
+            Self::Ack(mut ack) => {
+                write!(f, "ack {} through {}", ack.channel, ack.through)?;
+                (ack.ranges).try_for_each(|range| write!(f, " and {range:?}"))?;
+                match ack.credit {
+                    0 => Ok(()),
+                    credit => write!(f, " credit {credit}"),
                 }
             }
-            Self::Data(Data {
-                channel,
-                offset,
-                asks,
-                bytes,
-            }) => {
-                let quiet = if asks { "" } else { " quiet" };
-                write!(f, "data {channel} at {offset} {} B{quiet}", bytes.len())
+            Self::Data(data) => {
+                let (len, quiet) = (data.bytes.len(), if data.asks { "" } else { " quiet" });
+                write!(f, "data {} at {} {len} B{quiet}", data.channel, data.offset)
             }
             Self::Datagram(bytes) => write!(f, "datagram {} B", bytes.len()),
             Self::Challenge(_) => f.write_str("path challenge"),
             Self::Response(_) => f.write_str("path response"),
             Self::Accept => f.write_str("accept"),
             Self::Close(Close { kind, code, reason }) => {
-                write!(
-                    f,
-                    "close {kind:?} code {code} {:?}",
-                    String::from_utf8_lossy(reason)
-                )
+                let reason = String::from_utf8_lossy(reason);
+                write!(f, "close {kind:?} code {code} {reason:?}")
             }
             Self::Closed => f.write_str("closed"),
         }

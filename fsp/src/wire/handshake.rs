@@ -3,10 +3,15 @@
 use std::fmt;
 
 use super::cursor::{Reader, Writer};
-use super::packet::{HELLO, HINT, PROTOCOL_VERSION, TAG_LEN, WELCOME};
+use super::{PROTOCOL_VERSION, TAG_LEN};
 use crate::channel::MAX_CHANNELS;
 use crate::time::{MS, Nanos, SECOND, nanos};
 use crate::{Config, MAX_DATAGRAM};
+
+/// The first byte of each kind of packet.
+pub(super) const HELLO: u8 = 0x80;
+pub(super) const WELCOME: u8 = 0x81;
+pub(super) const HINT: u8 = 0x82;
 
 pub(crate) const EPHEMERAL_LEN: usize = 32;
 /// What a keyed hello has besides its [`Introduction`]: greeting, cookie, form, key id and tag.
@@ -252,7 +257,7 @@ impl Settings {
         }
     }
 
-    /// Values beyond reason are cut down, and whatever a later version appends is ignored.
+    /// Values beyond reason are cut down, and the padding that may follow is ignored.
     pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
         const DAY: Nanos = 24 * 3_600 * SECOND;
         let size = |value: u64| value.min(1 << 30) as usize;

@@ -6,6 +6,12 @@ pub(crate) mod handshake;
 pub(crate) mod packet;
 pub(crate) mod payload;
 
+/// The version of the wire protocol that this library speaks.
+pub const PROTOCOL_VERSION: u8 = 2;
+
+/// The length of the cipher's authentication tag.
+pub(crate) const TAG_LEN: usize = 16;
+
 /// A rule of the protocol that an authenticated peer broke. It ends the connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Violation(pub(crate) &'static str);

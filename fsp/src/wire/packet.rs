@@ -3,28 +3,24 @@
 use std::fmt;
 
 use super::cursor::{Reader, Writer};
-use super::handshake::{Greeting, Hello, Hint};
+use super::handshake::{Greeting, HELLO, HINT, Hello, Hint, WELCOME};
+use super::{PROTOCOL_VERSION, TAG_LEN};
 use crate::MAX_DATAGRAM;
 
-/// The version of the wire protocol that this library speaks.
-pub const PROTOCOL_VERSION: u8 = 2;
-
 /// Where every packet has its routing key, a big-endian `u16`, for a BPF filter to read.
+#[doc(hidden)]
 pub const ROUTE_OFFSET: usize = 1;
 
 /// The routing key of a datagram, as its client chose it. Nothing has authenticated it yet.
+#[doc(hidden)]
 pub fn route(datagram: &[u8]) -> Option<u16> {
     Reader(datagram.get(ROUTE_OFFSET..)?).u16()
 }
 
-pub(crate) const TAG_LEN: usize = 16;
-
-pub(super) const HELLO: u8 = 0x80;
-pub(super) const WELCOME: u8 = 0x81;
-pub(super) const HINT: u8 = 0x82;
-const PROBE: u8 = 0xf0;
-const PROBE_REPLY: u8 = 0xf1;
-const MIN_PROBE: usize = 16;
+pub(crate) const PROBE: u8 = 0xf0;
+pub(crate) const PROBE_REPLY: u8 = 0xf1;
+/// A probe's kind, route and version, and room for its sender's own marks.
+pub(crate) const MIN_PROBE: usize = 16;
 const LONG_NUMBER: u8 = 0x40;
 
 /// What an encrypted packet shows in the clear.
@@ -128,19 +124,6 @@ impl<'a> Packet<'a> {
     }
 }
 
-impl fmt::Display for Packet<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Sealed(header) => write!(f, "sealed packet for id {}", header.to),
-            Self::Hello(hello) => write!(f, "{hello}"),
-            Self::ForeignHello(greeting) => write!(f, "hello of version {}", greeting.version),
-            Self::Welcome { to, .. } => write!(f, "welcome for id {to}"),
-            Self::Hint(greeting, hint) => write!(f, "hint for id {}: {hint}", greeting.client),
-            Self::Probe => f.write_str("probe"),
-        }
-    }
-}
-
 /// Any datagram in words, for the trace log.
 pub(crate) struct Described<'a>(pub(crate) &'a [u8]);
 
@@ -148,7 +131,12 @@ impl fmt::Display for Described<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} B ", self.0.len())?;
         match Packet::parse(self.0) {
-            Some(packet) => write!(f, "{packet}"),
+            Some(Packet::Sealed(header)) => write!(f, "sealed packet for id {}", header.to),
+            Some(Packet::Hello(hello)) => write!(f, "{hello}"),
+            Some(Packet::ForeignHello(hello)) => write!(f, "hello of version {}", hello.version),
+            Some(Packet::Welcome { to, .. }) => write!(f, "welcome for id {to}"),
+            Some(Packet::Hint(hello, hint)) => write!(f, "hint for id {}: {hint}", hello.client),
+            Some(Packet::Probe) => f.write_str("probe"),
             None if self.0.first() == Some(&PROBE_REPLY) => f.write_str("probe reply"),
             None => f.write_str("not understood"),
         }

@@ -41,11 +41,7 @@ impl<'a> Payload<'a> {
     }
 
     fn room(&self) -> usize {
-        let reserved = if self.open_data.is_some() {
-            MAX_COUNT_LEN
-        } else {
-            0
-        };
+        let reserved = self.open_data.map_or(0, |_| MAX_COUNT_LEN);
         (self.out.buffer.len() - self.out.len).saturating_sub(reserved)
     }
 
@@ -70,13 +66,11 @@ impl<'a> Payload<'a> {
         };
     }
 
-    pub(crate) fn ping(&mut self) -> bool {
-        let fits = self.room() > 0;
-        if fits {
+    pub(crate) fn ping(&mut self) {
+        if self.room() > 0 {
             self.begin(kind::PING);
             self.asks = true;
         }
-        fits
     }
 
     pub(crate) fn accept(&mut self) {
@@ -106,15 +100,11 @@ impl<'a> Payload<'a> {
         .bytes(&report.conditions.to_bytes());
     }
 
-    pub(crate) fn close(&mut self, close: Close<'_>) -> bool {
-        let fits = 4 + MAX_COUNT_LEN + close.reason.len() <= self.room();
-        if fits {
-            self.begin(kind::CLOSE)
-                .u8(close.kind as u8)
-                .u16(close.code)
-                .counted(close.reason);
+    pub(crate) fn close(&mut self, Close { kind, code, reason }: Close<'_>) {
+        if 4 + MAX_COUNT_LEN + reason.len() <= self.room() {
+            let out = self.begin(kind::CLOSE);
+            out.u8(kind as u8).u16(code).counted(reason);
         }
-        fits
     }
 
     pub(crate) fn short_ack(&mut self, channel: Channel, through: u64) -> bool {

@@ -65,7 +65,6 @@ fn the_server_learns_who_has_come_and_early_messages_wait_for_its_accept() {
         (peer.identity(), peer.route(), peer.address()),
         (Some(&identity[..]), 5, address(2))
     );
-    assert_eq!(peer.local_ip(), Some(server_address().ip()));
     assert!(!world.client().is_connected());
     assert!(
         !world
@@ -392,7 +391,7 @@ fn a_connection_has_the_channels_and_message_size_that_both_allow() {
 
 #[test]
 fn bad_arguments_are_errors_that_name_the_limit() {
-    let error = Config::default().urgent_channels(9).validate().unwrap_err();
+    let error = fsp::Endpoint::client(Config::default().urgent_channels(9), [0; 32]).unwrap_err();
     assert_eq!(
         error.to_string(),
         "urgent_channels is 9; set it between 0 and 8"

@@ -85,7 +85,7 @@ fn hello(static_key: &[u8]) -> (snow::HandshakeState, Vec<u8>) {
     let mut noise = builder.build_initiator().unwrap();
 
     let limits = [1 << 20, 1 << 20, 100, 1_000, 15_000].map(varint).concat();
-    let settings = [&CLIENT_ID[..], &[1, 1], &limits, b"from a later version"].concat();
+    let settings = [&CLIENT_ID[..], &[1, 1], &limits, b"ignored like padding"].concat();
     let payload = [&proof()[..], b"\x03raw", &settings].concat();
     let mut message = [0; 200];
     let len = noise.write_message(&payload, &mut message).unwrap();

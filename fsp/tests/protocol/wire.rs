@@ -3,13 +3,10 @@
 
 use fsp::sim::Link;
 use fsp::{Channel, Config, MAX_DATAGRAM, PROTOCOL_VERSION, ROUTE_OFFSET};
+use hex::encode as hex;
 
 use crate::raw_client::RawClient;
 use crate::world::*;
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 /// A packet's frames after the first, which is `heard`, and without a report.
 fn frames(payload: &[u8]) -> &[u8] {
@@ -135,11 +132,21 @@ fn only_what_the_peer_lacks_is_repaired() {
 }
 
 #[test]
-fn padding_and_unknown_extensions_are_skipped() {
+fn padding_is_skipped() {
     let mut client = RawClient::connect(Config::default());
-    client.send(&[0, 0, 0x1f, 3, 0xff, 0xff, 0xff, 0x05, 2, b'h', b'i']);
+    client.send(&[0, 0, 0x05, 2, b'h', b'i']);
     assert_eq!(client.server_reads(Channel::DATAGRAM).unwrap(), b"hi");
     assert_eq!(client.cause(), None);
+}
+
+#[test]
+fn an_unknown_frame_or_kind_of_close_is_a_violation() {
+    for frame in [&[0x1f, 0][..], &[0x09, 4, 0, 0, 0]] {
+        let mut client = RawClient::connect(Config::default());
+        client.send(frame);
+        client.wait(secs(5));
+        assert!(matches!(client.cause(), Some(fsp::Cause::Protocol { .. })));
+    }
 }
 
 #[test]

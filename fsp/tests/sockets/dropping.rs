@@ -58,8 +58,8 @@ fn the_last_user_of_a_socket_waits_for_a_slow_peer() {
 
 fn a_connection_waits_although_its_listener_lives_on() {
     let listener = listen("127.0.0.1:0");
-    let address = [listener.local_addr()];
-    let connect = || Connection::connect_to(&address, &Credentials::keyless(), narrow()).unwrap();
+    let address = listener.local_addr().to_string();
+    let connect = || Connection::connect(&address, &Credentials::keyless(), narrow()).unwrap();
     let (client, server) = pair_by(&listener, connect);
     send_all(&server);
     let began = Instant::now();

@@ -4,8 +4,12 @@ use fsp::{Cause, Key, OpenError};
 
 use super::*;
 
-fn dial(addresses: &[SocketAddr]) -> Result<Connection, OpenError> {
-    Connection::connect_to(addresses, &Credentials::keyless(), Config::default())
+fn dial(address: SocketAddr) -> Result<Connection, OpenError> {
+    Connection::connect(
+        &address.to_string(),
+        &Credentials::keyless(),
+        Config::default(),
+    )
 }
 
 #[track_caller]
@@ -22,8 +26,9 @@ fn a_server_sees_the_identity_and_may_refuse_with_a_reason() {
     let listener = Listener::bind("127.0.0.1:0", key.clone(), Config::default()).unwrap();
     let (address, credentials) = (listener.local_addr(), Credentials::new(b"ann", key));
     assert!(listener.incoming_timeout(Duration::ZERO).unwrap().is_none());
-    let client =
-        thread::spawn(move || Connection::connect_to(&[address], &credentials, Config::default()));
+    let client = thread::spawn(move || {
+        Connection::connect(&address.to_string(), &credentials, Config::default())
+    });
     let incoming = listener.incoming().unwrap();
     assert_eq!(incoming.peer_identity(), Some(&b"ann"[..]));
     incoming.refuse(3, "banned");
@@ -36,11 +41,11 @@ fn a_server_sees_the_identity_and_may_refuse_with_a_reason() {
 #[test]
 fn connections_outlive_their_listener_and_newcomers_are_refused() {
     let listener = listen("127.0.0.1:0");
-    let address = [listener.local_addr()];
-    let (client, server) = pair_by(&listener, || dial(&address).unwrap());
+    let address = listener.local_addr();
+    let (client, server) = pair_by(&listener, || dial(address).unwrap());
     drop(listener);
     assert!(matches!(
-        failure(dial(&address)),
+        failure(dial(address)),
         Cause::Refused { code: u16::MAX, .. }
     ));
     assert_carries(&client, &server);
@@ -50,8 +55,8 @@ fn connections_outlive_their_listener_and_newcomers_are_refused() {
 fn silence_is_no_answer() {
     let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
     let config = Config::default().timeout(Duration::from_millis(300));
-    let attempt = Connection::connect_to(
-        &[silent.local_addr().unwrap()],
+    let attempt = Connection::connect(
+        &silent.local_addr().unwrap().to_string(),
         &Credentials::keyless(),
         config,
     );
@@ -75,7 +80,7 @@ fn a_wildcard_listener_is_reached_at_its_second_address() {
     for wildcard in ["0.0.0.0:0", "[::]:0"] {
         let listener = listen(wildcard);
         let second = SocketAddr::from(([127, 0, 0, 2], listener.local_addr().port()));
-        let (client, server) = pair_by(&listener, || dial(&[second]).unwrap());
+        let (client, server) = pair_by(&listener, || dial(second).unwrap());
         assert_carries(&server, &client);
         assert_eq!(client.peer_addr(), second);
     }

@@ -13,24 +13,22 @@ use fsp::Path;
 use fsp::sim::{Link, LinkError};
 use mio::{Events, Poll};
 
-use crate::Result;
+use crate::error::Result;
 use front::Front;
-use session::Session;
+use session::{BURST, Session};
 
 /// Each client takes a socket, and many systems allow a process 1,024.
 const MAX_CLIENTS: usize = 1000;
-/// The most that is read from one socket before the others have their turn.
-const BURST: usize = 64;
 /// How often the loop looks for an interruption.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// HOST:PORT that clients send to
-    #[arg(long, value_name = "ADDR", value_parser = crate::local_address)]
+    #[arg(long, value_name = "ADDR", value_parser = crate::values::local_address)]
     listen: SocketAddr,
     /// HOST:PORT of the server
-    #[arg(long, value_name = "ADDR", value_parser = crate::remote_address)]
+    #[arg(long, value_name = "ADDR", value_parser = crate::values::remote_address)]
     to: String,
     /// lan, wifi, lte, bad, far, burst, narrow, perfect, or trace:PATH for PATH.up and PATH.down
     #[arg(long, value_parser = link_name)]
@@ -39,7 +37,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Stop after this many seconds, instead of at Ctrl-C
-    #[arg(long, value_name = "S", value_parser = crate::seconds)]
+    #[arg(long, value_name = "S", value_parser = crate::values::seconds)]
     seconds: Option<Duration>,
 }
 
@@ -75,7 +73,7 @@ pub(crate) fn run(options: &Options) -> Result {
         )
         .into());
     }
-    let interrupted = crate::interruption()?;
+    let interrupted = crate::signals::interruption()?;
     log::info!(
         "listening on {address} and forwarding to {} over {link}",
         options.to
@@ -113,7 +111,7 @@ impl Proxy {
     fn pump(&mut self, buffer: &mut [u8]) -> Result<Duration> {
         let drained = self.read_clients(buffer);
         let now = Instant::now();
-        let mut wake_at = if drained { now + GLANCE } else { now };
+        let mut wake_at = if drained { now + POLL_INTERVAL } else { now };
         for session in self.sessions.values_mut() {
             session.pump(&self.front, &self.servers, self.poll.registry(), buffer);
             wake_at = session

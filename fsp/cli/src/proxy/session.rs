@@ -10,9 +10,10 @@ use fsp::sim::{Direction, Link, Pipe};
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Registry, Token};
 
-use super::BURST;
 use super::front::{self, Front};
 
+/// The most that is read from one socket before the others have their turn.
+pub(super) const BURST: usize = 64;
 /// How long a silent client is remembered, as by a home router.
 const IDLE: Duration = Duration::from_secs(120);
 
@@ -35,7 +36,7 @@ impl Session {
         seed: u64,
         servers: &[SocketAddr],
         registry: &Registry,
-    ) -> crate::Result<Self> {
+    ) -> crate::error::Result<Self> {
         // Sessions have different seeds, and one that shared a token would only be read in vain.
         let (now, token) = (Instant::now(), Token(seed as u32 as usize));
         let (server, socket) = dial(servers, 0, token, registry)?;

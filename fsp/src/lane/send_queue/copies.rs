@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use super::write::{Departure, MAX_URGENT_SEGMENT};
-use super::{REPEAT, Segment, SendQueue, State};
+use super::segment::{MAX_URGENT_SEGMENT, REPEAT, Segment, State, fitting, run_from};
 use crate::link::governor::Plan;
 use crate::time::{MS, NEVER, Nanos};
 
@@ -23,98 +22,84 @@ const RAPID_STREAM: usize = 6;
 /// How far back copies reach.
 const MAX_RECENT: usize = 32;
 
-impl Segment {
-    fn is_worth_carrying(&self, plan: Plan) -> bool {
-        matches!(self.state, State::Free)
-            && self.sends < MAX_SENDS
-            && self.last_sent - self.first_sent < plan.carry
-    }
+/// The newest segments that are worth another copy and fit in `room` together.
+pub(super) fn recent(segments: &[Segment], room: usize, plan: Plan) -> Range<usize> {
+    let count = fitting(segments.iter().rev().take(MAX_RECENT), room, |segment| {
+        matches!(segment.state, State::Free)
+            && segment.sends < MAX_SENDS
+            && segment.last_sent - segment.first_sent < plan.carry
+    });
+    segments.len() - count..segments.len()
+}
 
-    fn echo_at(&self) -> Nanos {
-        let is_owed = self.echoes > 0 && matches!(self.state, State::Free);
-        if is_owed {
-            self.last_sent + ECHO_SPACING
-        } else {
-            NEVER
-        }
+fn echo_at(segment: &Segment) -> Nanos {
+    match segment.state {
+        State::Free if segment.echoes > 0 => segment.last_sent + ECHO_SPACING,
+        _ => NEVER,
     }
 }
 
-impl SendQueue {
-    /// The newest segments that are worth another copy and fit in `room` together.
-    pub(super) fn recent(&self, mut room: usize, plan: Plan) -> Range<usize> {
-        let fits = |segment: &&Segment| {
-            let left = room.checked_sub(segment.len.into());
-            left.map(|left| room = left).is_some() && segment.is_worth_carrying(plan)
-        };
-        let count = self
-            .segments
-            .iter()
-            .rev()
-            .take(MAX_RECENT)
-            .take_while(fits)
-            .count();
-        self.segments.len() - count..self.segments.len()
+/// When a channel's copies next need a packet of their own.
+#[derive(Debug)]
+pub(super) struct CopyTimers {
+    echo_at: Nanos,
+    repeat_at: Nanos,
+}
+
+impl CopyTimers {
+    pub(super) const IDLE: Self = Self {
+        echo_at: NEVER,
+        repeat_at: NEVER,
+    };
+
+    pub(super) fn send_at(&self) -> Nanos {
+        self.echo_at.min(self.repeat_at)
     }
 
-    fn echo_candidates(&self) -> Range<usize> {
-        self.segments.len().saturating_sub(MAX_RECENT)..self.segments.len()
-    }
-
-    /// Adds copies to a packet that has nothing new of this channel.
-    pub(super) fn write_copies(&mut self, out: &mut Departure<'_, '_>) {
-        let (now, room) = (out.now, self.room(out));
-        let is_rested = self
-            .segments
-            .last()
-            .is_some_and(|last| last.last_sent + RIDE_SPACING <= now);
-        let run = if self.repeat_at <= now || (is_rested && self.echo_at > now) {
-            self.recent(room, out.plan)
-        } else if let Some(first) = self
-            .echo_candidates()
-            .find(|&i| self.segments[i].echo_at() <= now)
-        {
-            let run = self.run_from(first, room, |segment| segment.echo_at() <= now);
-            if run.is_empty() {
-                self.segments[first].echoes = 0;
-            }
-            run
-        } else {
-            return;
-        };
-        if !run.is_empty() {
-            let asks = self.segments[run.end - 1].asks;
-            self.write_run(run, asks, out);
+    /// The segments to copy into a packet that has nothing new of this channel.
+    pub(super) fn due(
+        &self,
+        now: Nanos,
+        all: &mut [Segment],
+        room: usize,
+        plan: Plan,
+    ) -> Range<usize> {
+        let is_rested = (all.last()).is_some_and(|last| last.last_sent + RIDE_SPACING <= now);
+        if self.repeat_at <= now || (is_rested && self.echo_at > now) {
+            return recent(all, room, plan);
         }
+        let mut newest = all.len().saturating_sub(MAX_RECENT)..all.len();
+        let Some(first) = newest.find(|&index| echo_at(&all[index]) <= now) else {
+            return 0..0;
+        };
+        let run = run_from(all, first, room, |segment| echo_at(segment) <= now);
+        if run.is_empty() {
+            all[first].echoes = 0;
+        }
+        run
     }
 
-    /// Works out when copies next need a packet of their own.
-    pub(super) fn schedule_copies(&mut self, now: Nanos, plan: Plan) {
+    pub(super) fn schedule(&mut self, now: Nanos, segments: &[Segment], plan: Plan) {
         if plan.has_echoes() || self.echo_at != NEVER {
-            let echoes = self.segments[self.echo_candidates()]
-                .iter()
-                .map(Segment::echo_at);
-            self.echo_at = echoes.min().unwrap_or(NEVER);
+            let newest = segments.iter().rev().take(MAX_RECENT);
+            self.echo_at = newest.map(echo_at).fold(NEVER, Nanos::min);
         }
-
-        let recent = self.recent(if plan.repeats { MAX_URGENT_SEGMENT } else { 0 }, plan);
+        let room = if plan.repeats { MAX_URGENT_SEGMENT } else { 0 };
+        let recent = &segments[recent(segments, room, plan)];
         // In a rapid stream, the next message will take the late echo along.
-        let grace = if recent.len() >= RAPID_STREAM {
-            RIDE_SPACING
-        } else {
-            0
-        };
+        let is_rapid = recent.len() >= RAPID_STREAM;
+        let grace = if is_rapid { RIDE_SPACING } else { 0 };
         let due = |segment: &Segment| {
             let age = segment.last_sent - segment.first_sent;
             match LATE_ECHOES
                 .iter()
-                .find(|span| plan.late_echo && age < span.start)
+                .find(|at| plan.late_echo && age < at.start)
             {
                 Some(span) => (segment.first_sent + span.end).max(segment.last_sent + grace),
                 None => segment.last_sent + REPEAT,
             }
         };
-        let repeat_at = self.segments[recent].iter().map(due).min().unwrap_or(NEVER);
+        let repeat_at = recent.iter().map(due).fold(NEVER, Nanos::min);
         self.repeat_at = repeat_at.max(now + ECHO_SPACING);
     }
 }

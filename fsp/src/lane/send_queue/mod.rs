@@ -2,64 +2,52 @@
 //! peer's acks say became of it.
 
 mod copies;
-mod write;
+mod segment;
 
-pub(crate) use write::Departure;
+use std::ops::Range;
 
+use self::copies::{CopyTimers, recent};
+pub(crate) use self::segment::REPEAT;
+use self::segment::{MAX_BULK_SEGMENT, MAX_URGENT_SEGMENT, Segment, State, run_from};
 use super::fifo::Fifo;
 use super::stream::Stream;
 use crate::channel::Lane;
 use crate::link::Link;
-use crate::link::congestion::Sent;
+use crate::link::governor::Plan;
 use crate::time::{MS, NEVER, Nanos};
 use crate::wire::cursor::varint_len;
 use crate::wire::frame::{Ack, Number, OFFSET_BITS};
+use crate::wire::payload::Payload;
 use crate::wire::{Violation, expand_from};
 use crate::{Channel, SendError};
 
-/// How often what goes unanswered is sent again. It never backs off.
-pub(crate) const REPEAT: Nanos = 99 * MS;
 /// How often a sender without credit asks for more, in case the grant was lost.
 const CREDIT_PROBE: Nanos = 250 * MS;
 /// Bounds the bookkeeping of tiny messages. Past it they wait, and then leave together.
 const MAX_SEGMENTS: usize = 16_384;
+/// How much an urgent channel may have in flight without the congestion controller's leave.
+const ALLOWANCE: usize = 24 << 10;
+/// Offsets are sent short while less than this is unacknowledged.
+const SHORT_OFFSET_SPAN: u64 = 8 << 10;
+/// A smaller piece is not worth cutting off to fill a packet.
+const MIN_PIECE: usize = 32;
+/// How much of the oldest urgent data a probe takes along, to save a round trip if it was lost.
+const PROBE_DATA: usize = 256;
 
-#[derive(Clone, Copy, Debug)]
-enum State {
-    /// In flight, on the urgent lane's allowance.
-    Free,
-    /// In flight, within the congestion window.
-    Controlled(Sent),
-    Lost,
-    /// The peer holds it, beyond a gap.
-    Held,
+/// The packet that is being filled.
+pub(crate) struct PacketBuilder<'a, 'b> {
+    pub(crate) now: Nanos,
+    pub(crate) number: u64,
+    pub(crate) plan: Plan,
+    pub(crate) payload: &'a mut Payload<'b>,
+    pub(crate) link: &'a mut Link,
 }
 
-/// Bytes that first left together.
-#[derive(Clone, Copy, Debug)]
-struct Segment {
-    offset: u64,
-    len: u16,
-    state: State,
-    asks: bool,
-    /// How many times it has left.
-    sends: u8,
-    /// How many early echoes it is still due.
-    echoes: u8,
-    first_sent: Nanos,
-    last_sent: Nanos,
-    /// The number of the last packet that carried it.
-    packet: u64,
-}
-
-impl Segment {
-    fn end(&self) -> u64 {
-        self.offset + u64::from(self.len)
-    }
-
-    fn is_in_flight(&self) -> bool {
-        matches!(self.state, State::Free | State::Controlled(_))
-    }
+/// Which limit lets data leave: the urgent lane's allowance, or the congestion window.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gate {
+    Allowance,
+    Congestion,
 }
 
 #[derive(Debug)]
@@ -78,8 +66,7 @@ pub(super) struct SendQueue {
     /// The bytes in [`State::Free`].
     free_bytes: usize,
     probe_at: Nanos,
-    echo_at: Nanos,
-    repeat_at: Nanos,
+    copies: CopyTimers,
     /// The size of a message that was turned away for want of room.
     turned_away: Option<usize>,
 }
@@ -96,8 +83,7 @@ impl SendQueue {
             lost_segments: 0,
             free_bytes: 0,
             probe_at: NEVER,
-            echo_at: NEVER,
-            repeat_at: NEVER,
+            copies: CopyTimers::IDLE,
             turned_away: None,
         }
     }
@@ -161,13 +147,8 @@ impl SendQueue {
     /// Whether to wake a writer that was turned away. It waits for a quarter of the queue to be
     /// free, so that it is not woken for every packet.
     pub(super) fn take_writable(&mut self, capacity: usize) -> bool {
-        let writable = self
-            .turned_away
-            .is_some_and(|size| self.has_room(size.max(capacity / 4), capacity));
-        if writable {
-            self.turned_away = None;
-        }
-        writable
+        let has_room = |size: usize| self.has_room(size.max(capacity / 4), capacity);
+        self.turned_away.is_some_and(has_room) && self.turned_away.take().is_some()
     }
 
     /// Makes the quiet messages ask for an ack too.
@@ -222,22 +203,19 @@ impl SendQueue {
         let whole = |segment: &&Segment| segment.end() <= through;
         let acked = self.segments.iter().take_while(whole).count();
         for index in 0..acked {
-            self.land(index, State::Held, now, link);
+            self.end_flight(index, State::Held, now, link);
         }
         self.segments.discard(acked);
         let mut has_news = acked > 0;
-        self.stream.discard_to(
-            self.segments
-                .first()
-                .map_or(self.next, |segment| segment.offset),
-        );
+        let oldest = self.segments.first().map_or(self.next, |s| s.offset);
+        self.stream.discard_to(oldest);
         for range in ack.ranges {
             let mut index = self
                 .segments
                 .partition_point(|segment| segment.offset < range.start);
             while let Some(segment) = self.segments.get(index).filter(|s| s.end() <= range.end) {
                 if !matches!(segment.state, State::Held) {
-                    self.land(index, State::Held, now, link);
+                    self.end_flight(index, State::Held, now, link);
                     has_news = true;
                 }
                 index += 1;
@@ -254,7 +232,7 @@ impl SendQueue {
 
         if has_news || self.segments.is_empty() {
             self.probe_at = self.next_probe(now, link);
-            self.schedule_copies(now, link.plan(now));
+            self.copies.schedule(now, &self.segments, link.plan(now));
         }
         Ok(())
     }
@@ -273,7 +251,7 @@ impl SendQueue {
             let segment = &self.segments[index];
             if segment.packet <= heard && segment.last_sent + min_age <= now {
                 if segment.is_in_flight() {
-                    self.land(index, State::Lost, now, link);
+                    self.end_flight(index, State::Lost, now, link);
                 }
             } else if segment.sends == 1 {
                 // Whatever lies behind it left later still.
@@ -284,7 +262,7 @@ impl SendQueue {
     }
 
     /// Takes a segment out of flight, as held or as lost.
-    fn land(&mut self, index: usize, outcome: State, now: Nanos, link: &mut Link) {
+    fn end_flight(&mut self, index: usize, outcome: State, now: Nanos, link: &mut Link) {
         let segment = &mut self.segments[index];
         let len = usize::from(segment.len);
         let is_lost = matches!(outcome, State::Lost);
@@ -306,6 +284,185 @@ impl SendQueue {
     pub(super) fn trim(&mut self) {
         if self.stream.trim() {
             self.segments.shrink_to(4);
+        }
+    }
+
+    fn allowance_at(&self, link: &Link) -> Nanos {
+        match self.channel.lane {
+            Lane::Urgent if self.free_bytes < ALLOWANCE => link.pacer.ready_at(),
+            _ => NEVER,
+        }
+    }
+
+    /// When the channel next wants a packet to leave.
+    pub(super) fn send_at(&self, link: &Link) -> Nanos {
+        let timers = self.probe_at.min(self.copies.send_at());
+        if self.has_backlog() {
+            timers
+                .min(self.allowance_at(link))
+                .min(link.congestion.send_at())
+        } else {
+            timers
+        }
+    }
+
+    fn open_gate(&self, now: Nanos, link: &Link) -> Option<Gate> {
+        if !self.has_backlog() {
+            None
+        } else if self.allowance_at(link) <= now {
+            Some(Gate::Allowance)
+        } else {
+            (link.congestion.send_at() <= now).then_some(Gate::Congestion)
+        }
+    }
+
+    /// Writes repairs, oldest first, then what is new, then a probe. Says whether the channel had
+    /// its turn: it had a backlog, and was allowed to send some of it.
+    pub(super) fn write(&mut self, out: &mut PacketBuilder<'_, '_>) -> bool {
+        let gate = self.open_gate(out.now, out.link);
+        let mut has_new = false;
+        if let Some(gate) = gate {
+            while self.lost_segments > 0 && self.write_repair(gate, out) {}
+            has_new = self.lost_segments == 0 && self.write_new(gate, out);
+            self.probe_at = self.probe_at.min(self.next_probe(out.now, out.link));
+        }
+        if self.channel.lane == Lane::Urgent {
+            if !has_new {
+                let room = self.room(out);
+                let run = self.copies.due(out.now, &mut self.segments, room, out.plan);
+                if let Some(last) = self.segments[run.clone()].last() {
+                    self.write_run(run, last.asks, out);
+                }
+            }
+            self.copies.schedule(out.now, &self.segments, out.plan);
+        }
+        if self.probe_at <= out.now {
+            self.write_probe(out);
+        }
+        gate.is_some()
+    }
+
+    fn offset(&self, offset: u64) -> Number {
+        Number::new(offset, self.next - self.acked() >= SHORT_OFFSET_SPAN)
+    }
+
+    fn room(&self, out: &PacketBuilder<'_, '_>) -> usize {
+        out.payload.data_room(self.offset(self.next)).unwrap_or(0)
+    }
+
+    /// Writes neighbouring segments as one frame.
+    fn write_run(&mut self, run: Range<usize>, asks: bool, out: &mut PacketBuilder<'_, '_>) {
+        let bytes = self.segments[run.start].offset..self.segments[run.end - 1].end();
+        let (offset, bytes) = (self.offset(bytes.start), self.stream.get(bytes));
+        out.payload.data(self.channel, offset, asks, bytes);
+        for segment in &mut self.segments[run] {
+            segment.sends = segment.sends.saturating_add(1);
+            segment.echoes = segment.echoes.saturating_sub(1);
+            segment.last_sent = out.now;
+            segment.packet = out.number;
+        }
+    }
+
+    fn start_flight(&mut self, gate: Gate, len: usize, out: &mut PacketBuilder<'_, '_>) -> State {
+        if gate == Gate::Congestion {
+            return State::Controlled(out.link.congestion.get().on_sent(out.now, len));
+        }
+        self.free_bytes += len;
+        out.link.pace(out.now, len);
+        State::Free
+    }
+
+    /// Writes the oldest run of lost segments, and says whether any of it fitted.
+    fn write_repair(&mut self, gate: Gate, out: &mut PacketBuilder<'_, '_>) -> bool {
+        let is_lost = |segment: &Segment| matches!(segment.state, State::Lost);
+        let Some(first) = self.segments.iter().position(is_lost) else {
+            return false;
+        };
+        let room = self.room(out);
+        if room >= MIN_PIECE && usize::from(self.segments[first].len) > room {
+            self.split_lost(first, room as u16);
+        }
+        let run = run_from(&self.segments, first, room, is_lost);
+        if run.is_empty() {
+            return false;
+        }
+        for index in run.clone() {
+            self.segments[index].state =
+                self.start_flight(gate, self.segments[index].len.into(), out);
+            self.lost_segments -= 1;
+        }
+        self.write_run(run, true, out);
+        out.payload.asks = true;
+        true
+    }
+
+    fn split_lost(&mut self, index: usize, len: u16) {
+        let head = &mut self.segments[index];
+        let tail = Segment {
+            offset: head.offset + u64::from(len),
+            len: head.len - len,
+            ..*head
+        };
+        head.len = len;
+        self.segments.insert(index + 1, tail);
+        self.lost_segments += 1;
+    }
+
+    /// Writes data that has never left, behind as much of the recent data as is worth a copy.
+    fn write_new(&mut self, gate: Gate, out: &mut PacketBuilder<'_, '_>) -> bool {
+        let (room, sendable) = (self.room(out), self.sendable());
+        let len = sendable.min(room).min(match self.channel.lane {
+            Lane::Bulk => MAX_BULK_SEGMENT,
+            _ => MAX_URGENT_SEGMENT,
+        });
+        if len == 0 || len < sendable.min(MIN_PIECE) {
+            return false;
+        }
+        let (spare, echoes) = match gate {
+            Gate::Allowance => (room - len, out.plan.echoes_for(sendable)),
+            Gate::Congestion => (0, 0),
+        };
+        let first = recent(&self.segments, spare, out.plan).start;
+        let asks = self.asks_until > self.next;
+        let segment = Segment {
+            offset: self.next,
+            len: len as u16,
+            state: self.start_flight(gate, len, out),
+            asks,
+            sends: 0,
+            // The first send is counted off like the others.
+            echoes: 1 + echoes,
+            first_sent: out.now,
+            last_sent: out.now,
+            packet: out.number,
+        };
+        self.segments.push(segment);
+        self.write_run(first..self.segments.len(), asks, out);
+        // Only now, so that the offset has the form for which the room was reckoned.
+        self.next += len as u64;
+        out.payload.asks |= asks;
+        true
+    }
+
+    /// Asks for an ack at once. The answer shows what was lost, so nothing is resent on a guess.
+    fn write_probe(&mut self, out: &mut PacketBuilder<'_, '_>) {
+        if out.plan.repeats {
+            let is_earlier = |s: &Segment| matches!(s.state, State::Free) && s.packet < out.number;
+            let run = run_from(
+                &self.segments,
+                0,
+                self.room(out).min(PROBE_DATA),
+                is_earlier,
+            );
+            if !run.is_empty() {
+                self.write_run(run, true, out);
+            }
+        }
+        let offset = Number::Whole(self.next);
+        if out.payload.data_room(offset).is_some() {
+            out.payload.data(self.channel, offset, true, &[]);
+            out.payload.asks = true;
+            self.probe_at = out.now + REPEAT;
         }
     }
 }

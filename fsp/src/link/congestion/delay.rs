@@ -91,15 +91,10 @@ impl Delay {
 
     /// Learns from the samples since the last round or restart, if there were any.
     pub(super) fn end_round(&mut self) -> Option<Round> {
-        let Samples {
-            count,
-            sum,
-            lowest,
-            largest_rise,
-            largest_fall,
-            ..
-        } = std::mem::replace(&mut self.samples, Samples::NONE);
-        let (mean, swing) = (sum.checked_div(count)?, largest_rise.min(largest_fall));
+        let samples = std::mem::replace(&mut self.samples, Samples::NONE);
+        let Samples { count, lowest, .. } = samples;
+        let mean = samples.sum.checked_div(count)?;
+        let swing = samples.largest_rise.min(samples.largest_fall);
         if std::mem::replace(&mut self.is_measured, true) {
             self.swing = (3 * self.swing + swing) / 4;
             // The mean of a few samples may be low by luck.

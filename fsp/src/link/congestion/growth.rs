@@ -1,9 +1,10 @@
 //! How fast the window grows between cuts.
 
-use super::PACKET;
 use super::delay::{Delay, Round};
+use crate::MAX_DATAGRAM;
 use crate::time::{MS, Nanos};
 
+pub(super) const PACKET: f64 = MAX_DATAGRAM as f64;
 /// The window doubles each round up to this. Beyond it, the round that it takes to see a queue
 /// would let a long one build.
 const DOUBLING_LIMIT: f64 = 24.0 * PACKET;

@@ -12,13 +12,11 @@ mod loss;
 mod tests;
 
 use self::delay::{Delay, QUEUE_LIMIT, Round};
-use self::growth::Growth;
+use self::growth::{Growth, PACKET};
 pub(crate) use self::lazy::LazyCongestion;
 use self::loss::Loss;
-use crate::MAX_DATAGRAM;
 use crate::time::{Bucket, MS, NEVER, Nanos};
 
-const PACKET: f64 = MAX_DATAGRAM as f64;
 const INITIAL_WINDOW: f64 = 10.0 * PACKET;
 /// Lets two packets out, which the receiver acknowledges at once.
 const MIN_WINDOW: f64 = 1.5 * PACKET;
@@ -172,12 +170,8 @@ impl Congestion {
         let is_hasty = self.window > 8.0 * PACKET && self.growth_share() > 0.1;
         if is_hasty && self.delay.queue(rtt.min(self.delay.smoothed())) > self.delay.limit() {
             // A sender that leaves the window idle says little about the path.
-            self.cut(
-                now,
-                f64::from(sent.in_flight).max(self.window / 2.0),
-                rtt,
-                None,
-            );
+            let in_flight = f64::from(sent.in_flight).max(self.window / 2.0);
+            self.cut(now, in_flight, rtt, None);
         }
     }
 
@@ -227,15 +221,10 @@ impl Congestion {
         self.growth.on_cut(self.window, loss.is_some());
         // One stall must not empty the window. Dips take it lower if the queue is real.
         self.window = self.window.min(self.fitting_window().max(in_flight / 2.0));
-        let dips = loss.is_some() && self.next_dip <= now;
-        self.start_test(
-            now,
-            if dips {
-                Test::Dip { from: rtt }
-            } else {
-                Test::Cut
-            },
-        );
+        match loss {
+            Some(_) if self.next_dip <= now => self.start_test(now, Test::Dip { from: rtt }),
+            _ => self.start_test(now, Test::Cut),
+        }
     }
 
     fn start_test(&mut self, now: Nanos, test: Test) {
@@ -263,29 +252,19 @@ impl Congestion {
             self.next_dip = now + DIP_SPACING * round.mean;
         }
         self.phase = Phase::Growing;
-        let Peak {
-            rtt,
-            loss,
-            ended_start,
-            ..
-        } = self.peak;
+        let Peak { rtt, loss, .. } = self.peak;
         let was_jitter =
             loss.is_none() && self.delay.queue(rtt) < self.delay.jitter() + QUEUE_LIMIT / 3;
-        if ended_start && was_jitter {
+        if self.peak.ended_start && was_jitter {
             self.growth.start_again();
         }
     }
 
     /// What the path held at the last cut, less what was queued or overflowed.
     fn fitting_window(&self) -> f64 {
-        let Peak {
-            in_flight,
-            rtt,
-            loss,
-            ..
-        } = self.peak;
+        let Peak { rtt, loss, .. } = self.peak;
         let unqueued = 1.0 - self.delay.queue(rtt) as f64 / rtt as f64;
         let carried = loss.map_or(1.0, |share| self.loss.carried_at(share));
-        (CUT_MARGIN * in_flight * unqueued * carried).max(MIN_WINDOW)
+        (CUT_MARGIN * self.peak.in_flight * unqueued * carried).max(MIN_WINDOW)
     }
 }

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::dispatcher::{ABANDONED, SharedEndpoint, Tracked};
 use super::error::stopped;
-use super::switchboard::{ABANDONED, Exchange, Line, Unmet};
 use super::{OpenError, TransferError};
 use crate::{
     Cause, Channel, Config, ConnectionId, Credentials, Disconnect, Driver, Endpoint, SendError,
@@ -21,7 +21,7 @@ use crate::{
 /// [`abort`](Self::abort) a drop waits for no message.
 #[derive(Debug)]
 pub struct Connection {
-    exchange: Arc<Exchange>,
+    shared: Arc<SharedEndpoint>,
     id: ConnectionId,
     first_address: SocketAddr,
     identity: Option<Vec<u8>>,
@@ -35,16 +35,8 @@ impl Connection {
         credentials: &Credentials,
         config: Config,
     ) -> Result<Self, OpenError> {
-        Self::connect_to(&resolve(address)?, credentials, config)
-    }
-
-    /// As [`connect`](Self::connect), to whichever of one server's addresses answers first.
-    pub fn connect_to(
-        addresses: &[SocketAddr],
-        credentials: &Credentials,
-        config: Config,
-    ) -> Result<Self, OpenError> {
-        Self::connect_by(Driver::client()?, addresses, credentials, config)
+        let addresses = resolve(address)?;
+        Self::connect_by(Driver::client()?, &addresses, credentials, config)
     }
 
     pub(in crate::shell) fn connect_by(
@@ -54,22 +46,22 @@ impl Connection {
         config: Config,
     ) -> Result<Self, OpenError> {
         let endpoint = Endpoint::client(config, random_seed()?)?;
-        let exchange = Arc::new(Exchange::spawn(driver, endpoint, None)?);
-        let id = exchange.act(|board| {
-            let id = board
+        let shared = Arc::new(SharedEndpoint::spawn(driver, endpoint, None)?);
+        let id = shared.act(|state| {
+            let id = state
                 .endpoint
                 .connect(Instant::now(), addresses, credentials);
-            id.inspect(|&id| drop(board.lines.insert(id, Line::default())))
+            id.inspect(|&id| drop(state.tracked.insert(id, Tracked::default())))
         })?;
-        let mut connection = Self::new(exchange, id, addresses[0], None);
+        let mut connection = Self::new(shared, id, addresses[0], None);
         let outcome = connection
-            .exchange
-            .wait(id, None, |_, line| match line.connected {
+            .shared
+            .wait(id, None, |_, entry| match entry.connected {
                 true => Some(Ok(())),
-                false => line.disconnect.clone().map(Err),
+                false => entry.disconnect.clone().map(Err),
             });
         if let Err(disconnect) = outcome.map_err(|_| stopped())? {
-            let stats = connection.exchange.0.stats();
+            let stats = connection.shared.0.stats();
             let unsent = stats.datagrams_sent == 0 && *disconnect.cause() == Cause::NoAnswer;
             return Err(stats
                 .no_route
@@ -81,13 +73,13 @@ impl Connection {
     }
 
     pub(super) fn new(
-        exchange: Arc<Exchange>,
+        shared: Arc<SharedEndpoint>,
         id: ConnectionId,
         first_address: SocketAddr,
         identity: Option<Vec<u8>>,
     ) -> Self {
         Self {
-            exchange,
+            shared,
             id,
             first_address,
             identity,
@@ -96,7 +88,7 @@ impl Connection {
 
     /// Queues a message, and blocks while the channel is full.
     pub fn send(&self, channel: Channel, message: &[u8]) -> Result<(), TransferError> {
-        self.send_within(channel, message, None)
+        self.send_timeout(channel, message, Duration::MAX)
     }
 
     /// As [`send`](Self::send), but gives [`TransferError::WouldBlock`] after `timeout`.
@@ -106,12 +98,18 @@ impl Connection {
         message: &[u8],
         timeout: Duration,
     ) -> Result<(), TransferError> {
-        self.send_within(channel, message, Some(timeout))
+        self.transfer(Some(timeout), |endpoint, entry| match &entry.disconnect {
+            Some(end) => Some(Err(end.clone().into())),
+            None => match endpoint.send(Instant::now(), self.id, channel, message) {
+                Err(SendError::Full) => None,
+                sent => Some(sent.map_err(Into::into)),
+            },
+        })
     }
 
     /// As [`send`](Self::send), but gives [`TransferError::WouldBlock`] at once.
     pub fn try_send(&self, channel: Channel, message: &[u8]) -> Result<(), TransferError> {
-        self.send_within(channel, message, Some(Duration::ZERO))
+        self.send_timeout(channel, message, Duration::ZERO)
     }
 
     /// Blocks for the channel's next message. All that arrived before the connection ended comes
@@ -140,22 +138,22 @@ impl Connection {
         channels: &[Channel],
         timeout: Option<Duration>,
     ) -> Result<(Channel, Vec<u8>), TransferError> {
-        self.transfer(timeout, |endpoint, line| {
+        self.transfer(timeout, |endpoint, entry| {
             let mut message = Vec::new();
             for &channel in channels {
-                if let Some(message) = line
+                if let Some(message) = entry
                     .unread
                     .get_mut(&channel)
                     .and_then(|rest| rest.pop_front())
                 {
                     return Some(Ok((channel, message)));
-                } else if line.disconnect.is_none() && !endpoint.has_channel(self.id, channel) {
+                } else if entry.disconnect.is_none() && !endpoint.has_channel(self.id, channel) {
                     return Some(Err(SendError::NoSuchChannel { channel }.into()));
                 } else if endpoint.recv(self.id, channel, &mut message) {
                     return Some(Ok((channel, message)));
                 }
             }
-            line.disconnect.clone().map(|end| Err(end.into()))
+            entry.disconnect.clone().map(|end| Err(end.into()))
         })
     }
 
@@ -175,40 +173,35 @@ impl Connection {
         reason: &str,
         timeout: Duration,
     ) -> Result<(), TransferError> {
-        self.exchange
-            .act(|board| board.endpoint.close(self.id, code, reason));
-        self.transfer(Some(timeout), |_, line| match line.disconnect.clone()? {
-            end if end.delivered() => Some(Ok(())),
-            end => Some(Err(end.into())),
+        self.shared
+            .act(|state| state.endpoint.close(self.id, code, reason));
+        self.transfer(Some(timeout), |_, entry| {
+            match entry.disconnect.clone()? {
+                end if end.delivered() => Some(Ok(())),
+                end => Some(Err(end.into())),
+            }
         })
     }
 
     /// Drops what is not yet delivered and tells the peer `code` and `reason`, without blocking.
     /// Calls that are blocked on other threads return.
     pub fn abort(&self, code: u16, reason: &str) {
-        self.exchange
-            .act(|board| board.endpoint.abort(self.id, code, reason));
+        self.shared
+            .act(|state| state.endpoint.abort(self.id, code, reason));
     }
 
     /// Why the connection ended, once it has.
     pub fn disconnect(&self) -> Option<Disconnect> {
-        self.exchange
+        self.shared
             .0
-            .with(|board| board.lines.get(&self.id)?.disconnect.clone())
-    }
-
-    /// The bytes on a channel that the peer has not yet acknowledged.
-    pub fn queued(&self, channel: Channel) -> usize {
-        self.exchange
-            .0
-            .with(|board| board.endpoint.queued(self.id, channel))
+            .with(|state| state.tracked.get(&self.id)?.disconnect.clone())
     }
 
     /// How the connection is doing, or how it was doing at its end.
     pub fn stats(&self) -> Stats {
-        self.exchange.0.with(|board| {
-            let last = || Some(board.lines.get(&self.id)?.disconnect.as_ref()?.stats());
-            let stats = board.endpoint.stats(self.id).or_else(last);
+        self.shared.0.with(|state| {
+            let last = || Some(state.tracked.get(&self.id)?.disconnect.as_ref()?.stats());
+            let stats = state.endpoint.stats(self.id).or_else(last);
             stats.expect("a connection is either open or has a record of its end")
         })
     }
@@ -216,9 +209,9 @@ impl Connection {
     /// The peer's address, which may change. After the end, the one that it began with.
     pub fn peer_addr(&self) -> SocketAddr {
         let address = self
-            .exchange
+            .shared
             .0
-            .with(|board| Some(board.endpoint.peer(self.id)?.address()));
+            .with(|state| Some(state.endpoint.peer(self.id)?.address()));
         address.unwrap_or(self.first_address)
     }
 
@@ -227,48 +220,29 @@ impl Connection {
         self.identity.as_deref()
     }
 
-    fn send_within(
-        &self,
-        channel: Channel,
-        message: &[u8],
-        timeout: Option<Duration>,
-    ) -> Result<(), TransferError> {
-        self.transfer(timeout, |endpoint, line| match &line.disconnect {
-            Some(end) => Some(Err(end.clone().into())),
-            None => match endpoint.send(Instant::now(), self.id, channel, message) {
-                Err(SendError::Full) => None,
-                sent => Some(sent.map_err(Into::into)),
-            },
-        })
-    }
-
     fn transfer<R>(
         &self,
         timeout: Option<Duration>,
-        attempt: impl FnMut(&mut Endpoint, &mut Line) -> Option<Result<R, TransferError>>,
+        attempt: impl FnMut(&mut Endpoint, &mut Tracked) -> Option<Result<R, TransferError>>,
     ) -> Result<R, TransferError> {
-        match self.exchange.wait(self.id, timeout, attempt) {
-            // A send leaves a message to go out, and a receive may leave credit.
-            Ok(result) => result.inspect(|_| self.exchange.0.wake()),
-            Err(Unmet::TimedOut) => Err(TransferError::WouldBlock),
-            Err(Unmet::Stopped) => Err(TransferError::Stopped),
-        }
+        let result = self.shared.wait(self.id, timeout, attempt)?;
+        // A send leaves a message to go out, and a receive may leave credit.
+        result.inspect(|_| self.shared.0.wake())
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.exchange.act(|board| {
+        self.shared.act(|state| {
             // The peer must not take a crash for an orderly end.
             if std::thread::panicking() {
-                board.endpoint.abort(self.id, ABANDONED.0, ABANDONED.1);
+                state.endpoint.abort(self.id, ABANDONED.0, ABANDONED.1);
             } else {
-                board.endpoint.close(self.id, 0, "");
+                state.endpoint.close(self.id, 0, "");
             }
-            board.release(self.id);
+            state.release(self.id);
         });
         // The program may exit next, whoever else still holds the socket.
-        self.exchange
-            .wait_while(|board| board.is_delivering(self.id));
+        self.shared.wait_while(|state| state.is_delivering(self.id));
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 
+use super::dispatcher::{SharedEndpoint, Tracked, UNWANTED};
 use super::error::stopped;
-use super::switchboard::{Exchange, Line, UNWANTED, Unmet};
-use super::{Connection, OpenError};
+use super::{Connection, OpenError, TransferError};
 use crate::{Config, ConnectionId, Driver, Endpoint, Keys, with_random_seed};
 
 /// How many clients may wait to be accepted. More are refused.
@@ -18,7 +18,7 @@ const BACKLOG: usize = 4096;
 /// A server. One background thread serves it and all its connections, which may outlive it.
 #[derive(Debug)]
 pub struct Listener {
-    exchange: Arc<Exchange>,
+    shared: Arc<SharedEndpoint>,
     backlog: Receiver<ConnectionId>,
     address: SocketAddr,
 }
@@ -43,9 +43,9 @@ impl Listener {
         })?;
         let address = driver.local_addr()?;
         let (sender, backlog) = crossbeam_channel::bounded(BACKLOG);
-        let exchange = Arc::new(Exchange::spawn(driver, endpoint, Some(sender))?);
+        let shared = Arc::new(SharedEndpoint::spawn(driver, endpoint, Some(sender))?);
         Ok(Self {
-            exchange,
+            shared,
             backlog,
             address,
         })
@@ -74,20 +74,20 @@ impl Listener {
                 .chain(self.backlog.try_iter())
                 .find_map(|id| self.claim(id))
         };
-        match self.exchange.persist(Some(timeout), next) {
+        match self.shared.retry(Some(timeout), next) {
             Ok(incoming) => Ok(Some(incoming)),
-            Err(Unmet::TimedOut) => Ok(None),
-            Err(Unmet::Stopped) => Err(stopped()),
+            Err(TransferError::WouldBlock) => Ok(None),
+            Err(_) => Err(stopped()),
         }
     }
 
     /// `None` if the client has given up meanwhile.
     fn claim(&self, id: ConnectionId) -> Option<Incoming> {
-        self.exchange.0.with(|board| {
-            let peer = board.endpoint.peer(id)?;
-            board.lines.insert(id, Line::default());
+        self.shared.0.with(|state| {
+            let peer = state.endpoint.peer(id)?;
+            state.tracked.insert(id, Tracked::default());
             Some(Incoming {
-                exchange: Arc::clone(&self.exchange),
+                shared: Arc::clone(&self.shared),
                 id,
                 address: peer.address(),
                 identity: peer.identity().map(<[u8]>::to_vec),
@@ -99,7 +99,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.exchange.0.with(|board| board.backlog = None);
+        self.shared.0.with(|state| state.backlog = None);
         self.backlog.try_iter().for_each(|id| drop(self.claim(id)));
     }
 }
@@ -107,7 +107,7 @@ impl Drop for Listener {
 /// A client that has proved its key and awaits an answer. Dropping this refuses it.
 #[derive(Debug)]
 pub struct Incoming {
-    exchange: Arc<Exchange>,
+    shared: Arc<SharedEndpoint>,
     id: ConnectionId,
     address: SocketAddr,
     identity: Option<Vec<u8>>,
@@ -128,9 +128,9 @@ impl Incoming {
     /// Lets the client in.
     pub fn accept(mut self) -> Connection {
         self.answered = true;
-        self.exchange.act(|board| board.endpoint.accept(self.id));
+        self.shared.act(|state| state.endpoint.accept(self.id));
         Connection::new(
-            Arc::clone(&self.exchange),
+            Arc::clone(&self.shared),
             self.id,
             self.address,
             self.identity.take(),
@@ -144,9 +144,9 @@ impl Incoming {
 
     fn turn_away(&mut self, code: u16, reason: &str) {
         self.answered = true;
-        self.exchange.act(|board| {
-            board.endpoint.refuse(self.id, code, reason);
-            board.release(self.id);
+        self.shared.act(|state| {
+            state.endpoint.refuse(self.id, code, reason);
+            state.release(self.id);
         });
     }
 }

@@ -5,9 +5,10 @@ mod report;
 
 use std::time::{Duration, Instant};
 
-use pinger::{Pinger, SMALLEST};
+use pinger::Pinger;
 pub use report::{ProbeError, ProbeReport};
 
+use crate::wire::packet::MIN_PROBE;
 use crate::{MAX_DATAGRAM, resolve};
 
 /// How long the server has to give its first answer.
@@ -39,10 +40,10 @@ pub fn probe(address: &str, duration: Duration) -> Result<ProbeReport, ProbeErro
     Ok(report)
 }
 
-fn find_server(pinger: &mut Pinger) -> Result<pinger::Answer, ProbeError> {
+fn find_server(pinger: &mut Pinger) -> Result<report::Answer, ProbeError> {
     let end = Instant::now() + SEARCH;
     while Instant::now() < end && !pinger.is_hopeless() {
-        pinger.send(SMALLEST);
+        pinger.send(MIN_PROBE);
         if let Some(answer) = pinger.receive(Instant::now() + SEARCH_INTERVAL)? {
             pinger.keep_only(answer.address);
             return Ok(answer);
@@ -61,7 +62,7 @@ fn ping(
     let mut round_trips = vec![None; count];
     let (first, mut missing) = (pinger.sent(), count);
     for pings in 1..=count {
-        pinger.send(SMALLEST);
+        pinger.send(MIN_PROBE);
         let stragglers = slowest * 2 + Duration::from_millis(500);
         let until = Instant::now() + if pings < count { INTERVAL } else { stragglers };
         while missing > 0
@@ -85,7 +86,7 @@ fn ping(
 fn largest_datagram(pinger: &mut Pinger, report: &ProbeReport) -> Result<usize, ProbeError> {
     // Enough tries that chance alone fails a size once in ten thousand.
     let tries = (1e-4_f32.ln() / report.loss.clamp(0.05, 0.75).ln()).ceil() as u32;
-    let (mut passes, mut fails) = (SMALLEST, MAX_DATAGRAM + 1);
+    let (mut passes, mut fails) = (MIN_PROBE, MAX_DATAGRAM + 1);
     let mut size = MAX_DATAGRAM;
     while passes + 1 < fails {
         // A narrow link takes its time over a full datagram. A late answer still counts.

@@ -2,38 +2,27 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
 
-use super::ProbeError;
+use super::report::{Answer, ProbeError};
 use crate::shell::driver::NoRoute;
 use crate::shell::socket::is_no_route;
+use crate::wire::packet::{MIN_PROBE, PROBE, PROBE_REPLY};
 use crate::{MAX_DATAGRAM, PROTOCOL_VERSION, random_seed};
 
-/// A probe's kind, route and version, and then our nonce and its number.
-pub(super) const SMALLEST: usize = 16;
-const REQUEST: u8 = 0xF0;
-const REPLY: u8 = 0xF1;
+/// Where a probe has its version, our nonce and its number.
 const VERSION: usize = 3;
 const NONCE: std::ops::Range<usize> = 4..12;
 const NUMBER: std::ops::Range<usize> = 12..16;
 /// How many tries an address gets once the system has said that they are in vain.
 const TRIES_IN_VAIN: usize = 5;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Answer {
-    pub(super) address: SocketAddr,
-    pub(super) number: usize,
-    pub(super) len: usize,
-    pub(super) version: u8,
-    pub(super) round_trip: Duration,
-}
-
 /// What an address has shown instead of an answer, from the least telling to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Sign {
+enum Symptom {
     NoRoute,
     Blocked,
     Silence,
@@ -45,7 +34,7 @@ struct Target {
     address: SocketAddr,
     /// Connected, because only then does the system pass on "port unreachable".
     socket: Option<UdpSocket>,
-    sign: Sign,
+    symptom: Symptom,
 }
 
 pub(super) struct Pinger {
@@ -82,7 +71,7 @@ impl Pinger {
     /// Sends the next probe, of `len` bytes, to every address.
     pub(super) fn send(&mut self, len: usize) {
         let mut packet = [0; MAX_DATAGRAM];
-        (packet[0], packet[VERSION]) = (REQUEST, PROTOCOL_VERSION);
+        (packet[0], packet[VERSION]) = (PROBE, PROTOCOL_VERSION);
         packet[NONCE].copy_from_slice(&self.nonce);
         packet[NUMBER].copy_from_slice(&(self.sent() as u32).to_be_bytes());
         self.sent_at.push(Instant::now());
@@ -105,7 +94,7 @@ impl Pinger {
                 match self.read(index) {
                     Ok(Some(answer)) => return Ok(Some(answer)),
                     Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
-                    Ok(None) => self.targets[index].sign = Sign::Stranger,
+                    Ok(None) => self.targets[index].symptom = Symptom::Stranger,
                     Err(error) => self.targets[index].note(&error),
                 }
                 drained = false;
@@ -134,7 +123,7 @@ impl Pinger {
             .ok_or(ErrorKind::WouldBlock)?
             .recv(&mut packet)?;
         let number = u32::from_be_bytes(std::array::from_fn(|n| packet[NUMBER.start + n])) as usize;
-        let ours = len >= SMALLEST && packet[0] == REPLY && packet[NONCE] == self.nonce;
+        let ours = len >= MIN_PROBE && packet[0] == PROBE_REPLY && packet[NONCE] == self.nonce;
         Ok(self
             .sent_at
             .get(number)
@@ -153,19 +142,25 @@ impl Pinger {
             && self
                 .targets
                 .iter()
-                .all(|target| target.sign != Sign::Silence)
+                .all(|target| target.symptom != Symptom::Silence)
     }
 
     /// Why nothing has answered.
     pub(super) fn diagnosis(&self) -> ProbeError {
-        let telling = self.targets.iter().rev().max_by_key(|target| target.sign);
-        let &Target { address, sign, .. } = telling.expect("a name resolves to some address");
-        match sign {
-            Sign::NoRoute => ProbeError::NoRoute(NoRoute(address)),
-            Sign::Blocked => ProbeError::Blocked(address),
-            Sign::Silence => ProbeError::NoAnswer(address),
-            Sign::PortClosed => ProbeError::PortClosed(address),
-            Sign::Stranger => ProbeError::NotFsp(address),
+        let telling = self
+            .targets
+            .iter()
+            .rev()
+            .max_by_key(|target| target.symptom);
+        let &Target {
+            address, symptom, ..
+        } = telling.expect("a name resolves to some address");
+        match symptom {
+            Symptom::NoRoute => ProbeError::NoRoute(NoRoute(address)),
+            Symptom::Blocked => ProbeError::Blocked(address),
+            Symptom::Silence => ProbeError::NoAnswer(address),
+            Symptom::PortClosed => ProbeError::PortClosed(address),
+            Symptom::Stranger => ProbeError::NotFsp(address),
         }
     }
 }
@@ -179,7 +174,7 @@ impl Target {
         let mut target = Self {
             address,
             socket: None,
-            sign: Sign::Silence,
+            symptom: Symptom::Silence,
         };
         match UdpSocket::bind(local).and_then(|socket| socket.connect(address).map(|()| socket)) {
             Ok(mut socket) => {
@@ -189,7 +184,7 @@ impl Target {
             }
             Err(error) => {
                 target.note(&error);
-                if target.sign == Sign::Silence {
+                if target.symptom == Symptom::Silence {
                     return Err(error);
                 }
             }
@@ -198,13 +193,13 @@ impl Target {
     }
 
     fn note(&mut self, error: &io::Error) {
-        self.sign = match error.kind() {
-            ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Sign::PortClosed,
-            ErrorKind::PermissionDenied => Sign::Blocked,
+        self.symptom = match error.kind() {
+            ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Symptom::PortClosed,
+            ErrorKind::PermissionDenied => Symptom::Blocked,
             // A router's word that the host is down, which is as good as silence.
-            ErrorKind::HostUnreachable if self.socket.is_some() => self.sign,
-            _ if is_no_route(error) => Sign::NoRoute,
-            _ => self.sign,
+            ErrorKind::HostUnreachable if self.socket.is_some() => self.symptom,
+            _ if is_no_route(error) => Symptom::NoRoute,
+            _ => self.symptom,
         };
     }
 }

@@ -4,8 +4,17 @@ use std::net::SocketAddr;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::pinger::Answer;
 use crate::{MAX_DATAGRAM, NoRoute, PROTOCOL_VERSION, ResolveError};
+
+/// A server's reply to one probe.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Answer {
+    pub(super) address: SocketAddr,
+    pub(super) number: usize,
+    pub(super) len: usize,
+    pub(super) version: u8,
+    pub(super) round_trip: Duration,
+}
 
 /// Why a [`probe`](crate::probe) got no answer.
 #[derive(Debug, thiserror::Error)]
@@ -87,11 +96,7 @@ impl ProbeReport {
 
     /// Why a connection would fail although the server answers, in plain words.
     pub fn obstacle(&self) -> Option<String> {
-        let Self {
-            version,
-            largest_datagram,
-            ..
-        } = *self;
+        let (version, largest_datagram) = (self.version, self.largest_datagram);
         if version != PROTOCOL_VERSION {
             Some(format!(
                 "the server speaks protocol version {version} and we speak {PROTOCOL_VERSION}; update the older side"
@@ -136,24 +141,17 @@ impl fmt::Display for ProbeReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [rtt, min, max, jitter] = [self.rtt, self.rtt_min, self.rtt_max, self.jitter]
             .map(|time| time.as_secs_f64() * 1e3);
+        let (server, version, largest) = (self.address, self.version, self.largest_datagram);
         let (loss, pings) = (self.loss * 100.0, self.pings);
-        writeln!(
-            f,
-            "server            {}, protocol version {}",
-            self.address, self.version
-        )?;
-        writeln!(f, "round trip        {rtt:.1} ms ({min:.1} to {max:.1})")?;
-        writeln!(f, "jitter            {jitter:.1} ms")?;
-        writeln!(f, "loss              {loss:.1}% of {pings} round trips")?;
-        writeln!(
-            f,
-            "largest datagram  {} bytes, of the {MAX_DATAGRAM} needed",
-            self.largest_datagram
-        )?;
+        let verdict = self.warning().unwrap_or("the link is good".into());
         write!(
             f,
-            "verdict           {}",
-            self.warning().as_deref().unwrap_or("the link is good")
+            "server            {server}, protocol version {version}\n\
+             round trip        {rtt:.1} ms ({min:.1} to {max:.1})\n\
+             jitter            {jitter:.1} ms\n\
+             loss              {loss:.1}% of {pings} round trips\n\
+             largest datagram  {largest} bytes, of the {MAX_DATAGRAM} needed\n\
+             verdict           {verdict}"
         )
     }
 }

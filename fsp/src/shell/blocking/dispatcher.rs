@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 
+use super::TransferError;
 use crate::channel::MAX_CHANNELS;
 use crate::connection::LIBRARY_CODE;
 use crate::shell::linger::{Linger, STALL};
@@ -15,9 +16,9 @@ use crate::{
 };
 
 /// How often a drop looks whether its peers have stalled.
-const GLANCE: Duration = Duration::from_millis(100);
-/// How often a sleeper checks that the network thread is still there to wake it.
-const WATCH: Duration = Duration::from_secs(1);
+const STALL_CHECK: Duration = Duration::from_millis(100);
+/// How often a waiter checks that the network thread is still there to wake it.
+const THREAD_CHECK: Duration = Duration::from_secs(1);
 
 /// The codes and reasons that the library itself gives a peer.
 pub(super) const UNWANTED: (u16, &str) = (LIBRARY_CODE, "the server did not take the connection");
@@ -25,7 +26,7 @@ pub(super) const ABANDONED: (u16, &str) = (LIBRARY_CODE, "the program gave up on
 
 /// What is kept for a connection besides the endpoint's own state.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct Tracked {
     pub(super) connected: bool,
     pub(super) disconnect: Option<Disconnect>,
     /// What was still unread at the end.
@@ -34,26 +35,26 @@ pub(super) struct Line {
     orphan: Option<Linger>,
     /// Whether it was let go of with messages still on their way.
     was_flushing: bool,
-    sleepers: Vec<Thread>,
+    waiters: Vec<Thread>,
 }
 
-pub(super) struct Switchboard {
+pub(super) struct Dispatcher {
     pub(super) endpoint: Endpoint,
-    pub(super) lines: HashMap<ConnectionId, Line>,
+    pub(super) tracked: HashMap<ConnectionId, Tracked>,
     /// Where new clients wait for the listener.
     pub(super) backlog: Option<Sender<ConnectionId>>,
 }
 
-impl Switchboard {
+impl Dispatcher {
     /// Lets go of a connection that has been told to end.
     pub(super) fn release(&mut self, id: ConnectionId) {
-        match self.lines.get_mut(&id) {
-            Some(line) if line.disconnect.is_none() => {
-                line.orphan = Some(Linger::new(Instant::now()));
-                line.was_flushing = self.endpoint.undelivered_on(id) > 0;
-                self.stir(id);
+        match self.tracked.get_mut(&id) {
+            Some(entry) if entry.disconnect.is_none() => {
+                entry.orphan = Some(Linger::new(Instant::now()));
+                entry.was_flushing = self.endpoint.undelivered_on(id) > 0;
+                self.wake_waiters(id);
             }
-            _ => drop(self.lines.remove(&id)),
+            _ => drop(self.tracked.remove(&id)),
         }
     }
 
@@ -61,9 +62,9 @@ impl Switchboard {
     pub(super) fn is_delivering(&mut self, id: ConnectionId) -> bool {
         let (now, undelivered) = (Instant::now(), self.endpoint.undelivered_on(id));
         let orphan = self
-            .lines
+            .tracked
             .get_mut(&id)
-            .and_then(|line| line.orphan.as_mut());
+            .and_then(|entry| entry.orphan.as_mut());
         // So that dropping many connections whose peers have gone does not wait anew for each.
         let unanswered_since = self
             .endpoint
@@ -77,9 +78,10 @@ impl Switchboard {
     /// Whether any connection that was let go of has yet to end, and its peer has not stalled.
     fn is_closing(&mut self) -> bool {
         let now = Instant::now();
-        self.lines.iter_mut().any(|(&id, line)| {
+        self.tracked.iter_mut().any(|(&id, entry)| {
             let undelivered = self.endpoint.undelivered_on(id);
-            (line.orphan.as_mut()).is_some_and(|linger| linger.deadline(now, undelivered).is_some())
+            (entry.orphan.as_mut())
+                .is_some_and(|linger| linger.deadline(now, undelivered).is_some())
         })
     }
 
@@ -102,27 +104,30 @@ impl Switchboard {
                     .is_none_or(|backlog| backlog.try_send(id).is_err())
                 {
                     self.endpoint.refuse(id, UNWANTED.0, UNWANTED.1);
-                    self.lines.entry(id).or_default().orphan = Some(Linger::new(Instant::now()));
+                    self.tracked.entry(id).or_default().orphan = Some(Linger::new(Instant::now()));
                 }
             }
             Event::Connected(id) => {
-                self.lines
+                self.tracked
                     .entry(id)
-                    .and_modify(|line| line.connected = true);
-                self.stir(id);
+                    .and_modify(|entry| entry.connected = true);
+                self.wake_waiters(id);
             }
-            Event::Readable(id) | Event::Writable(id) => self.stir(id),
-            Event::Closed(id, disconnect) => match self.lines.get_mut(&id) {
-                Some(line) if line.orphan.is_none() => {
+            Event::Readable(id) | Event::Writable(id) => self.wake_waiters(id),
+            Event::Closed(id, disconnect) => match self.tracked.get_mut(&id) {
+                Some(entry) if entry.orphan.is_none() => {
                     drain(&mut self.endpoint, id, |channel, message| {
-                        line.unread.entry(channel).or_default().push_back(message);
+                        entry.unread.entry(channel).or_default().push_back(message);
                     });
-                    line.disconnect = Some(disconnect);
-                    self.stir(id);
+                    entry.disconnect = Some(disconnect);
+                    self.wake_waiters(id);
                 }
                 _ => {
                     // An abort gives up messages on purpose.
-                    let was_closing = self.lines.remove(&id).is_some_and(|line| line.was_flushing);
+                    let was_closing = self
+                        .tracked
+                        .remove(&id)
+                        .is_some_and(|entry| entry.was_flushing);
                     if was_closing && !disconnect.delivered() {
                         log::warn!("connection {id} ended after it was dropped: {disconnect}");
                     }
@@ -131,12 +136,12 @@ impl Switchboard {
         }
     }
 
-    fn stir(&mut self, id: ConnectionId) {
-        let Some(line) = self.lines.get_mut(&id) else {
+    fn wake_waiters(&mut self, id: ConnectionId) {
+        let Some(entry) = self.tracked.get_mut(&id) else {
             return;
         };
-        line.sleepers.drain(..).for_each(|sleeper| sleeper.unpark());
-        if line.orphan.is_some() {
+        entry.waiters.drain(..).for_each(|waiter| waiter.unpark());
+        if entry.orphan.is_some() {
             // Or two sides that close with full buffers would each wait for the other to read.
             drain(&mut self.endpoint, id, |_, _| {});
         }
@@ -153,7 +158,7 @@ fn drain(endpoint: &mut Endpoint, id: ConnectionId, mut keep: impl FnMut(Channel
     }
 }
 
-impl Node for Switchboard {
+impl Node for Dispatcher {
     fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
         self.endpoint.receive(now, path, datagram);
     }
@@ -178,60 +183,52 @@ impl Node for Switchboard {
     }
 }
 
-/// The running switchboard that a listener and its connections share.
+/// The running dispatcher that a listener and its connections share.
 #[derive(Debug)]
-pub(super) struct Exchange(pub(super) Handle<Switchboard>);
+pub(super) struct SharedEndpoint(pub(super) Handle<Dispatcher>);
 
-/// Why a wait gave nothing.
-pub(super) enum Unmet {
-    TimedOut,
-    Stopped,
-}
-
-impl Exchange {
+impl SharedEndpoint {
     pub(super) fn spawn(
         driver: Driver,
         endpoint: Endpoint,
         backlog: Option<Sender<ConnectionId>>,
     ) -> std::io::Result<Self> {
-        let lines = HashMap::new();
-        Handle::spawn(
-            driver,
-            Switchboard {
-                endpoint,
-                lines,
-                backlog,
-            },
-        )
-        .map(Self)
+        let dispatcher = Dispatcher {
+            endpoint,
+            tracked: HashMap::new(),
+            backlog,
+        };
+        Handle::spawn(driver, dispatcher).map(Self)
     }
 
     /// Runs `f`, and has the thread send what that calls for.
-    pub(super) fn act<R>(&self, f: impl FnOnce(&mut Switchboard) -> R) -> R {
+    pub(super) fn act<R>(&self, f: impl FnOnce(&mut Dispatcher) -> R) -> R {
         let result = self.0.with(f);
         self.0.wake();
         result
     }
 
     /// Blocks while `is_busy`, and the thread runs.
-    pub(super) fn wait_while(&self, mut is_busy: impl FnMut(&mut Switchboard) -> bool) {
-        let mut is_done = |board: &mut _| (!is_busy(board)).then_some(());
-        while self.0.wait(Some(GLANCE), &mut is_done).is_none() && self.0.is_running() {}
+    pub(super) fn wait_while(&self, mut is_busy: impl FnMut(&mut Dispatcher) -> bool) {
+        let mut is_done = |state: &mut _| (!is_busy(state)).then_some(());
+        while self.0.wait(Some(STALL_CHECK), &mut is_done).is_none() && self.0.is_running() {}
     }
 
     /// Tries `attempt` until it gives a value, each time with how long it may sleep.
-    pub(super) fn persist<R>(
+    pub(super) fn retry<R>(
         &self,
         timeout: Option<Duration>,
         mut attempt: impl FnMut(Duration) -> Option<R>,
-    ) -> Result<R, Unmet> {
+    ) -> Result<R, TransferError> {
         let start = Instant::now();
         loop {
-            let left = timeout.map_or(WATCH, |timeout| timeout.saturating_sub(start.elapsed()));
-            match attempt(left.min(WATCH)) {
+            let left = timeout.map_or(THREAD_CHECK, |timeout| {
+                timeout.saturating_sub(start.elapsed())
+            });
+            match attempt(left.min(THREAD_CHECK)) {
                 Some(value) => return Ok(value),
-                None if !self.0.is_running() => return Err(Unmet::Stopped),
-                None if left.is_zero() => return Err(Unmet::TimedOut),
+                None if !self.0.is_running() => return Err(TransferError::Stopped),
+                None if left.is_zero() => return Err(TransferError::WouldBlock),
                 None => {}
             }
         }
@@ -242,15 +239,16 @@ impl Exchange {
         &self,
         id: ConnectionId,
         timeout: Option<Duration>,
-        mut f: impl FnMut(&mut Endpoint, &mut Line) -> Option<R>,
-    ) -> Result<R, Unmet> {
-        self.persist(timeout, |sleep| {
-            let value = self.0.with(|board| {
-                let line = board.lines.entry(id).or_default();
-                let value = f(&mut board.endpoint, line);
+        mut f: impl FnMut(&mut Endpoint, &mut Tracked) -> Option<R>,
+    ) -> Result<R, TransferError> {
+        self.retry(timeout, |sleep| {
+            let value = self.0.with(|state| {
+                let entry = state.tracked.entry(id).or_default();
+                let value = f(&mut state.endpoint, entry);
                 let this = thread::current();
-                line.sleepers.retain(|sleeper| sleeper.id() != this.id());
-                line.sleepers
+                entry.waiters.retain(|waiter| waiter.id() != this.id());
+                entry
+                    .waiters
                     .extend((value.is_none() && !sleep.is_zero()).then_some(this));
                 value
             });
@@ -262,18 +260,18 @@ impl Exchange {
     }
 }
 
-impl Drop for Exchange {
+impl Drop for SharedEndpoint {
     fn drop(&mut self) {
-        self.wait_while(Switchboard::is_closing);
-        self.0.with(|board| {
-            for &id in board.lines.keys() {
-                if let bytes @ 1.. = board.endpoint.undelivered_on(id) {
+        self.wait_while(Dispatcher::is_closing);
+        self.0.with(|state| {
+            for &id in state.tracked.keys() {
+                if let bytes @ 1.. = state.endpoint.undelivered_on(id) {
                     log::warn!(
                         "connection {id} was dropped, and {bytes} bytes were not delivered: \
                          the peer took none for {STALL:?}"
                     );
                 }
-                board.endpoint.abort(id, ABANDONED.0, ABANDONED.1);
+                state.endpoint.abort(id, ABANDONED.0, ABANDONED.1);
             }
         });
     }
