@@ -20,10 +20,14 @@ UNIT_TESTS = re.compile(
     r"^\#\[cfg\((?:all\()?test\b.*\n(?:\#.*\n)*(?:pub\S* )?mod \w+(?:;| \{(?s:.*?)^\})",
     re.MULTILINE,
 )
+INLINE_MODULE = re.compile(r"^(?:pub )?mod \w+ \{.*?^\}", re.MULTILINE | re.DOTALL)
 VISIBILITY = re.compile(r"\bpub\([^)]*\)")
 USE = re.compile(r"(\bpub )?\buse ([^;<]+);")
 CHILD = re.compile(r"\bmod (\w+);")
-ITEM = re.compile(r"\b(?:struct|enum|union|trait|type|fn|const|static|mod) (?=(\w+))")
+# Methods and associated items are indented, and types may be too, within a macro's braces.
+ITEM = re.compile(
+    r"(?:\b(?:struct|enum|trait)|^(?:\w+ +)*(?:union|type|fn|const|static|mod)) (\w+)", re.MULTILINE
+)
 PATH = re.compile(r"(?<![\w.])(?<!::)\w+(?:::\w+)*")
 
 
@@ -50,6 +54,7 @@ class Module:
         self.parent = parent or self
         self.root: Module = parent.root if parent else self
         code = VISIBILITY.sub("pub", UNIT_TESTS.sub("", NOT_CODE.sub("", file.read_text())))
+        code = INLINE_MODULE.sub(lambda inner: re.sub(r"(?<!::)super::", "self::", inner[0]), code)
         uses = [(public, *use) for public, tree in USE.findall(code) for use in use_paths(tree)]
         self.imports = {name: path for _, name, path in uses}
         self.globs = [path[:-1] for _, name, path in uses if name == "*"]
@@ -80,12 +85,18 @@ class Module:
         seen |= {(self, name)}
         modules = {"crate": self.root, "super": self.parent, "self": self, **self.children}
         if name in modules and (rest or name not in self.imports):
-            return modules[name].find(rest, seen - {(self, name)})
+            module = modules[name]
+            # What a module neither imports nor visibly defines, one of its macros defines.
+            is_own = len(rest) == 1 and rest[0] not in module.imports and not module.globs
+            return module.find(rest, seen - {(self, name)}) or (module if is_own else None)
         if name in self.items:
             return self
         routes = [self.imports[name] + rest] if name in self.imports else []
-        routes += [glob + path for glob in self.globs]
-        return next(filter(None, (self.find(route, seen) for route in routes)), None)
+        found = [self.find(route, seen) for route in routes]
+        found += [
+            source.find(path, seen) for glob in self.globs if (source := self.find(glob, seen))
+        ]
+        return next(filter(None, found), None)
 
 
 def circles(parent: Module) -> Iterator[str]:
@@ -93,17 +104,17 @@ def circles(parent: Module) -> Iterator[str]:
     part = {module: child for child in parent.children.values() for module in child.walk()}
     part[parent] = parent
     reasons: dict[tuple[Module, Module], str] = {}
-    for user in part:
+    for user, own in part.items():
         for path in sorted(user.paths):
             owner = user.find(path)
             # Naming a module is no dependency; the paths that go on through it are.
-            if owner in part and part[owner] is not part[user] and owner.name != path[-1]:
-                reasons[part[user], part[owner]] = f"  {user.file}: {path[-1]} from {owner.file}"
+            if owner in part and part[owner] is not own and owner.name != path[-1]:
+                reasons[own, part[owner]] = f"  {user.file}: {path[-1]} from {owner.file}"
     reach = {a: {b for user, b in reasons if user is a} for a in part.values()}
-    for middle in reach:
+    for middle, beyond in reach.items():
         for reached in reach.values():
             if middle in reached:
-                reached |= reach[middle]
+                reached |= beyond
     for group in {frozenset(b for b in reach[a] if a in reach[b]) for a in reach} - {frozenset()}:
         lines = sorted(reason for pair, reason in reasons.items() if group.issuperset(pair))
         yield "\n".join([f"a circle in {parent.file}:", *lines])
