@@ -89,10 +89,7 @@ impl Announcement {
     /// Announces an open relay that listens on `port` of all addresses. [`Host`] does this for you.
     pub fn new(listing: Listing, port: u16) -> io::Result<Self> {
         listing.texts()?;
-        let id = fsp::random_seed()?[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let id = hex::encode(&fsp::random_seed()?[..8]);
         let announcement = Self {
             daemon: ServiceDaemon::new().map_err(failed)?,
             id,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use relay_server::Secret;
 
-use crate::settings::value::Parsed;
+use crate::value::Parsed;
 
 const LONGEST: u64 = 1 << 20;
 

@@ -7,6 +7,7 @@ mod serve;
 mod settings;
 mod text;
 mod ticket;
+mod value;
 
 use std::process::ExitCode;
 

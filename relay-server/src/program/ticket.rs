@@ -8,7 +8,7 @@ use frame_sync_proto::{Claims, Params, Role, Seat};
 
 use crate::failure::{Failure, Result};
 use crate::files::SecretFile;
-use crate::settings::value;
+use crate::value;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

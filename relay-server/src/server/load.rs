@@ -13,6 +13,7 @@ struct Share {
     memory_mib: AtomicU64,
 }
 
+#[derive(Default)]
 pub(super) struct Loads(Box<[Share]>);
 
 impl Loads {
@@ -32,12 +33,7 @@ impl Loads {
 
     pub(super) fn of_all_but(&self, worker: usize) -> Load {
         let mut load = Load::default();
-        for (_, share) in self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(other, _)| *other != worker)
-        {
+        for share in self.0[..worker].iter().chain(&self.0[worker + 1..]) {
             let (matches, connections, memory_mib) = share.read();
             load.matches += matches;
             load.connections += connections;

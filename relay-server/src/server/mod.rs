@@ -1,28 +1,35 @@
 //! The relay on real sockets and threads.
 
-mod builder;
 mod events;
 mod load;
+mod mailbox;
 mod recorder;
+mod shared;
 mod sockets;
 mod worker;
 
-use std::fmt;
-use std::io;
+use std::error::Error;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fmt, io};
 
-pub use builder::Builder;
 use frame_sync_proto::internal::route;
-use worker::{Door, Worker};
+use load::Loads;
+use mailbox::Mailbox;
+use shared::{Shared, lock};
+use sockets::Steering;
+use worker::Worker;
 
-use crate::{AdminError, Config, Event, MatchInfo, MatchResult, Relay, Seat, Secret, Stats};
+use crate::{
+    AdminError, Config, Event, MatchInfo, MatchResult, Relay, Seat, Secret, Stats, Tombstone,
+};
 
 /// A worker that takes longer than this to answer is stuck.
-const PATIENCE: Duration = Duration::from_secs(3);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A running relay. Dropping it [shuts it down](Self::shutdown).
 ///
@@ -34,19 +41,6 @@ pub struct Server {
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
-struct Shared {
-    doors: Vec<Door>,
-    has_own_sockets: bool,
-    loads: load::Loads,
-    /// Each worker's, as of when it last answered, so that no counter goes back if it is stuck.
-    last_stats: Mutex<Vec<Stats>>,
-    events: events::Events,
-    full: AtomicBool,
-    draining: AtomicBool,
-    stopping: AtomicBool,
-    stopped_threads: AtomicUsize,
-}
-
 impl Server {
     /// Starts a relay with one worker and no recording. See [`Builder::bind`].
     pub fn bind(address: SocketAddr, config: Config) -> io::Result<Self> {
@@ -55,7 +49,13 @@ impl Server {
 
     /// The way to a server with several workers, or one that records.
     pub fn builder(config: Config) -> Builder {
-        Builder::new(config)
+        Builder {
+            config,
+            workers: 1,
+            record: None,
+            steering: Steering::Kernel,
+            tombstones: Vec::new(),
+        }
     }
 
     /// The address that it listens on.
@@ -79,12 +79,13 @@ impl Server {
     /// Says that `result` is stored, so that its players may be told. It does not wait. See
     /// [`Config::confirm_results`].
     pub fn confirm_result(&self, result: &MatchResult) {
-        self.shared.doors[self.shared.owner(route(&result.match_id))].confirm(result.clone());
+        self.mailbox(&result.match_id).confirm(result.clone());
     }
 
     /// The gauges and counters of all workers together.
     pub fn stats(&self) -> Stats {
-        self.ask_all(|worker| worker.note_stats()).for_each(drop);
+        // A worker notes its statistics before any answer.
+        self.ask_all(|_| ()).for_each(drop);
         let mut total = Stats {
             events_dropped: self.shared.events.dropped.load(Relaxed),
             record_failures: self.shared.events.record_failures.load(Relaxed),
@@ -100,7 +101,7 @@ impl Server {
 
     /// Every match, in the order of their ids.
     pub fn matches(&self) -> Vec<MatchInfo> {
-        let answers = self.ask_all(|worker| worker.relay().matches());
+        let answers = self.ask_all(|relay| relay.matches());
         let mut matches: Vec<_> = answers.flatten().flatten().collect();
         matches.sort_by(|one, other| one.id.cmp(&other.id));
         matches
@@ -118,7 +119,7 @@ impl Server {
 
     /// Replaces the secrets, as [`Relay::set_secrets`] does.
     pub fn set_secrets(&self, secrets: Vec<Secret>) -> Result<(), AdminError> {
-        let answers = self.ask_all(move |worker| worker.relay().set_secrets(secrets));
+        let answers = self.ask_all(move |relay| relay.set_secrets(secrets));
         answers
             .collect::<Option<()>>()
             .ok_or(AdminError::Unresponsive)
@@ -127,14 +128,13 @@ impl Server {
     /// Refuses new matches from now on, and moves those whose tickets name another relay. It is
     /// done when [`Stats::matches`] is 0.
     pub fn drain(&self) {
-        self.shared.raise(&self.shared.draining);
+        self.shared.set(&self.shared.draining, true);
     }
 
     /// Refuses new matches as `full`, or takes them again. It is for an owner that has no room for
     /// more results.
     pub fn set_full(&self, full: bool) {
-        self.shared.full.store(full, Relaxed);
-        self.shared.doors.iter().for_each(|door| door.waker.wake());
+        self.shared.set(&self.shared.full, full);
     }
 
     /// Removes a seat from its match for good.
@@ -153,17 +153,21 @@ impl Server {
     /// of it, finishes the replays, frees the port and ends the threads. The last events can be
     /// polled afterwards.
     pub fn shutdown(&self) {
-        self.shared.raise(&self.shared.stopping);
+        self.shared.set(&self.shared.stopping, true);
         for thread in lock(&self.threads).drain(..) {
             // A panic has been printed already, and `is_running` has told of it.
             let _ = thread.join();
         }
     }
 
+    fn mailbox(&self, match_id: &str) -> &Mailbox {
+        &self.shared.mailboxes[self.shared.owner(route(match_id))]
+    }
+
     fn spawn(&self, name: String, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        let obituary = Obituary(Arc::clone(&self.shared));
+        let guard = StopGuard(Arc::clone(&self.shared));
         let thread = thread::Builder::new().name(name).spawn(move || {
-            let _obituary = obituary;
+            let _guard = guard;
             work();
         })?;
         lock(&self.threads).push(thread);
@@ -172,11 +176,13 @@ impl Server {
 
     fn ask_all<T: Send + 'static>(
         &self,
-        question: impl FnOnce(&mut Worker) -> T + Clone + Send + 'static,
+        question: impl FnOnce(&mut Relay) -> T + Clone + Send + 'static,
     ) -> impl Iterator<Item = Option<T>> {
-        let deadline = Instant::now() + PATIENCE;
-        let doors = self.shared.doors.iter();
-        let answers: Vec<_> = doors.map(|door| door.ask(question.clone())).collect();
+        let deadline = Instant::now() + ANSWER_TIMEOUT;
+        let mailboxes = self.shared.mailboxes.iter();
+        let answers: Vec<_> = mailboxes
+            .map(|mailbox| mailbox.ask(question.clone()))
+            .collect();
         answers
             .into_iter()
             .map(move |answer| answer.recv_deadline(deadline).ok())
@@ -187,11 +193,10 @@ impl Server {
         match_id: &str,
         order: impl FnOnce(&mut Relay, &str) -> Result<(), AdminError> + Send + 'static,
     ) -> Result<(), AdminError> {
-        let door = &self.shared.doors[self.shared.owner(route(match_id))];
-        let match_id = match_id.to_owned();
-        let answer = door.ask(move |worker| order(worker.relay(), &match_id));
+        let (mailbox, match_id) = (self.mailbox(match_id), match_id.to_owned());
+        let answer = mailbox.ask(move |relay| order(relay, &match_id));
         answer
-            .recv_timeout(PATIENCE)
+            .recv_timeout(ANSWER_TIMEOUT)
             .unwrap_or(Err(AdminError::Unresponsive))
     }
 }
@@ -206,46 +211,115 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
             .field("address", &self.address)
-            .field("workers", &self.shared.doors.len())
+            .field("workers", &self.shared.mailboxes.len())
             .finish_non_exhaustive()
     }
 }
 
-impl Shared {
-    fn owner(&self, route: u16) -> usize {
-        owner(route, self.doors.len())
-    }
-
-    fn raise(&self, flag: &AtomicBool) {
-        flag.store(true, Relaxed);
-        self.doors.iter().for_each(|door| door.waker.wake());
-    }
-
-    fn is_draining(&self) -> bool {
-        self.draining.load(Relaxed)
-    }
-
-    fn is_stopping(&self) -> bool {
-        self.stopping.load(Relaxed)
-    }
-}
-
 /// Counts a thread as stopped, however it ends.
-struct Obituary(Arc<Shared>);
+struct StopGuard(Arc<Shared>);
 
-impl Drop for Obituary {
+impl Drop for StopGuard {
     fn drop(&mut self) {
         self.0.stopped_threads.fetch_add(1, Relaxed);
     }
 }
 
-/// The worker that carries the matches of `route`.
-fn owner(route: u16, workers: usize) -> usize {
-    usize::from(route) % workers
+/// The options of a [`Server`]. Get one from [`Server::builder`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    config: Config,
+    workers: usize,
+    record: Option<PathBuf>,
+    steering: Steering,
+    tombstones: Vec<Tombstone>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl Builder {
+    /// The most workers that a server can have.
+    pub const MAX_WORKERS: usize = 256;
+
+    /// Sets how many threads carry matches: 1 by default, and always for an open relay.
+    pub fn workers(self, workers: usize) -> Self {
+        Self { workers, ..self }
+    }
+
+    /// Writes each match's replay into `directory`, which is made if need be.
+    pub fn record(self, directory: impl Into<PathBuf>) -> Self {
+        Self {
+            config: self.config.record(true),
+            record: Some(directory.into()),
+            ..self
+        }
+    }
+
+    /// Tells the server of matches that ended in an earlier run, as [`Relay::remember`] does.
+    pub fn remember(self, tombstones: Vec<Tombstone>) -> Self {
+        Self { tombstones, ..self }
+    }
+
+    /// Steers datagrams as is done everywhere but on Linux, so that this can be tested there too.
+    #[doc(hidden)]
+    pub fn steer_by_channel(self) -> Self {
+        Self {
+            steering: Steering::Channel,
+            ..self
+        }
+    }
+
+    /// Starts the server on a UDP address. `[::]` takes IPv4 too, and port 0 is any free port.
+    ///
+    /// Fails if the port is taken or the directory for replays cannot be written, and with
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if a setting is out of range.
+    pub fn bind(self, address: SocketAddr) -> io::Result<Server> {
+        let relays = self.relays()?;
+        let (drivers, steering) = sockets::drivers(address, self.workers, self.steering)?;
+        let recording = self.record.as_deref().map(recorder::open);
+        let (recorder, writer) = recording.transpose()?.unzip();
+        let mailbox = |driver: &fsp::Driver| Mailbox::new(driver.waker(), self.workers);
+        let (mailboxes, inboxes): (_, Vec<_>) = drivers.iter().map(mailbox).unzip();
+        let shared = Arc::new(Shared {
+            mailboxes,
+            has_own_sockets: steering == Steering::Kernel,
+            loads: Loads::new(self.workers),
+            last_stats: Mutex::new(vec![Stats::default(); self.workers]),
+            ..Shared::default()
+        });
+        let server = Server {
+            address: drivers[0].local_addr()?,
+            shared: Arc::clone(&shared),
+            threads: Mutex::default(),
+        };
+        let parts = relays.into_iter().zip(drivers.into_iter().zip(inboxes));
+        for (index, (mut relay, inputs)) in parts.enumerate() {
+            let is_own = |ended: &&Tombstone| shared.owner(route(ended.match_id())) == index;
+            relay.remember(self.tombstones.iter().filter(is_own).cloned());
+            let worker = Worker::new(index, relay, inputs, recorder.clone(), Arc::clone(&shared));
+            server.spawn(format!("relay-{index}"), move || worker.run())?;
+        }
+        if let Some(writer) = writer {
+            server.spawn("relay-recorder".into(), move || writer.run(&shared.events))?;
+        }
+        Ok(server)
+    }
+
+    fn relays(&self) -> io::Result<Vec<Relay>> {
+        let (workers, mut config) = (self.workers, self.config.clone());
+        let invalid = |cause: Box<dyn Error + Send + Sync>| {
+            io::Error::new(io::ErrorKind::InvalidInput, cause)
+        };
+        let most = if config.open { 1 } else { Self::MAX_WORKERS };
+        if !(1..=most).contains(&workers) {
+            let cause = format!("this relay can have 1 to {most} workers, not {workers}");
+            return Err(invalid(cause.into()));
+        }
+        // Nobody comes back to an ended match on another worker, so each remembers its own share.
+        config.limits.remembered_matches = config.limits.remembered_matches.div_ceil(workers);
+        let new = |seed| Relay::new(config.clone(), Instant::now(), SystemTime::now(), seed);
+        let relay = |_| fsp::with_random_seed(new)?.map_err(|error| invalid(error.into()));
+        (0..workers).map(relay).collect()
+    }
 }
 
 #[cfg(test)]
@@ -256,7 +330,7 @@ mod tests {
     fn a_stuck_worker_makes_the_server_unhealthy_until_it_moves_again() {
         let server = Server::bind(([127, 0, 0, 1], 0).into(), Config::open()).unwrap();
         let (release, held) = crossbeam_channel::bounded::<()>(0);
-        let stuck = server.shared.doors[0].ask(move |_| held.recv());
+        let stuck = server.shared.mailboxes[0].ask(move |_| held.recv());
         assert!(server.is_running() && !server.is_healthy());
         drop(release);
         stuck.recv().unwrap().unwrap_err();

@@ -24,7 +24,7 @@ const STALL: Duration = Duration::from_secs(5);
 const STALLED: &str = "the disk does not answer; nothing more is written until it does";
 const NAME_CHARS: usize = 64;
 
-/// One relay's term with one run of a match, which gets one file.
+/// One replay file: what this relay carried of one run of a match, from the epoch in which it began.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Recording {
     pub(super) match_id: String,
@@ -41,7 +41,7 @@ struct Chunk {
     failed: Arc<AtomicBool>,
 }
 
-/// A worker's way to the writer.
+/// A worker's end of the queue of replay chunks.
 #[derive(Clone)]
 pub(super) struct Recorder {
     chunks: Sender<Chunk>,
@@ -49,7 +49,8 @@ pub(super) struct Recorder {
     running: HashMap<Recording, Arc<AtomicBool>>,
 }
 
-/// The other end, which never calls the disk. It runs until every [`Recorder`] is gone, and the
+/// The other end: it bounds the backlog and reports, and never calls the disk.
+/// It runs until every [`Recorder`] is gone, and the
 /// disk has taken all or hangs.
 pub(super) struct Writer {
     directory: PathBuf,

@@ -8,11 +8,12 @@ use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
 use relay_server::{AdminError, Seat, Secret};
 use serde_json::{Value, json};
+use subtle::ConstantTimeEq;
 
 use super::metrics;
 use super::service::Service;
-use crate::settings::value;
 use crate::text::one_line;
+use crate::value;
 
 const VIEWS: [&str; 4] = ["/metrics", "/healthz", "/readyz", "/matches"];
 const ACTIONS: [&str; 3] = ["/drain", "/kick", "/end"];
@@ -24,12 +25,6 @@ pub(super) struct Admin {
 
 /// A status other than 200, and its cause.
 struct Rejection(StatusCode, String);
-
-impl Rejection {
-    fn new(status: StatusCode, cause: impl Into<String>) -> Self {
-        Self(status, cause.into())
-    }
-}
 
 impl From<AdminError> for Rejection {
     fn from(error: AdminError) -> Self {
@@ -73,19 +68,20 @@ impl Admin {
             }
             _ if VIEWS.contains(&path) || ACTIONS.contains(&path) => {
                 let cure = format!("use {}", method_for(path));
-                Err(Rejection::new(StatusCode::METHOD_NOT_ALLOWED, cure))
+                Err(Rejection(StatusCode::METHOD_NOT_ALLOWED, cure))
             }
             _ => {
                 let (views, actions) = (VIEWS.join(", "), ACTIONS.join(", "));
                 let cure = format!("there are GET {views} and POST {actions}");
-                Err(Rejection::new(StatusCode::NOT_FOUND, cure))
+                Err(Rejection(StatusCode::NOT_FOUND, cure))
             }
         }
     }
 
     fn view(&self, path: &str) -> Result<Response<String>, Rejection> {
         let server = &self.service.server;
-        let unavailable = |cause| Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, cause));
+        let unavailable =
+            |cause: &str| Err(Rejection(StatusCode::SERVICE_UNAVAILABLE, cause.into()));
         match path {
             "/metrics" => Ok(response(
                 metrics::CONTENT_TYPE,
@@ -124,19 +120,20 @@ impl Admin {
     fn authorize(&self, request: &Parts) -> Result<(), Rejection> {
         let Some(token) = &self.token else {
             let cure = "this needs a token; start the relay with --admin-token-file";
-            return Err(Rejection::new(StatusCode::FORBIDDEN, cure));
+            return Err(Rejection(StatusCode::FORBIDDEN, cure.into()));
         };
         let header = request.headers.get(AUTHORIZATION);
         let given =
             header.and_then(|header| str::from_utf8(header.as_bytes()).ok()?.split_once(' '));
         let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        // Comparing MACs takes a time that tells nothing of the token.
+        // MACs have one length, so the time that this takes tells nothing of the token's.
+        let mac = |secret: &Secret| secret.sign(b"admin token");
         match given.and_then(|(_, text)| Secret::from_text(text).ok()) {
-            Some(given) if given.sign(b"admin token") == token.sign(b"admin token") => Ok(()),
+            Some(given) if mac(&given).ct_eq(&mac(token)).into() => Ok(()),
             _ => {
                 log::warn!(path = request.uri.path(); "an admin request lacks the right token");
                 let cure = "send the admin token as `Authorization: Bearer TOKEN`";
-                Err(Rejection::new(StatusCode::UNAUTHORIZED, cure))
+                Err(Rejection(StatusCode::UNAUTHORIZED, cure.into()))
             }
         }
     }
@@ -150,7 +147,7 @@ impl<'a> Query<'a> {
         let length = request.headers.get(CONTENT_LENGTH);
         if length.is_some_and(|n| n != "0") || request.headers.contains_key(TRANSFER_ENCODING) {
             let cure = "an order has no body; put its parameters in the query";
-            return Err(Rejection::new(StatusCode::BAD_REQUEST, cure));
+            return Err(Rejection(StatusCode::BAD_REQUEST, cure.into()));
         }
         Ok(Self(request.uri.query().unwrap_or_default()))
     }

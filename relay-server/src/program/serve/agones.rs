@@ -33,17 +33,17 @@ pub(super) struct Agones {
 impl Agones {
     pub(super) fn start(port: u16, service: Arc<Service>) -> io::Result<Self> {
         let (stop, stopped) = crossbeam_channel::bounded(0);
-        let keeper = Keeper {
+        let reconciler = Reconciler {
             sidecar: Sidecar::new(port),
             service,
-            places: Places::default(),
+            reservations: Reservations::default(),
             empty_since: None,
             labelled: None,
         };
         let thread = thread::Builder::new().name("agones".into());
         Ok(Self {
             stop,
-            thread: thread.spawn(move || keeper.run(&stopped))?,
+            thread: thread.spawn(move || reconciler.run(&stopped))?,
         })
     }
 
@@ -91,15 +91,16 @@ impl Sidecar {
     }
 }
 
-struct Keeper {
+/// Each second, tells the sidecar whatever differs between the relay and its `GameServer`.
+struct Reconciler {
     sidecar: Sidecar,
     service: Arc<Service>,
-    places: Places,
+    reservations: Reservations,
     empty_since: Option<Instant>,
     labelled: Option<bool>,
 }
 
-impl Keeper {
+impl Reconciler {
     fn run(mut self, stopped: &Receiver<()>) {
         let mut last_report = None;
         loop {
@@ -176,7 +177,7 @@ impl Keeper {
             .collect();
         // An int64 comes as a string.
         let capacity = list["capacity"].as_str().and_then(|text| text.parse().ok());
-        let stale = self.places.stale(Instant::now(), &listed, &here);
+        let stale = self.reservations.stale(Instant::now(), &listed, &here);
         let room = capacity
             .unwrap_or(usize::MAX)
             .saturating_sub(listed.len() - stale.len());
@@ -222,9 +223,9 @@ impl Keeper {
 
 /// Until when each listed match keeps its place if it is not here.
 #[derive(Default)]
-struct Places(BTreeMap<String, Instant>);
+struct Reservations(BTreeMap<String, Instant>);
 
-impl Places {
+impl Reservations {
     /// The listed matches that have come and gone, or that nobody came to.
     fn stale(
         &mut self,
@@ -247,15 +248,19 @@ mod tests {
     #[test]
     fn a_place_is_freed_when_its_match_closes_or_nobody_comes() {
         let set = |ids: &[&str]| ids.iter().map(|id| id.to_string()).collect();
-        let (mut places, start) = (Places::default(), Instant::now());
+        let (mut reservations, start) = (Reservations::default(), Instant::now());
         let listed = set(&["awaited", "played"]);
-        assert!(places.stale(start, &listed, &set(&["played"])).is_empty());
+        assert!(
+            reservations
+                .stale(start, &listed, &set(&["played"]))
+                .is_empty()
+        );
         assert_eq!(
-            places.stale(start + INTERVAL, &listed, &set(&[])),
+            reservations.stale(start + INTERVAL, &listed, &set(&[])),
             ["played"]
         );
         assert_eq!(
-            places.stale(start + RESERVATION, &set(&["awaited"]), &set(&[])),
+            reservations.stale(start + RESERVATION, &set(&["awaited"]), &set(&[])),
             ["awaited"]
         );
     }

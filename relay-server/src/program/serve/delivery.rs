@@ -14,12 +14,12 @@ use super::webhook::Webhook;
 use crate::settings::WebhookSettings;
 
 /// How long a result waits for a disk that does not answer.
-const DISK_PATIENCE: Duration = Duration::from_secs(5);
+const DISK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Delivery {
     pub(super) spool: Arc<Spool>,
     pub(super) recipients: Arc<Recipients>,
-    /// The results that wait for the disk, each with the end of its patience. The spool bounds it.
+    /// The results that wait for the disk, each with the time when it stops waiting. The spool bounds it.
     held: Sender<(MatchResult, Arc<Entry>, Instant)>,
 }
 
@@ -73,7 +73,7 @@ impl Delivery {
         let entry = self.spool.store(&result, self.recipients.owed());
         let _ = self
             .held
-            .send((result, entry, Instant::now() + DISK_PATIENCE));
+            .send((result, entry, Instant::now() + DISK_TIMEOUT));
     }
 
     /// Whether all that this run can deliver is delivered.

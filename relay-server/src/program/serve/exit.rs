@@ -14,13 +14,13 @@ const CLOSING: Duration = Duration::from_secs(30);
 /// How long the last results may take to reach the spool, standard output and the webhook.
 const DELIVERY: Duration = Duration::from_secs(15);
 /// What is left of either for whoever cannot wait. A healthy relay needs less.
-const HASTE: Duration = Duration::from_secs(3);
+const HURRIED: Duration = Duration::from_secs(3);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(super) struct Exit<'a> {
     service: &'a Arc<Service>,
     signals: &'a Signals,
-    hasty: bool,
+    is_hurried: bool,
 }
 
 impl<'a> Exit<'a> {
@@ -31,7 +31,7 @@ impl<'a> Exit<'a> {
         Self {
             service,
             signals,
-            hasty: false,
+            is_hurried: false,
         }
     }
 
@@ -43,7 +43,7 @@ impl<'a> Exit<'a> {
 
     /// Leaves the matches as they are: a shutdown would end some that a restart lets go on.
     pub(super) fn after_failure(mut self) -> Failure {
-        self.hasty = true;
+        self.is_hurried = true;
         let _ = self.deliver();
         Failure::other("a thread of the relay has died; exiting, so that its matches can fail over")
     }
@@ -75,16 +75,16 @@ impl<'a> Exit<'a> {
     }
 
     /// Goes on reporting events, and says whether it was done in time.
-    fn wait(&mut self, patience: Duration, is_done: impl Fn() -> bool) -> bool {
-        let mut deadline = Instant::now() + patience;
+    fn wait(&mut self, timeout: Duration, is_done: impl Fn() -> bool) -> bool {
+        let mut deadline = Instant::now() + timeout;
         loop {
             while let Some(event) = self.service.server.poll_event() {
                 report::report(self.service, event);
             }
-            self.hasty |= self.signals.interrupt.take();
+            self.is_hurried |= self.signals.interrupt.take();
             let now = Instant::now();
-            if self.hasty {
-                deadline = deadline.min(now + HASTE);
+            if self.is_hurried {
+                deadline = deadline.min(now + HURRIED);
             }
             let done = is_done();
             if done || now >= deadline {

@@ -95,9 +95,9 @@ async fn accept(listener: TcpListener, most_connections: usize, handler: Arc<Han
 
 /// Takes back a request that has not had its turn when its connection is given up. Otherwise
 /// requests would pile up behind a slow handler, and orders be carried out long afterwards.
-struct Withdrawal(AbortHandle);
+struct AbortOnDrop(AbortHandle);
 
-impl Drop for Withdrawal {
+impl Drop for AbortOnDrop {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -107,9 +107,9 @@ async fn answer(stream: TcpStream, handler: Arc<Handler>) {
     let service = service_fn(move |request: Request<_>| {
         let (handler, (head, _)) = (Arc::clone(&handler), request.into_parts());
         let task = tokio::task::spawn_blocking(move || handler(&head));
-        let withdrawal = Withdrawal(task.abort_handle());
+        let guard = AbortOnDrop(task.abort_handle());
         async move {
-            let _withdrawal = withdrawal;
+            let _guard = guard;
             task.await
         }
     });

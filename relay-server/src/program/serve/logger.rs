@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use crossbeam_channel::Sender;
 use log::kv::{self, VisitSource};
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use serde_json::Value;
 
-use super::outlet::Outlet;
 use crate::text::one_line;
 
 /// The file and line of a log statement.
@@ -20,7 +21,7 @@ pub(super) const ADDRESSES: &str = "relay_server::listening";
 /// The target of the lines that stand in for a result, of which none may be left out for its rate.
 pub(super) const UNDELIVERED: &str = "relay_server::undelivered";
 /// The HTTP client and its parts. They would log the webhook's URL and its password.
-const INDISCREET: &str = "ureq";
+const HTTP_CLIENT: &str = "ureq";
 
 /// One statement may log this many lines at once, and after them one in each `SPACING`.
 const BURST: u32 = 100;
@@ -28,18 +29,38 @@ const SPACING: Duration = Duration::from_millis(100);
 /// What may wait for standard error: in general, and with [`UNDELIVERED`].
 const BACKLOG_BYTES: usize = 8 << 20;
 const UNDELIVERED_BACKLOG_BYTES: usize = 128 << 20;
-const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
+
+enum Output {
+    Line(String),
+    /// Dropped when all before it is written.
+    Flush(Sender<()>),
+}
 
 struct Logger {
     filter: env_logger::Logger,
     json: bool,
-    outlet: Arc<Outlet>,
-    allowances: Mutex<HashMap<CallSite, Allowance>>,
+    /// To the thread that writes, so that a reader who stalls holds up no other.
+    queue: Sender<Output>,
+    /// The bytes in `queue`.
+    backlog: Arc<AtomicUsize>,
+    limits: Mutex<HashMap<CallSite, RateLimit>>,
 }
 
 pub(super) fn install(filter: Option<&str>, json: bool) -> io::Result<()> {
-    // There is nowhere to report that the log cannot be written.
-    let outlet = Outlet::start("log", |line| drop(io::stderr().write_all(line.as_bytes())))?;
+    let (queue, outputs) = crossbeam_channel::unbounded();
+    let backlog = Arc::<AtomicUsize>::default();
+    let unwritten = Arc::clone(&backlog);
+    let write = move |output| match output {
+        Output::Line(line) => {
+            // There is nowhere to report that the log cannot be written.
+            let _ = io::stderr().write_all(line.as_bytes());
+            unwritten.fetch_sub(line.len(), Relaxed);
+        }
+        Output::Flush(marker) => drop(marker),
+    };
+    let thread = std::thread::Builder::new().name("log".into());
+    thread.spawn(move || outputs.into_iter().for_each(write))?;
     let from_environment = std::env::var("RUST_LOG").unwrap_or_default();
     let filter = env_logger::Builder::new()
         .filter_level(LevelFilter::Info)
@@ -48,40 +69,38 @@ pub(super) fn install(filter: Option<&str>, json: bool) -> io::Result<()> {
         .filter_module(UNDELIVERED, LevelFilter::Error)
         .build();
     log::set_max_level(filter.filter());
-    let allowances = Mutex::default();
+    let limits = Mutex::default();
     let _ = log::set_boxed_logger(Box::new(Logger {
         filter,
         json,
-        outlet,
-        allowances,
+        queue,
+        backlog,
+        limits,
     }));
     Ok(())
 }
 
 impl Logger {
     fn admit(&self, record: &Record<'_>) -> Option<u64> {
-        let backlog = self.outlet.backlog();
+        let backlog = self.backlog.load(Relaxed);
         if record.target() == UNDELIVERED {
             return (backlog < UNDELIVERED_BACKLOG_BYTES).then_some(0);
         }
-        let mut allowances = self
-            .allowances
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut limits = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
         let statement = (record.file_static(), record.line());
-        let allowance = allowances.entry(statement).or_default();
+        let limit = limits.entry(statement).or_default();
         match record.level() {
-            _ if backlog >= BACKLOG_BYTES => allowance.refuse(),
+            _ if backlog >= BACKLOG_BYTES => limit.refuse(),
             // Whoever asks for a trace wants all of it.
-            Level::Trace => allowance.grant(),
-            _ => allowance.take(Instant::now()),
+            Level::Trace => limit.grant(),
+            _ => limit.take(Instant::now()),
         }
     }
 }
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        !metadata.target().starts_with(INDISCREET) && self.filter.enabled(metadata)
+        !metadata.target().starts_with(HTTP_CLIENT) && self.filter.enabled(metadata)
     }
 
     fn log(&self, record: &Record<'_>) {
@@ -89,24 +108,28 @@ impl Log for Logger {
             && self.filter.matches(record)
             && let Some(suppressed) = self.admit(record)
         {
-            self.outlet.push(&format(record, suppressed, self.json));
+            let line = format(record, suppressed, self.json) + "\n";
+            self.backlog.fetch_add(line.len(), Relaxed);
+            let _ = self.queue.send(Output::Line(line));
         }
     }
 
     fn flush(&self) {
-        self.outlet.flush(FLUSH_PATIENCE);
+        let (marker, written) = crossbeam_channel::bounded(0);
+        let _ = self.queue.send(Output::Flush(marker));
+        let _ = written.recv_timeout(FLUSH_TIMEOUT);
     }
 }
 
-/// One statement's share of the log.
+/// How fast one statement may log.
 #[derive(Default)]
-struct Allowance {
+struct RateLimit {
     /// When it will have its whole burst again.
     restored: Option<Instant>,
     suppressed: u64,
 }
 
-impl Allowance {
+impl RateLimit {
     /// If a line may be written, gives how many were left out before it.
     fn take(&mut self, now: Instant) -> Option<u64> {
         let restored = self.restored.unwrap_or(now).max(now) + SPACING;
@@ -168,26 +191,31 @@ mod tests {
 
     #[test]
     fn a_flood_is_cut_to_the_burst_and_then_counted() {
-        let (mut allowance, now) = (Allowance::default(), Instant::now());
-        assert_eq!((0..1000).filter_map(|_| allowance.take(now)).count(), 100);
-        assert_eq!(allowance.take(now + SPACING), Some(900));
-        assert_eq!(allowance.take(now + SPACING), None);
+        let (mut limit, now) = (RateLimit::default(), Instant::now());
+        assert_eq!((0..1000).filter_map(|_| limit.take(now)).count(), 100);
+        assert_eq!(limit.take(now + SPACING), Some(900));
+        assert_eq!(limit.take(now + SPACING), None);
     }
 
     #[test]
     fn a_log_that_nobody_reads_is_bounded_but_keeps_room_for_results() {
+        let (queue, _unread) = crossbeam_channel::unbounded();
         let logger = Logger {
-            filter: env_logger::Builder::new().build(),
+            filter: env_logger::Builder::new()
+                .filter_level(LevelFilter::Trace)
+                .build(),
             json: false,
-            outlet: Arc::default(),
-            allowances: Mutex::default(),
+            queue,
+            backlog: Arc::default(),
+            limits: Mutex::default(),
         };
         let admits = |target| {
             let record = Record::builder().level(Level::Trace).target(target).build();
             logger.admit(&record).is_some()
         };
         assert!(admits("any"));
-        logger.outlet.push(&"x".repeat(BACKLOG_BYTES));
+        let text = "x".repeat(BACKLOG_BYTES);
+        logger.log(&Record::builder().args(format_args!("{text}")).build());
         assert!(!admits("any") && admits(UNDELIVERED));
     }
 

@@ -6,38 +6,32 @@ use std::sync::atomic::Ordering::Relaxed;
 use frame_sync_proto::RefusalKind;
 use relay_server::{MatchInfo, Stats};
 
-use super::delivery::Delivery;
 use super::service::{OUTCOMES, Service};
-use super::webhook::Webhook;
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
+const LATENESS: &str = "tick_lateness_seconds";
 const PERCENTILES: [usize; 4] = [50, 90, 99, 100];
 
 pub(super) fn render(service: &Service) -> String {
     let (mut page, stats) = (Page::default(), service.server.stats());
-    page.gauge(
-        "match_limit",
-        "The most matches that are allowed.",
-        service.match_limit,
-    );
-    page.state(&stats);
-    page.matches(&stats);
-    page.family(
-        "results_total",
-        "counter",
-        "Results, by how far the players agreed.",
-    );
+    page.plain_metrics(service, &stats);
+    page.family("results_total", "Results, by how far the players agreed.");
     for (kind, count) in OUTCOMES.iter().zip(&service.results) {
+        let status = kind.name();
         page.sample(
-            format!("results_total{{status=\"{}\"}}", kind.name()),
+            format!("results_total{{status=\"{status}\"}}"),
             count.load(Relaxed),
         );
     }
-    page.traffic(&stats);
+    page.family("refusals_total", "Clients turned away, by reason.");
+    // Each reason is there from the start, or `increase` would miss its first refusal.
+    for kind in (0..256).filter_map(RefusalKind::from_code) {
+        let (reason, count) = (kind.name(), stats.refusals.get(&kind).unwrap_or(&0));
+        page.sample(format!("refusals_total{{reason=\"{reason}\"}}"), count);
+    }
     page.tick_lateness(&stats);
     page.links(&service.server.matches());
-    page.delivery(&service.delivery);
     page.0
 }
 
@@ -45,140 +39,69 @@ pub(super) fn render(service: &Service) -> String {
 struct Page(String);
 
 impl Page {
-    fn state(&mut self, stats: &Stats) {
-        self.gauge("matches", "Matches in any phase.", stats.matches);
-        self.gauge("players", "Connected players.", stats.players);
-        self.gauge(
-            "spectators",
-            "Connected spectators and referees.",
-            stats.spectators,
-        );
-        self.gauge("connections", "Connections of any kind.", stats.connections);
-        self.gauge(
-            "memory_bytes",
-            "Histories, snapshots and queues.",
-            stats.memory_bytes,
-        );
-        self.gauge(
-            "utilisation_ratio",
-            "How busy the busiest worker is.",
-            stats.utilisation,
-        );
-        self.gauge(
-            "overloaded",
-            "1 while short of CPU.",
-            u8::from(stats.overloaded),
-        );
-        self.gauge("draining", "1 while draining.", u8::from(stats.draining));
-    }
-
-    fn matches(&mut self, stats: &Stats) {
-        self.counter(
-            "matches_started",
-            "Matches that started here.",
-            stats.started,
-        );
-        self.counter(
-            "failovers",
-            "Matches taken over from another relay.",
-            stats.failovers,
-        );
-        self.counter(
-            "desyncs",
-            "Verdicts on checksums that differed.",
-            stats.desyncs,
-        );
-        self.counter(
-            "record_failures",
-            "Replays that were cut short.",
-            stats.record_failures,
-        );
-        self.counter(
-            "events_dropped",
-            "Events that the log had no time for.",
-            stats.events_dropped,
-        );
-        self.counter(
-            "wrong_keys",
-            "First packets that no secret fits.",
-            stats.wrong_keys,
-        );
-        self.family(
-            "refusals_total",
-            "counter",
-            "Clients turned away, by reason.",
-        );
-        // Each reason is there from the start, or `increase` would miss its first refusal.
-        for kind in (0..256).filter_map(RefusalKind::from_code) {
-            let count = stats.refusals.get(&kind).unwrap_or(&0);
-            self.sample(
-                format!("refusals_total{{reason=\"{}\"}}", kind.name()),
-                count,
-            );
+    /// The metrics without labels, a row each.
+    #[rustfmt::skip]
+    fn plain_metrics(&mut self, service: &Service, stats: &Stats) {
+        let (spool, recipients) = (&service.delivery.spool, &service.delivery.recipients);
+        let counts = spool.counts();
+        self.rows(&[
+            ("match_limit", "The most matches that are allowed.", &service.match_limit),
+            ("matches", "Matches in any phase.", &stats.matches),
+            ("players", "Connected players.", &stats.players),
+            ("spectators", "Connected spectators and referees.", &stats.spectators),
+            ("connections", "Connections of any kind.", &stats.connections),
+            ("memory_bytes", "Histories, snapshots and queues.", &stats.memory_bytes),
+            ("utilisation_ratio", "How busy the busiest worker is.", &stats.utilisation),
+            ("overloaded", "1 while short of CPU.", &u8::from(stats.overloaded)),
+            ("draining", "1 while draining.", &u8::from(stats.draining)),
+            ("spool_bytes", "The room that undelivered results take.", &counts.bytes),
+            ("spool_full", "1 while that keeps new matches out.", &u8::from(spool.is_full())),
+            ("spool_unwritten", "Undelivered results that are in memory only.", &counts.unwritten),
+            ("spool_damaged", "Results on disk that cannot be read.", &spool.damaged()),
+            ("output_pending", "Results that standard output has not taken.", &counts.output),
+            ("webhook_pending", "Results that the webhook has not taken.", &counts.webhook),
+            ("matches_started_total", "Matches that started here.", &stats.started),
+            ("failovers_total", "Matches taken over from another relay.", &stats.failovers),
+            ("desyncs_total", "Verdicts on checksums that differed.", &stats.desyncs),
+            ("record_failures_total", "Replays that were cut short.", &stats.record_failures),
+            ("events_dropped_total", "Events that the log had no time for.", &stats.events_dropped),
+            ("wrong_keys_total", "First packets that no secret fits.", &stats.wrong_keys),
+            ("packets_sent_total", "Datagrams sent on connections.", &stats.packets_sent),
+            ("packets_received_total", "Authentic datagrams.", &stats.packets_received),
+            ("bare_acks_received_total", "Those without a message.", &stats.bare_acks_received),
+            ("sent_bytes_total", "UDP payload sent on connections.", &stats.bytes_sent),
+            ("received_bytes_total", "Authentic UDP payload.", &stats.bytes_received),
+            ("kernel_drops_total", "Datagrams not read in time.", &stats.kernel_drops),
+            ("send_errors_total", "Datagrams that the system refused.", &stats.send_errors),
+            ("handed_on_total", "Datagrams passed from worker to worker.", &stats.handed_on),
+            ("hand_on_drops_total", "Those that found no room.", &stats.hand_on_drops),
+            ("spool_failures_total", "Writes to the spool that failed or hung.", &spool.failures()),
+            ("output_failures_total", "Writes to standard output that failed.", &recipients.output.failures()),
+        ]);
+        if let Some(webhook) = &recipients.webhook {
+            self.rows(&[
+                ("webhook_delivered_total", "Results delivered.", &webhook.delivered.load(Relaxed)),
+                ("webhook_failures_total", "Attempts that failed.", &webhook.failures.load(Relaxed)),
+                ("webhook_abandoned_total", "Always 0: no result is given up.", &0),
+            ]);
         }
     }
 
-    fn traffic(&mut self, stats: &Stats) {
-        self.counter(
-            "packets_sent",
-            "Datagrams sent on connections.",
-            stats.packets_sent,
-        );
-        self.counter(
-            "packets_received",
-            "Authentic datagrams.",
-            stats.packets_received,
-        );
-        self.counter(
-            "bare_acks_received",
-            "Those without a message.",
-            stats.bare_acks_received,
-        );
-        self.counter(
-            "sent_bytes",
-            "UDP payload sent on connections.",
-            stats.bytes_sent,
-        );
-        self.counter(
-            "received_bytes",
-            "Authentic UDP payload.",
-            stats.bytes_received,
-        );
-        self.counter(
-            "kernel_drops",
-            "Datagrams not read in time.",
-            stats.kernel_drops,
-        );
-        self.counter(
-            "send_errors",
-            "Datagrams that the system refused.",
-            stats.send_errors,
-        );
-        self.counter(
-            "handed_on",
-            "Datagrams passed from worker to worker.",
-            stats.handed_on,
-        );
-        self.counter(
-            "hand_on_drops",
-            "Those that found no room.",
-            stats.hand_on_drops,
-        );
-    }
-
     fn tick_lateness(&mut self, stats: &Stats) {
-        const NAME: &str = "tick_lateness_seconds";
-        self.family(NAME, "histogram", "How late ticks ran.");
+        self.family(LATENESS, "How late ticks ran.");
         let bounds = Stats::LATENESS_BOUNDS
             .iter()
             .map(|bound| bound.as_secs_f64().to_string());
         let mut ticks = 0;
         for (index, bound) in bounds.chain(["+Inf".into()]).enumerate() {
             ticks += stats.tick_lateness.get(index).unwrap_or(&0);
-            self.sample(format!("{NAME}_bucket{{le=\"{bound}\"}}"), ticks);
+            self.sample(format!("{LATENESS}_bucket{{le=\"{bound}\"}}"), ticks);
         }
-        self.sample(format!("{NAME}_sum"), stats.tick_lateness_sum.as_secs_f64());
-        self.sample(format!("{NAME}_count"), ticks);
+        self.sample(
+            format!("{LATENESS}_sum"),
+            stats.tick_lateness_sum.as_secs_f64(),
+        );
+        self.sample(format!("{LATENESS}_count"), ticks);
     }
 
     fn links(&mut self, matches: &[MatchInfo]) {
@@ -193,74 +116,8 @@ impl Page {
         self.percentiles("loss_ratio", "Their loss, in the worse direction.", losses);
     }
 
-    fn delivery(
-        &mut self,
-        Delivery {
-            spool, recipients, ..
-        }: &Delivery,
-    ) {
-        let counts = spool.counts();
-        self.gauge(
-            "spool_bytes",
-            "The room that undelivered results take.",
-            counts.bytes,
-        );
-        self.gauge(
-            "spool_full",
-            "1 while that keeps new matches out.",
-            u8::from(spool.is_full()),
-        );
-        self.gauge(
-            "spool_unwritten",
-            "Undelivered results that are in memory only.",
-            counts.unwritten,
-        );
-        self.gauge(
-            "spool_damaged",
-            "Results on disk that cannot be read.",
-            spool.damaged(),
-        );
-        self.counter(
-            "spool_failures",
-            "Writes to the spool that failed or hung.",
-            spool.failures(),
-        );
-        self.gauge(
-            "output_pending",
-            "Results that standard output has not taken.",
-            counts.output,
-        );
-        self.counter(
-            "output_failures",
-            "Writes to standard output that failed.",
-            recipients.output.failures(),
-        );
-        self.gauge(
-            "webhook_pending",
-            "Results that the webhook has not taken.",
-            counts.webhook,
-        );
-        if let Some(webhook) = &recipients.webhook {
-            self.webhook(webhook);
-        }
-    }
-
-    fn webhook(&mut self, webhook: &Webhook) {
-        self.counter(
-            "webhook_delivered",
-            "Results delivered.",
-            webhook.delivered.load(Relaxed),
-        );
-        self.counter(
-            "webhook_failures",
-            "Attempts that failed.",
-            webhook.failures.load(Relaxed),
-        );
-        self.counter("webhook_abandoned", "Always 0: no result is given up.", 0);
-    }
-
     fn percentiles(&mut self, name: &str, help: &str, mut values: Vec<f64>) {
-        self.family(name, "gauge", help);
+        self.family(name, help);
         values.sort_by(f64::total_cmp);
         for percentile in PERCENTILES {
             let rank = (values.len() * percentile).div_ceil(100);
@@ -269,18 +126,20 @@ impl Page {
         }
     }
 
-    fn gauge(&mut self, name: &str, help: &str, value: impl Display) {
-        self.family(name, "gauge", help);
-        self.sample(name, value);
+    fn rows(&mut self, rows: &[(&str, &str, &dyn Display)]) {
+        for (name, help, value) in rows {
+            self.family(name, help);
+            self.sample(name, value);
+        }
     }
 
-    fn counter(&mut self, name: &str, help: &str, value: u64) {
-        let name = format!("{name}_total");
-        self.family(&name, "counter", help);
-        self.sample(name, value);
-    }
-
-    fn family(&mut self, name: &str, kind: &str, help: &str) {
+    /// By Prometheus's convention, the names of counters end in `_total`.
+    fn family(&mut self, name: &str, help: &str) {
+        let kind = match name {
+            LATENESS => "histogram",
+            _ if name.ends_with("_total") => "counter",
+            _ => "gauge",
+        };
         self.0 += &format!("# HELP relay_{name} {help}\n# TYPE relay_{name} {kind}\n");
     }
 

@@ -7,7 +7,6 @@ mod exit;
 mod http;
 mod logger;
 mod metrics;
-mod outlet;
 mod output;
 mod reload;
 mod report;

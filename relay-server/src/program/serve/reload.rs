@@ -3,18 +3,20 @@
 use std::io;
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
-use super::WATCH_INTERVAL;
 use super::service::Service;
 use super::signals::Signal;
 use crate::settings::{self, Flags};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// It has its own thread, since reading a file may hang.
 pub(super) fn start(service: Arc<Service>, signal: Signal, flags: Flags) -> io::Result<()> {
     let thread = thread::Builder::new().name("reload".into());
     thread.spawn(move || {
         loop {
-            thread::sleep(WATCH_INTERVAL);
+            thread::sleep(POLL_INTERVAL);
             if signal.take() {
                 reload(&service, &flags);
             }

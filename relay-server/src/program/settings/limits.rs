@@ -1,16 +1,12 @@
 //! The relay's limits as settings.
 
-use std::time::Duration;
+use relay_server::Limits;
 
-use relay_server::{Config, Limits};
+use crate::value::{self, Parsed};
 
-use super::sources::{LIMITS, Sources};
-use super::value::{self, Parsed};
-use crate::failure::{Failure, Result};
-
-struct Limit {
-    name: &'static str,
-    set: fn(&mut Limits, &str) -> Parsed<()>,
+pub(super) struct Limit {
+    pub(super) name: &'static str,
+    pub(super) set: fn(&mut Limits, &str) -> Parsed<()>,
     show: fn(&Limits) -> String,
 }
 
@@ -24,7 +20,7 @@ macro_rules! limits {
     };
 }
 
-const ALL: &[Limit] = limits! {
+pub(super) const ALL: &[Limit] = limits! {
     matches: count,
     connections: count,
     memory_bytes: bytes,
@@ -58,22 +54,9 @@ pub(super) fn help() -> String {
     ALL.iter().map(line).collect()
 }
 
-pub(super) fn read(sources: &Sources) -> Result<Limits> {
-    let mut limits = Limits::default();
-    for limit in ALL {
-        let key = format!("{LIMITS}{}", limit.name);
-        if let Some(text) = sources.one(&key, |text| Ok(text.to_owned()))? {
-            (limit.set)(&mut limits, &text).map_err(|problem| sources.wrong(&key, &problem))?;
-        }
-    }
-    let checked = Config::open().limits(limits.clone()).validate();
-    checked.map_err(|error| Failure::Usage(error.to_string()))?;
-    Ok(limits)
-}
-
-/// Writes values as the functions of the same names in [`value`] read them.
+/// Writes values as the functions of the same names in [`value`](crate::value) read them.
 mod show {
-    use super::Duration;
+    use std::time::Duration;
 
     pub(super) fn count(count: impl ToString) -> String {
         count.to_string()
@@ -84,15 +67,10 @@ mod show {
     }
 
     pub(super) fn bytes(bytes: impl TryInto<u64>) -> String {
-        let bytes = bytes.try_into().unwrap_or(u64::MAX);
-        let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
-        match units
-            .into_iter()
-            .find(|(shift, _)| bytes.trailing_zeros() >= *shift)
-        {
-            Some((shift, unit)) => format!("{}{unit}", bytes >> shift),
-            None => bytes.to_string(),
-        }
+        format!(
+            "{:.0}",
+            bytesize::ByteSize(bytes.try_into().unwrap_or(u64::MAX))
+        )
     }
 }
 

@@ -1,9 +1,9 @@
 //! The settings of `relay-server serve`.
 
+mod keys;
 mod limits;
 mod sources;
 mod spool;
-pub(crate) mod value;
 mod webhook;
 
 use std::net::{Ipv6Addr, SocketAddr};
@@ -11,58 +11,21 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use relay_server::{Limits, Secret};
+use relay_server::{Config, Limits, Secret};
 pub(crate) use sources::Flags;
-use sources::Sources;
+use sources::{LIMITS, Sources};
 pub(crate) use spool::SpoolSettings;
 pub(crate) use webhook::WebhookSettings;
 
 use crate::failure::{Failure, Result};
 use crate::files::{SecretFile, read_secret};
+use crate::value;
 
 const DEFAULT_PORT: u16 = 7777;
 const DEFAULT_DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 const DEFAULT_AGONES_PORT: u16 = 9358;
 /// Where the Agones sidecar serves its own health checks, in the same pod.
 const AGONES_SIDECAR_PORT: u16 = 8080;
-
-struct Key {
-    name: &'static str,
-    shape: Shape,
-    help: &'static str,
-}
-
-/// What a key takes, with the name that `--help` gives its value.
-#[derive(Clone, Copy)]
-enum Shape {
-    Switch,
-    One(&'static str),
-    Many(&'static str),
-}
-
-macro_rules! keys {
-    ($($name:ident: $shape:expr, $help:literal;)*) => {
-        &[$(Key { name: stringify!($name), shape: $shape, help: $help }),*]
-    };
-}
-
-const KEYS: &[Key] = keys! {
-    listen: Shape::One("ADDR"), "The UDP address for players [default: [::]:7777, IPv4 too]";
-    secret_file: Shape::Many("[KID=]FILE"), "A secret that signs tickets; repeat it to rotate";
-    audience: Shape::One("NAME"), "Accept only tickets whose `aud` names this";
-    open: Shape::Switch, "Let anyone in without a ticket, for a LAN";
-    workers: Shape::One("N"), "Threads that carry matches [default: one for each core]";
-    record: Shape::One("DIR"), "Write a replay of each match into this directory";
-    spool: Shape::One("DIR"), "Keep results here until they are delivered [default: in the state folder]";
-    admin: Shape::One("ADDR"), "The TCP address for metrics, health and control";
-    admin_token_file: Shape::One("FILE"), "The bearer token that allows /matches, drain, kick and end";
-    webhook: Shape::One("URL"), "POST each result here";
-    webhook_secret_file: Shape::Many("FILE"), "A secret that signs those requests; repeat it to rotate";
-    drain_timeout: Shape::One("DURATION"), "How long a drain lets matches finish [default: 10m]";
-    agones: Shape::Switch, "Work with the Agones sidecar";
-    log_format: Shape::One("text|json"), "The form of the log on standard error [default: text]";
-    log_level: Shape::One("FILTER"), "Such as warn or info,fsp=debug [default: RUST_LOG, or info]";
-};
 
 pub(crate) struct Settings {
     pub(crate) listen: SocketAddr,
@@ -103,9 +66,13 @@ impl Settings {
             agones: agones(&sources, admin)?,
             json_logs: sources.one("log_format", is_json)?.unwrap_or(false),
             log_filter: sources.one("log_level", log_filter)?,
-            limits: limits::read(&sources)?,
+            limits: limits(&sources)?,
             secrets: secrets(&sources, open)?,
-            admin_token: secret(&sources, "admin_token_file")?,
+            admin_token: sources
+                .many("admin_token_file", |text, base| {
+                    read_secret(&base.join(text))
+                })?
+                .pop(),
             webhook: webhook::read(&sources)?,
             spool: spool::read(&sources)?,
             warnings: warnings(&sources),
@@ -120,6 +87,19 @@ pub(crate) fn read_secrets(flags: &Flags) -> Result<Vec<Secret>> {
         log::warn!("{warning}");
     }
     secrets(&sources, false)
+}
+
+fn limits(sources: &Sources) -> Result<Limits> {
+    let mut limits = Limits::default();
+    for limit in limits::ALL {
+        let key = format!("{LIMITS}{}", limit.name);
+        if let Some(text) = sources.one(&key, |text| Ok(text.to_owned()))? {
+            (limit.set)(&mut limits, &text).map_err(|problem| sources.wrong(&key, &problem))?;
+        }
+    }
+    let checked = Config::open().limits(limits.clone()).validate();
+    checked.map_err(|error| Failure::Usage(error.to_string()))?;
+    Ok(limits)
 }
 
 fn warnings(sources: &Sources) -> Vec<String> {
@@ -141,14 +121,9 @@ fn warnings(sources: &Sources) -> Vec<String> {
 
 /// A warning for each secret file that someone other than its owner can read.
 fn exposed_secrets(sources: &Sources) -> impl Iterator<Item = String> {
-    let files = [
-        sources.many("secret_file", |text, base| {
-            Ok(SecretFile::parse(text, base).path)
-        }),
-        sources.paths("admin_token_file"),
-        sources.paths("webhook_secret_file"),
-    ];
-    let files = files.into_iter().flatten().flatten();
+    let ticket_files = sources.secret_files().into_iter().flatten();
+    let others = ["admin_token_file", "webhook_secret_file"].map(|key| sources.paths(key));
+    let files = (ticket_files.map(|file| file.path)).chain(others.into_iter().flatten().flatten());
     files.filter(|path| others_can_read(path)).map(|path| {
         let path = path.display();
         format!("other users can read the secret file {path}; run `chmod 600` on it")
@@ -166,15 +141,8 @@ fn others_can_read(_: &Path) -> bool {
     false
 }
 
-fn secret(sources: &Sources, key: &str) -> Result<Option<Secret>> {
-    let mut secrets = sources.many(key, |text, base| read_secret(&base.join(text)))?;
-    Ok(secrets.pop())
-}
-
 fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
-    let files = sources.many("secret_file", |text, base| {
-        Ok(SecretFile::parse(text, base))
-    })?;
+    let files = sources.secret_files()?;
     if open && !files.is_empty() {
         return Err(sources.wrong("open", "an open relay takes no secret_file; give only one"));
     }

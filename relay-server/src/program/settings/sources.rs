@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::value::Parsed;
-use super::{KEYS, Key, Shape, limits};
+use super::keys::{KEYS, Key, Shape};
+use super::limits;
 use crate::failure::{Failure, Result};
-use crate::files::read_text;
+use crate::files::{SecretFile, read_text};
+use crate::value::Parsed;
 
 /// What the name of a limit begins with, among the other keys.
 pub(super) const LIMITS: &str = "limits.";
@@ -50,25 +51,6 @@ impl clap::FromArgMatches for Flags {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
         self.0 = matches.clone();
         Ok(())
-    }
-}
-
-impl Key {
-    fn long(&self) -> String {
-        self.name.replace('_', "-")
-    }
-
-    fn flag(&self) -> Arg {
-        let long: &'static str = self.long().leak();
-        let flag = Arg::new(self.name).long(long).help(self.help);
-        match self.shape {
-            Shape::Switch => flag
-                .action(ArgAction::Set)
-                .num_args(0)
-                .default_missing_value("true"),
-            Shape::One(name) => flag.value_name(name),
-            Shape::Many(name) => flag.value_name(name).action(ArgAction::Append),
-        }
     }
 }
 
@@ -128,6 +110,12 @@ impl Sources {
         self.many(key, |text, base| Ok(base.join(text)))
     }
 
+    pub(super) fn secret_files(&self) -> Result<Vec<SecretFile>> {
+        self.many("secret_file", |text, base| {
+            Ok(SecretFile::parse(text, base))
+        })
+    }
+
     /// How the user wrote `key`, if at all.
     pub(super) fn origin(&self, key: &str) -> Option<&str> {
         self.given.get(key).map(|given| given.origin.as_str())
@@ -159,15 +147,12 @@ impl Sources {
             None => format!("there is no such key; there are {}", known.join(", ")),
             Some(Shape::One(_) | Shape::Switch) if values.len() != 1 => "it takes one value".into(),
             Some(_) => {
-                let base = base.to_owned();
-                self.given.insert(
-                    key.into(),
-                    Given {
-                        values,
-                        origin,
-                        base,
-                    },
-                );
+                let given = Given {
+                    values,
+                    origin,
+                    base: base.into(),
+                };
+                self.given.insert(key.into(), given);
                 return Ok(());
             }
         };
@@ -233,19 +218,13 @@ impl Sources {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let table = text.parse::<toml::Table>();
         let table = table.map_err(|error| Failure::Usage(syntax_error(path, &text, &error)))?;
-        let mut pairs = Vec::new();
-        for (key, value) in table {
-            match value {
-                toml::Value::Table(inner) => {
-                    pairs.extend(
-                        inner
-                            .into_iter()
-                            .map(|(name, v)| (format!("{key}.{name}"), v)),
-                    );
-                }
-                value => pairs.push((key, value)),
+        let pairs = table.into_iter().flat_map(|(key, value)| match value {
+            toml::Value::Table(inner) => {
+                let named = |(name, value)| (format!("{key}.{name}"), value);
+                inner.into_iter().map(named).collect()
             }
-        }
+            value => vec![(key, value)],
+        });
         for (key, value) in pairs {
             let origin = format!("`{}` in {file}", key.escape_debug());
             let values = match value {

@@ -11,9 +11,9 @@ use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
 
 use super::sources::Sources;
-use super::value::{self, Parsed};
 use crate::failure::{Failure, Result};
 use crate::files::{read_secret, read_text};
+use crate::value::{self, Parsed};
 
 /// The fewest bytes that Standard Webhooks allows a key.
 const SHORTEST_KEY: usize = 24;
@@ -62,12 +62,8 @@ fn secret(path: &Path) -> Parsed<Secret> {
 /// results would otherwise go round it or never arrive.
 fn proxy(url: &Uri) -> Parsed<Option<Proxy>> {
     let is_https = url.scheme_str() == Some("https");
-    let own = if is_https {
-        "https_proxy"
-    } else {
-        "http_proxy"
-    };
-    let named = variable(own).or_else(|| variable("all_proxy"));
+    let own = format!("{}_proxy", url.scheme_str().unwrap_or_default());
+    let named = variable(&own).or_else(|| variable("all_proxy"));
     let Some((name, text)) = named.filter(|_| !is_exempt(url)) else {
         return Ok(None);
     };
@@ -86,11 +82,8 @@ fn proxy(url: &Uri) -> Parsed<Option<Proxy>> {
 /// Whether `NO_PROXY` covers `url`.
 fn is_exempt(url: &Uri) -> bool {
     let (_, list) = variable("no_proxy").unwrap_or_default();
-    let usual_port = if url.scheme_str() == Some("https") {
-        443
-    } else {
-        80
-    };
+    let is_https = url.scheme_str() == Some("https");
+    let usual_port = if is_https { 443 } else { 80 };
     let port = format!(":{}", url.port_u16().unwrap_or(usual_port));
     // The matcher knows neither `*.domain` nor `host:port`, and takes `*` for names only.
     let entries = list.split([',', ' ']).map(|entry| match entry {

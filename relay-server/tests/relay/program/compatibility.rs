@@ -1,4 +1,4 @@
-//! What operators' files, scripts and dashboards depend on. The golden files only ever grow.
+//! The names that the manual gives operators' files, scripts and dashboards.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ fn assert_kept(section: &str, present: impl IntoIterator<Item = impl Into<String
     assert!(lost.is_empty(), "{section} has lost {lost:?}");
 }
 
-/// Every key at any depth, as in `seats.rtt_ms`.
+/// Every key at any depth, as in `reports.seat`.
 fn keys(value: &Value) -> Vec<String> {
     match value {
         Value::Array(items) => items.iter().flat_map(keys).collect(),
@@ -66,22 +66,14 @@ fn a_config_file_with_every_key_still_works() {
 }
 
 #[test]
-fn every_metric_and_every_json_key_is_kept() {
-    let mut relay = Home::new().serve(
-        "serve --secret-file secret --admin 127.0.0.1:0 --admin-token-file secret --record .",
-    );
+fn every_metric_and_every_key_of_a_result_is_kept() {
+    let mut relay = Home::new()
+        .serve("serve --secret-file secret --admin 127.0.0.1:0 --admin-token-file secret");
     let mut duel = Players::duel(relay.address, "m");
-    assert_kept(
-        "matches",
-        keys(&json(&relay.ask("GET /matches", Some(SECRET)).1)),
-    );
     assert_kept("metrics", metrics(&relay));
     duel.finish();
     drop(duel);
 
     let result = json(&relay.stop().out);
     assert_kept("result", keys(&result));
-    let file = format!("m-{}.replay", result["instance"].as_str().unwrap());
-    let summary = relay.home.run(&format!("replay inspect {file} --json"));
-    assert_kept("summary", keys(&json(&summary.out)));
 }

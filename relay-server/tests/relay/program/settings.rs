@@ -166,8 +166,8 @@ fn a_wrong_setting_is_named_as_it_was_written() {
             "`seats` is 500, but must be from 1 to 128",
         ),
         (
-            "serve --limit memory_bytes=2TB",
-            "--limit memory_bytes: \"2TB\" is not a size",
+            "serve --limit memory_bytes=4.096",
+            "--limit memory_bytes: \"4.096\" is not a size",
         ),
         (
             "serve --secret-file secret --secret-file secret",

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::Recipient;
-use super::format::{Entry, Owed};
+use super::format::{Entry, Owed, Recipient};
 
 /// What a small file takes of most disks.
 const BLOCK: usize = 4096;
@@ -15,7 +14,7 @@ struct Item {
     /// What its file's name says, if it has a file.
     stored: Option<Owed>,
     /// Whether the disk is busy with it.
-    in_hand: bool,
+    is_writing: bool,
     /// Whether the disk has answered for it, one way or the other.
     tried: bool,
 }
@@ -55,21 +54,17 @@ pub(super) struct Backlog {
 impl Backlog {
     /// Takes in a result, which has a file already if it is `stored`.
     pub(super) fn insert(&mut self, entry: Arc<Entry>, owed: Owed, stored: Option<Owed>) {
-        let (name, tried) = (entry.name.clone(), stored.is_some());
-        self.put(
-            name,
-            Item {
-                entry,
-                owed,
-                stored,
-                in_hand: false,
-                tried,
-            },
-        );
+        self.put(Item {
+            entry,
+            owed,
+            stored,
+            is_writing: false,
+            tried: stored.is_some(),
+        });
     }
 
     /// Queues a tombstone. While the disk takes none, only the latest `limit` are kept.
-    pub(super) fn bury(&mut self, tombstone: Vec<u8>, limit: usize) {
+    pub(super) fn queue_tombstone(&mut self, tombstone: Vec<u8>, limit: usize) {
         self.tombstones.push_back(tombstone);
         if self.tombstones.len() > limit {
             self.tombstones.pop_front();
@@ -95,7 +90,7 @@ impl Backlog {
         let mut changes = Vec::new();
         for name in names {
             self.update(&name, |item| {
-                item.in_hand = true;
+                item.is_writing = true;
                 let entry = Arc::clone(&item.entry);
                 changes.push(Change {
                     entry,
@@ -109,15 +104,21 @@ impl Backlog {
 
     pub(super) fn changed(&mut self, change: &Change, succeeded: bool) {
         self.update(&change.entry.name, |item| {
-            (item.in_hand, item.tried) = (false, true);
+            (item.is_writing, item.tried) = (false, true);
             if succeeded {
                 item.stored = change.to.extension().map(|_| change.to);
             }
         });
     }
 
+    /// None while a result waits for its first write.
     pub(super) fn take_tombstones(&mut self) -> Vec<Vec<u8>> {
-        self.tombstones.drain(..).collect()
+        let count = if self.has_fresh() {
+            0
+        } else {
+            self.tombstones.len()
+        };
+        self.tombstones.drain(..count).collect()
     }
 
     /// Whether the disk has yet to answer for a result.
@@ -146,17 +147,18 @@ impl Backlog {
     }
 
     fn update(&mut self, name: &str, change: impl FnOnce(&mut Item)) {
-        if let Some((name, mut item)) = self.items.remove_entry(name) {
+        if let Some(mut item) = self.items.remove(name) {
             self.counts.apply(item.counts(), usize::saturating_sub);
-            self.fresh.remove(&name);
-            self.stale.remove(&name);
+            self.fresh.remove(name);
+            self.stale.remove(name);
             change(&mut item);
-            self.put(name, item);
+            self.put(item);
         }
     }
 
-    fn put(&mut self, name: String, item: Item) {
-        if !item.in_hand {
+    fn put(&mut self, item: Item) {
+        let name = item.entry.name.clone();
+        if !item.is_writing {
             match item.stored {
                 None if item.owed == Owed::default() => return,
                 None if !item.tried => self.fresh.insert(name.clone()),
@@ -213,7 +215,7 @@ mod tests {
         for seed in 0..200 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let (mut backlog, mut owed) = (Backlog::default(), Vec::new());
-            let (mut disk, mut in_hand) = (BTreeMap::new(), Vec::<Change>::new());
+            let (mut disk, mut is_writing) = (BTreeMap::new(), Vec::<Change>::new());
             for step in 0..200 {
                 let healed = step >= 150;
                 match rng.u8(..4) {
@@ -233,7 +235,7 @@ mod tests {
                         backlog.delivered(&number.to_string(), recipient);
                     }
                     _ => {
-                        for change in in_hand {
+                        for change in is_writing {
                             let (name, succeeded) =
                                 (change.entry.name.clone(), healed || rng.bool());
                             assert_eq!(disk.get(&name).copied(), change.from);
@@ -243,7 +245,7 @@ mod tests {
                             }
                             backlog.changed(&change, succeeded);
                         }
-                        in_hand = backlog.take_changes(3);
+                        is_writing = backlog.take_changes(3);
                     }
                 }
             }
@@ -268,7 +270,7 @@ mod tests {
         let mut backlog = Backlog::default();
         for number in 0..1000 {
             backlog.insert(entry(number), BOTH, None);
-            backlog.bury(vec![], 10);
+            backlog.queue_tombstone(vec![], 10);
             backlog.delivered(&number.to_string(), Recipient::Output);
             backlog.delivered(&number.to_string(), Recipient::Webhook);
         }

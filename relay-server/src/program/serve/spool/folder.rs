@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use relay_server::Secret;
 
+use super::backlog::Change;
 use super::disk;
 use super::ended::Ended;
 use super::format::{Label, Owed};
@@ -99,6 +100,22 @@ impl Folder {
         }
         results.sort_by(|one, other| one.1.cmp(&other.1));
         Ok(results)
+    }
+
+    /// Writes, renames or removes a result's file.
+    pub(super) fn apply(&self, Change { entry, from, to }: &Change) -> io::Result<()> {
+        let path = |owed: Owed| {
+            Some(
+                self.path
+                    .join(format!("{}.{}", entry.name, owed.extension()?)),
+            )
+        };
+        match (from.and_then(path), path(*to)) {
+            (Some(from), Some(to)) if from.exists() => fs::rename(from, to),
+            (_, Some(to)) => disk::replace(&to, &entry.encode()),
+            (Some(from), None) => disk::unless_gone(fs::remove_file(from)),
+            (None, None) => Ok(()),
+        }
     }
 
     fn all(root: &Path) -> io::Result<Vec<PathBuf>> {

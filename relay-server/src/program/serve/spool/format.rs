@@ -40,6 +40,12 @@ pub(super) fn decode_tombstone(line: &[u8]) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(content(line)?).ok()
 }
 
+#[derive(Clone, Copy)]
+pub(in crate::serve) enum Recipient {
+    Output,
+    Webhook,
+}
+
 /// Who has yet to get a result. It is the extension of the result's file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::serve) struct Owed {

@@ -5,7 +5,6 @@ mod disk;
 mod ended;
 mod folder;
 mod format;
-mod writer;
 
 use std::collections::HashSet;
 use std::io;
@@ -20,9 +19,8 @@ use backlog::Backlog;
 pub(super) use backlog::Counts;
 use ended::Ended;
 use folder::Folder;
-pub(super) use format::{Entry, Owed};
+pub(super) use format::{Entry, Owed, Recipient};
 use relay_server::{MatchResult, Tombstone};
-use writer::Writer;
 
 use super::logger::UNDELIVERED;
 use crate::settings::Settings;
@@ -30,12 +28,9 @@ use crate::text::one_line;
 
 /// With this much undelivered, the relay takes no new match. That is 65,536 usual results.
 const FULL_BYTES: usize = 256 << 20;
-
-#[derive(Clone, Copy)]
-pub(super) enum Recipient {
-    Output,
-    Webhook,
-}
+/// The most changes that share one sync of the folder.
+const BATCH: usize = 32;
+const RETRY: Duration = Duration::from_secs(1);
 
 pub(super) struct Spool {
     state: Mutex<State>,
@@ -46,6 +41,7 @@ pub(super) struct Spool {
     damaged: usize,
 }
 
+#[derive(Default)]
 struct State {
     backlog: Backlog,
     is_writing: bool,
@@ -53,11 +49,13 @@ struct State {
     latest: u128,
 }
 
+type Found = Vec<(Arc<Entry>, Owed)>;
+
 /// A spool that has been read, and whose relay has yet to bind its port.
 pub(super) struct Opening {
     folder: Folder,
     ended: Ended,
-    found: Vec<(Arc<Entry>, Owed)>,
+    found: Found,
     damaged: usize,
     remembered_matches: usize,
 }
@@ -87,7 +85,7 @@ impl Opening {
                     damaged += 1;
                     log::error!(
                         target: UNDELIVERED, path:% = path.display();
-                        "a result in the spool is damaged, or from a later release; it is left there"
+                        "a result in the spool is damaged or of another version; it is left there"
                     );
                 }
             }
@@ -102,27 +100,18 @@ impl Opening {
         )?;
         ended.compact()?;
         let tombstones = ended.read()?;
-        Ok((
-            Self {
-                folder,
-                ended,
-                found,
-                damaged,
-                remembered_matches,
-            },
-            tombstones,
-        ))
+        let opening = Self {
+            folder,
+            ended,
+            found,
+            damaged,
+            remembered_matches,
+        };
+        Ok((opening, tombstones))
     }
 
     /// Gives the spool, and the results that earlier runs left, oldest first.
-    #[allow(
-        clippy::type_complexity,
-        reason = "a pair, of which one is a list of pairs"
-    )]
-    pub(super) fn start(
-        mut self,
-        address: SocketAddr,
-    ) -> io::Result<(Arc<Spool>, Vec<(Arc<Entry>, Owed)>)> {
+    pub(super) fn start(mut self, address: SocketAddr) -> io::Result<(Arc<Spool>, Found)> {
         self.folder.note_address(address)?;
         let mut backlog = Backlog::default();
         for (entry, owed) in &self.found {
@@ -130,12 +119,10 @@ impl Opening {
         }
         let path = self.folder.path().to_owned();
         log::info!(results = self.found.len(); "spool at {}", path.display());
-        let writer = Writer::new(path.clone(), self.ended);
         let spool = Arc::new(Spool {
             state: Mutex::new(State {
                 backlog,
-                is_writing: false,
-                latest: 0,
+                ..State::default()
             }),
             changed: Condvar::new(),
             path,
@@ -143,11 +130,9 @@ impl Opening {
             failures: 0.into(),
             damaged: self.damaged,
         });
-        let (shared, folder) = (Arc::clone(&spool), self.folder);
-        thread::Builder::new().name("spool".into()).spawn(move || {
-            let _locked = folder;
-            writer.run(&shared);
-        })?;
+        let shared = Arc::clone(&spool);
+        let thread = thread::Builder::new().name("spool".into());
+        thread.spawn(move || shared.write_for_ever(&self.folder, self.ended))?;
         Ok((spool, self.found))
     }
 }
@@ -164,7 +149,7 @@ impl Spool {
         state.latest = now.as_micros().max(state.latest + 1);
         state
             .backlog
-            .bury(tombstone.clone(), self.remembered_matches);
+            .queue_tombstone(tombstone.clone(), self.remembered_matches);
         let name = format!("{:017}-{id}", state.latest);
         let entry = Arc::new(Entry {
             name,
@@ -177,10 +162,10 @@ impl Spool {
         entry
     }
 
-    /// Waits until the disk has taken or refused `entry`, for at most `patience`.
-    pub(super) fn wait_for_disk(&self, entry: &Entry, patience: Duration) {
+    /// Waits until the disk has taken or refused `entry`, for at most `timeout`.
+    pub(super) fn wait_for_disk(&self, entry: &Entry, timeout: Duration) {
         let is_tried = |state: &State| !state.backlog.is_untried(&entry.name);
-        if !is_tried(&self.wait_until(patience, is_tried)) {
+        if !is_tried(&self.wait_until(timeout, is_tried)) {
             self.failures.fetch_add(1, Relaxed);
             log::error!(id = entry.id; "the spool's disk is slow or stuck, so a result is delivered from memory");
         }
@@ -221,12 +206,8 @@ impl Spool {
         for entry in state.backlog.unwritten() {
             log::error!(target: UNDELIVERED, result = entry.json; "a result is neither delivered nor in the spool");
         }
-        let Counts {
-            output,
-            webhook,
-            unwritten,
-            ..
-        } = state.backlog.counts();
+        let counts = state.backlog.counts();
+        let (output, webhook, unwritten) = (counts.output, counts.webhook, counts.unwritten);
         (output + webhook > 0).then(|| {
             let lost = match unwritten {
                 0 => String::new(),
@@ -240,14 +221,67 @@ impl Spool {
         })
     }
 
+    /// The one thread that touches the spool's files while the relay runs.
+    fn write_for_ever(&self, folder: &Folder, mut ended: Ended) {
+        let mut failing = false;
+        loop {
+            let outcome = self.write_batch(folder, &mut ended);
+            match (&outcome, std::mem::replace(&mut failing, outcome.is_err())) {
+                (Ok(()), true) => log::info!("the spool can be written again"),
+                (Err(cause), false) => log::error!(
+                    path:% = self.path.display();
+                    "cannot write to the spool, so results are delivered from memory: {cause}"
+                ),
+                _ => {}
+            }
+            if failing {
+                self.failures.fetch_add(1, Relaxed);
+                drop(self.wait_until(RETRY, |state| state.backlog.has_fresh()));
+            } else if let Err(cause) = ended.compact() {
+                log::warn!("cannot shorten the spool's list of ended matches: {cause}");
+            }
+        }
+    }
+
+    /// Results go before tombstones: a match that is refused as ended must have left its result.
+    fn write_batch(&self, folder: &Folder, ended: &mut Ended) -> io::Result<()> {
+        let mut state = self.wait_until(Duration::MAX, |state| state.backlog.has_work());
+        let changes = state.backlog.take_changes(BATCH).into_iter();
+        let tombstones = state.backlog.take_tombstones();
+        state.is_writing = true;
+        drop(state);
+
+        let (removals, others): (Vec<_>, _) = changes.partition(|c| c.to == Owed::default());
+        let apply = |change| (folder.apply(&change), change);
+        let mut outcomes: Vec<_> = others.into_iter().map(apply).collect();
+        let synced = disk::sync_folder(&self.path);
+        let appended = ended.append(&tombstones);
+        outcomes.extend(removals.into_iter().map(apply));
+
+        let mut state = self.lock();
+        for tombstone in tombstones.into_iter().filter(|_| appended.is_err()) {
+            state
+                .backlog
+                .queue_tombstone(tombstone, self.remembered_matches);
+        }
+        let mut all = synced.and(appended);
+        for (outcome, change) in outcomes {
+            state.backlog.changed(&change, outcome.is_ok());
+            all = all.and(outcome);
+        }
+        state.is_writing = false;
+        self.changed.notify_all();
+        all
+    }
+
     fn wait_until(
         &self,
-        patience: Duration,
+        timeout: Duration,
         is_ready: impl Fn(&State) -> bool,
     ) -> MutexGuard<'_, State> {
         let waited = self
             .changed
-            .wait_timeout_while(self.lock(), patience, |state| !is_ready(state));
+            .wait_timeout_while(self.lock(), timeout, |state| !is_ready(state));
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 

@@ -4,6 +4,7 @@ use std::net::{Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use ureq::http::Uri;
 
 /// A value, or what is wrong with its text.
@@ -17,7 +18,7 @@ pub(crate) fn count<T: FromStr>(text: &str) -> Parsed<T> {
     number.map_err(|_| format!("{text:?} is not a whole number in range"))
 }
 
-pub(super) fn switch(text: &str) -> Parsed<bool> {
+pub(crate) fn switch(text: &str) -> Parsed<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "1" | "yes" | "on" => Ok(true),
         "false" | "0" | "no" | "off" => Ok(false),
@@ -35,34 +36,18 @@ pub(crate) fn duration(text: &str) -> Parsed<Duration> {
     }
 }
 
-pub(super) fn bytes<T: TryFrom<u64>>(text: &str) -> Parsed<T> {
-    let (digits, unit) = text.split_at(
-        text.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(text.len()),
-    );
-    let scale = match unit.trim().to_ascii_lowercase().as_str() {
-        "" | "b" => Some(1),
-        "kb" => Some(1_000),
-        "mb" => Some(1_000_000),
-        "gb" => Some(1_000_000_000),
-        "ki" | "kib" => Some(1 << 10),
-        "mi" | "mib" => Some(1 << 20),
-        "gi" | "gib" => Some(1 << 30),
-        _ => None,
-    };
-    let size = scale.and_then(|scale| {
-        digits
-            .parse::<u64>()
-            .ok()?
-            .checked_mul(scale)?
-            .try_into()
-            .ok()
-    });
-    size.ok_or_else(|| format!("{text:?} is not a size such as 4096, 16KiB, 64MiB or 2GiB"))
+/// A fraction is refused, since `4.096` may mean 4,096.
+pub(crate) fn bytes<T: TryFrom<u64>>(text: &str) -> Parsed<T> {
+    let size = text
+        .parse::<ByteSize>()
+        .ok()
+        .filter(|_| !text.contains('.'));
+    size.and_then(|size| size.as_u64().try_into().ok())
+        .ok_or_else(|| format!("{text:?} is not a size such as 4096, 16KiB, 64MiB or 2GiB"))
 }
 
 /// `host:port`, or `:port` for every address of this machine.
-pub(super) fn address(text: &str) -> Parsed<SocketAddr> {
+pub(crate) fn address(text: &str) -> Parsed<SocketAddr> {
     if let Some(port) = text.strip_prefix(':').and_then(|port| port.parse().ok()) {
         return Ok((Ipv6Addr::UNSPECIFIED, port).into());
     }
@@ -74,7 +59,7 @@ pub(super) fn address(text: &str) -> Parsed<SocketAddr> {
     preferred.ok_or_else(|| format!("{text:?} has no address"))
 }
 
-pub(super) fn url(text: &str) -> Parsed<Uri> {
+pub(crate) fn url(text: &str) -> Parsed<Uri> {
     let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https"));
     let url = text.parse::<Uri>().ok().filter(is_web);
     let url = url.filter(|url| url.host().is_some_and(|host| !host.is_empty()));
@@ -86,4 +71,25 @@ pub(super) fn url(text: &str) -> Parsed<Uri> {
         return Err("its port is not a number from 1 to 65535".into());
     }
     Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_size_is_a_whole_number_with_or_without_a_unit() {
+        let sizes = [
+            ("4096", 4096),
+            ("16 kib", 16 << 10),
+            ("64Mi", 64 << 20),
+            ("2GB", 2_000_000_000),
+        ];
+        for (text, size) in sizes {
+            assert_eq!(super::bytes::<u32>(text), Ok(size));
+        }
+        for text in [
+            "", "-1", "4.096", "4,096", "1 024", "1.5MiB", "16 KiBs", "4GiB", "KiB",
+        ] {
+            assert!(super::bytes::<u32>(text).is_err(), "{text}");
+        }
+    }
 }
