@@ -29,7 +29,7 @@ pub(crate) struct Options {
     data: PathBuf,
 }
 
-pub(crate) fn run(options: &Options, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Result<()> {
     let usual = Some(options.data.join("matches/wc3-1v1.csv")).filter(|path| path.exists());
     let (name, script) = match options.script.clone().or(usual) {
         Some(path) => crate::matches::read(&path)?,

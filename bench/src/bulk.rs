@@ -76,7 +76,7 @@ impl Options {
     }
 }
 
-pub(crate) fn run(options: &Options, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Result<()> {
     let peers = options.peers.announce(Lane::Bulk, report);
     let cases = options.cases();
     for (link, target) in &cases {

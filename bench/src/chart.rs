@@ -1,7 +1,6 @@
 //! Draws delay against bytes as SVG: a panel for each link, a point for each peer.
 
-use crate::latency::Figures;
-use crate::peers;
+use crate::peers::{self, Peer};
 
 const COLUMNS: usize = 4;
 const PANEL: (f64, f64) = (245.0, 235.0);
@@ -27,6 +26,15 @@ const TRIANGLE: &str = "M0-6l6 10h-12z";
 const SQUARE: &str = "M-4.5-4.5h9v9h-9z";
 const DIAMOND: &str = "M0-6l6 6-6 6-6-6z";
 const CIRCLE: &str = "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0";
+
+/// One peer's result on one link. It has no delays if any of its runs collapsed.
+pub(crate) struct Figures {
+    pub(crate) peer: &'static Peer,
+    pub(crate) frame_p99: Option<f64>,
+    pub(crate) command_p99: Option<f64>,
+    pub(crate) frame_p50: Option<f64>,
+    pub(crate) bytes_per_s: f64,
+}
 
 pub(crate) fn draw(panels: &[(&str, Vec<Figures>)]) -> String {
     let width = COLUMNS as f64 * PANEL.0;

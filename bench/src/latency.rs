@@ -6,6 +6,8 @@ use std::time::Duration;
 use clap::value_parser;
 use fsp::sim::{Direction, Link};
 
+use crate::chart::{self, Figures};
+use crate::error::Result;
 use crate::flow::Flow;
 use crate::links::NamedLink;
 use crate::peers::{self, Choice, Lane, Peer};
@@ -13,7 +15,6 @@ use crate::report::{Report, Row};
 use crate::runs::{for_seeds, millis, percentile};
 use crate::wire::{COLLAPSE, Collapsed, Wire};
 use crate::workload::{Recording, Workload};
-use crate::{Result, chart};
 
 pub(crate) const WARM_UP: Duration = Duration::from_secs(10);
 
@@ -47,15 +48,6 @@ pub(crate) struct Options {
     /// Draw delay against bytes into this file
     #[arg(long, value_name = "F.svg")]
     chart: Option<PathBuf>,
-}
-
-/// One peer's result on one link. It has no delays if any of its runs collapsed.
-pub(crate) struct Figures {
-    pub(crate) peer: &'static Peer,
-    pub(crate) frame_p99: Option<f64>,
-    command_p99: Option<f64>,
-    frame_p50: Option<f64>,
-    pub(crate) bytes_per_s: f64,
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {

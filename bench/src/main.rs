@@ -5,6 +5,7 @@ mod bulk;
 #[cfg(target_os = "linux")]
 mod capacity;
 mod chart;
+mod error;
 mod flow;
 mod latency;
 mod links;
@@ -23,8 +24,6 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::report::Report;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Measures FSP and the relay beside their peers.
 #[derive(Parser)]

@@ -35,7 +35,7 @@ pub(crate) struct RejoinOptions {
 }
 
 /// A script that has commands, and its name.
-pub(crate) fn read(path: &Path) -> crate::Result<(String, Script)> {
+pub(crate) fn read(path: &Path) -> crate::error::Result<(String, Script)> {
     let script = Script::read(path)?;
     if script.cues().is_empty() {
         return Err(format!("the script {path:?} holds no commands").into());
@@ -49,7 +49,7 @@ pub(crate) fn read(path: &Path) -> crate::Result<(String, Script)> {
     ))
 }
 
-pub(crate) fn run(options: &Options, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Result<()> {
     report.note(
         "A delay is from sending a command to executing it, in a game that updates at 60 Hz.",
     );
@@ -110,7 +110,7 @@ fn play(name: &str, script: &Script, link: &NamedLink) -> Run {
     }
 }
 
-pub(crate) fn run_rejoin(options: &RejoinOptions, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run_rejoin(options: &RejoinOptions, report: &mut Report) -> crate::error::Result<()> {
     report.note("On lte limited to 10 Mbit/s, from the app's start until its game is live.");
     let (name, script) = read(&options.script)?;
     for (source, game) in [

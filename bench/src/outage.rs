@@ -31,7 +31,7 @@ pub(crate) struct Options {
     seconds: u64,
 }
 
-pub(crate) fn run(options: &Options, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Result<()> {
     let NamedLink { name, link } = &options.link;
     for peer in options.peers.announce(Lane::Urgent, report) {
         let runs = for_seeds(options.seeds, |seed| {

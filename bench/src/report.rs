@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 
-use crate::Result;
+use crate::error::Result;
 
 /// Named values in order. A name is both the JSON key and the column's heading.
 #[derive(Default)]

@@ -43,7 +43,7 @@ pub(crate) struct Options {
     minutes: u64,
 }
 
-pub(crate) fn run(options: &Options, report: &mut Report) -> crate::Result<()> {
+pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Result<()> {
     let length = secs(options.minutes * 60);
     for NamedLink { name, link } in &options.links {
         for (buffer_name, buffer) in BUFFERS {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use clap::value_parser;
 use fsp::{Channel, Config, Credentials, Driver, Endpoint, Event, Keyless};
 
-use crate::Result;
+use crate::error::Result;
 use crate::flow::Message;
 use crate::latency::WARM_UP;
 use crate::report::{Report, Row};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use fsp::sim::Rng;
 use test_kit::Script;
 
-use crate::Result;
+use crate::error::Result;
 use crate::flow::{MAX_MESSAGE, Message};
 
 pub(crate) const TICK: Duration = Duration::from_millis(66);

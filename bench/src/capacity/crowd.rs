@@ -15,9 +15,10 @@ use frame_sync_proto::{Frame, Params, RefusalKind};
 use fsp::sim::Rng;
 use fsp::{Channel, ConnectionId, Endpoint, Event, MAX_DATAGRAM, Node, Path, Transmit};
 
+use super::ours;
+use super::players::{MAX_PLAYERS, SEATS};
 use super::swarm::address_of;
-use super::{SEATS, ours};
-use crate::Result;
+use crate::error::Result;
 use crate::workload::{COMMAND_BYTES, COMMANDS_PER_SECOND, poisson_gap};
 
 /// What the players of one match work out once between them.
@@ -47,7 +48,7 @@ pub(super) struct Crowd {
 impl Crowd {
     pub(super) fn new(relay: SocketAddr) -> Result<Self> {
         let mut rng = Rng::new(0);
-        let config = transport::config().max_connections(super::MAX_PLAYERS);
+        let config = transport::config().max_connections(MAX_PLAYERS);
         Ok(Self {
             endpoint: Endpoint::client(config, rng.seed())?,
             relay,

@@ -12,10 +12,11 @@ use nix::errno::Errno;
 
 use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 
-use super::process::{Sample, Server};
+use super::players::SEATS;
+use super::sample::{Sample, Server};
 use super::schedule::Schedule;
-use super::{Player, SEATS, swarm};
-use crate::Result;
+use super::swarm::{self, Player};
+use crate::error::Result;
 use crate::workload::{TICK, poisson_gap};
 
 const BATCH: usize = 64;

@@ -4,26 +4,17 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use fsp::Driver;
 use fsp::sim::Link;
-use fsp::{Driver, Node};
 
 use super::crowd::Crowd;
 use super::last_mile::LastMile;
-use super::swarm::{self, Swarm};
-use crate::Result;
+use super::swarm::{self, Player, Swarm};
+use crate::error::Result;
 use crate::workload::TICK;
 
+pub(super) const MOMENT: Duration = Duration::from_millis(1);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// One player of a [`Swarm`].
-pub(super) trait Player: Node {
-    fn is_playing(&self) -> bool;
-    /// How many frames it has got, if it reads them.
-    fn frames(&self) -> Option<u64>;
-    fn fault(&self) -> Option<&str> {
-        None
-    }
-}
 
 pub(super) trait Load {
     fn run_for(&mut self, time: Duration) -> io::Result<()>;

@@ -12,10 +12,11 @@ use fsp::sim::Rng;
 use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
 use rusty_enet::{Event, Host, HostSettings, Packet, ReadWrite};
 
-use super::process::{Sample, Server};
+use super::players::SEATS;
+use super::sample::{Sample, Server};
 use super::schedule::Schedule;
-use super::{Player, SEATS, swarm};
-use crate::Result;
+use super::swarm::{self, Player};
+use crate::error::Result;
 use crate::peers::kcp::Outbox;
 use crate::peers::{End, Lane, enet, kcp};
 use crate::workload::{COMMAND_BYTES, COMMANDS_PER_SECOND, poisson_gap};

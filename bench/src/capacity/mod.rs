@@ -7,7 +7,9 @@ mod load;
 #[cfg(feature = "peers")]
 mod minimal;
 mod ours;
+mod players;
 mod process;
+mod sample;
 mod schedule;
 pub(crate) mod soak;
 mod swarm;
@@ -20,21 +22,19 @@ use clap::value_parser;
 use fsp::sim::Link;
 
 use self::floor::Traffic;
-use self::load::{CrowdLoad, Load, Player};
+use self::load::{CrowdLoad, Load, MOMENT};
+use self::players::{SEATS, parse_players};
 pub(crate) use self::process::serve;
-use self::process::{Kind, RelayProcess, Sample};
-use self::swarm::Swarm;
-use crate::Result;
+use self::process::{Kind, RelayProcess};
+use self::sample::Sample;
+use self::swarm::{Player, Swarm};
+use crate::error::Result;
 use crate::links::NamedLink;
 use crate::report::{Report, Row};
 use crate::workload::TICK;
 
-const SEATS: usize = 10;
-const MAX_PLAYERS: usize = 60_000;
 /// Long enough for a connection to learn its link's loss.
 const WARM_UP: Duration = Duration::from_secs(3);
-
-const MOMENT: Duration = Duration::from_millis(1);
 
 const OTHERS: &[&str] = if cfg!(feature = "peers") {
     &["floor", "kcp", "enet"]
@@ -61,14 +61,6 @@ pub(crate) struct Options {
     /// How long to measure each, once all are playing
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..=600))]
     seconds: u64,
-}
-
-fn parse_players(text: &str) -> std::result::Result<usize, &'static str> {
-    let players = text
-        .parse()
-        .ok()
-        .filter(|players| (1..=MAX_PLAYERS).contains(players) && players % SEATS == 0);
-    players.ok_or("give a multiple of 10, up to 60000")
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {

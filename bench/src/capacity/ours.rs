@@ -10,9 +10,10 @@ use fsp::sim::Rng;
 use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
 use relay_server::{Config, Limits, Stats};
 
-use super::process::{Lateness, Sample, Server};
-use super::{MAX_PLAYERS, Player, SEATS};
-use crate::Result;
+use super::players::{MAX_PLAYERS, SEATS};
+use super::sample::{Lateness, Sample, Server};
+use super::swarm::Player;
+use crate::error::Result;
 use crate::runs::millis;
 use crate::workload::{COMMANDS_PER_SECOND, poisson_gap};
 

@@ -19,7 +19,8 @@ use super::floor::{Floor, Traffic};
 #[cfg(feature = "peers")]
 use super::minimal::{self, EnetRoom, KcpRoom};
 use super::ours;
-use crate::Result;
+use super::sample::{Sample, Server};
+use crate::error::Result;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Kind {
@@ -37,25 +38,6 @@ pub(super) enum Kind {
     Enet {
         players: usize,
     },
-}
-
-/// Totals since the relay started, and how late its ticks were since the last sample.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Sample {
-    pub(super) elapsed: Duration,
-    pub(super) cpu: Duration,
-    pub(super) resident_kib: u64,
-    pub(super) datagrams_sent: u64,
-    pub(super) datagrams_received: u64,
-    pub(super) bytes_sent: u64,
-    pub(super) bytes_received: u64,
-    pub(super) lateness: Lateness,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Lateness {
-    pub(super) p99_ms: Option<f64>,
-    pub(super) max_ms: Option<f64>,
 }
 
 pub(super) struct RelayProcess {
@@ -137,14 +119,6 @@ fn read_lines(source: impl io::Read + Send + 'static) -> Receiver<String> {
             .try_for_each(|line| sender.send(line))
     });
     lines
-}
-
-pub(super) trait Server {
-    fn address(&self) -> Result<SocketAddr>;
-    /// Waits briefly for work, and does it.
-    fn turn(&mut self) -> Result<()>;
-    /// All but the times and the memory.
-    fn sample(&mut self) -> Sample;
 }
 
 /// The relay's side of a [`RelayProcess`].

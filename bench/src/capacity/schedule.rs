@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::process::Lateness;
+use super::sample::Lateness;
 use crate::runs::{millis, percentile};
 use crate::workload::TICK;
 

@@ -9,11 +9,13 @@ use clap::value_parser;
 use fsp::sim::{Link, Rng};
 use fsp::{MAX_DATAGRAM, Node};
 
+use super::load::{Load, MOMENT};
 use super::ours::Bot;
-use super::process::{Kind, RelayProcess, Sample};
-use super::swarm::Swarm;
-use super::{Load, MOMENT, Player, SEATS, parse_players};
-use crate::Result;
+use super::players::{SEATS, parse_players};
+use super::process::{Kind, RelayProcess};
+use super::sample::Sample;
+use super::swarm::{Player, Swarm};
+use crate::error::Result;
 use crate::links::NamedLink;
 use crate::report::{Report, Row};
 use crate::runs::{millis, percentile};

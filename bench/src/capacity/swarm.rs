@@ -11,6 +11,16 @@ use fsp::{Driver, MAX_DATAGRAM, Node, Path, Transmit};
 
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 1, 0, 0);
 
+/// One player of a [`Swarm`].
+pub(super) trait Player: Node {
+    fn is_playing(&self) -> bool;
+    /// How many frames it has got, if it reads them.
+    fn frames(&self) -> Option<u64>;
+    fn fault(&self) -> Option<&str> {
+        None
+    }
+}
+
 /// The swarm polls its socket. Were it to wait on it, the relay's sends would pay for waking it,
 /// as they do not when the players are other machines.
 const NAP: Duration = Duration::from_micros(250);

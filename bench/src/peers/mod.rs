@@ -3,6 +3,7 @@
 #[cfg(feature = "peers")]
 pub(crate) mod enet;
 mod fsp;
+mod interface;
 #[cfg(feature = "peers")]
 pub(crate) mod kcp;
 #[cfg(feature = "peers")]
@@ -10,15 +11,10 @@ mod quinn;
 #[cfg(feature = "peers")]
 mod renet;
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::time::Instant;
-
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub(crate) use self::interface::{CLIENT, End, Ends, Lane, Peer, SERVER};
 use crate::report::Report;
-
-pub(crate) const CLIENT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 1);
-pub(crate) const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2)), 2);
 
 pub(crate) const FSP: &Peer = &fsp::PEER;
 
@@ -37,41 +33,6 @@ pub(crate) const ALL: &[&Peer] = &[
     #[cfg(feature = "peers")]
     &quinn::PEER,
 ];
-
-/// The kind of traffic. FSP carries both at once; a peer is tuned for one and carries only that.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
-    Urgent,
-    Bulk,
-}
-
-/// One end of a reliable, ordered connection. Unlike an `fsp::Node`, it may use a larger datagram.
-pub(crate) trait End {
-    fn receive(&mut self, now: Instant, from: SocketAddr, datagram: &mut [u8]);
-    /// Runs the timers, and gives `out` each datagram to send.
-    fn transmit(&mut self, now: Instant, out: &mut dyn FnMut(&[u8]));
-    fn next_deadline(&mut self) -> Option<Instant>;
-    fn is_open(&self) -> bool;
-    /// Whether there was room for the message.
-    fn send(&mut self, now: Instant, lane: Lane, message: &[u8]) -> bool;
-    /// Replaces `message` with the next one, if one has arrived.
-    fn recv(&mut self, lane: Lane, message: &mut Vec<u8>) -> bool;
-}
-
-/// The client, then the server.
-pub(crate) type Ends = [Box<dyn End>; 2];
-
-pub(crate) struct Peer {
-    pub(crate) name: &'static str,
-    settings: fn(Lane) -> String,
-    pub(crate) ends: fn(Lane, Instant, u64) -> Ends,
-}
-
-impl Peer {
-    pub(crate) fn is_fsp(&self) -> bool {
-        self.name == FSP.name
-    }
-}
 
 /// The options that every comparison of transports takes.
 #[derive(clap::Args)]

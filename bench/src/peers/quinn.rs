@@ -14,7 +14,7 @@ use quinn_proto::{
 };
 
 use super::{End, Ends, Lane, Peer, SERVER};
-use crate::Result;
+use crate::error::Result;
 
 pub(super) const PEER: Peer = Peer {
     name: "quinn",

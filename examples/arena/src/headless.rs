@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use frame_sync_client::{Client, Event, SeatState, State, verify};
 
-use crate::logic::{Brain, Command, Game, Rules, SHIPS, Stick, encode};
-use crate::venue::Venue;
-use crate::{Options, Result};
+use crate::error::Result;
+use crate::logic::{Brain, Command, Game, Rules, SHIPS, Stick, encode, think};
+use crate::options::Options;
+use crate::session::Session;
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(16);
 /// How much longer than the match a run may take.
@@ -87,7 +88,7 @@ pub(crate) fn steer(
     game: &Game,
     index: usize,
 ) -> Result<()> {
-    let (stick, dash) = brain.think(&game.world, index);
+    let (stick, dash) = think(brain, &game.world, index);
     client.hold(&encode(&Stick {
         pulse: game.world.step % 32 < 16,
         ..stick
@@ -99,7 +100,7 @@ pub(crate) fn steer(
 }
 
 /// Has bots play one match, and fails unless all end in the same state.
-pub(crate) fn play(venue: &Venue, options: &Options) -> Result<()> {
+pub(crate) fn play(session: &Session, options: &Options) -> Result<()> {
     let (count, seconds) = (options.bots.unwrap_or(4), options.seconds.unwrap_or(10));
     let rules = Rules {
         seconds,
@@ -110,14 +111,14 @@ pub(crate) fn play(venue: &Venue, options: &Options) -> Result<()> {
     for number in 1..=u64::from(count) {
         let name = format!("Bot {number}");
         // Half of them predict, so that a run also shows that prediction changes no outcome.
-        let mut config = venue.config(&name, number).prediction(number % 2 == 0);
+        let mut config = session.config(&name, number).prediction(number % 2 == 0);
         if let Some(path) = options.record.as_ref().filter(|_| number == 1) {
             config = config.record(path);
         }
-        let client = venue.enter(&name, config)?;
+        let client = session.enter(&name, config)?;
         players.push(Player::new(client, rules, number));
     }
-    log::info!("{count} bots play through {}", venue.address);
+    log::info!("{count} bots play through {}", session.address);
     let started = Instant::now();
     while !players
         .iter()
@@ -134,7 +135,7 @@ pub(crate) fn play(venue: &Venue, options: &Options) -> Result<()> {
     }
     let results: Vec<Option<u64>> = players.iter().map(|player| player.game.result).collect();
     agree(&results)?;
-    crate::report(&players[0].game.world);
+    crate::records::report(&players[0].game.world);
     log::info!("all {count} agree");
     Ok(())
 }
@@ -155,12 +156,12 @@ fn agree(results: &[Option<u64>]) -> Result<()> {
 
 /// Runs a replay at full speed, and fails unless it comes to the recorded checksums.
 pub(crate) fn replay(path: &Path) -> Result<()> {
-    let (replay, mut game) = (crate::read_replay(path)?, Game::default());
+    let (replay, mut game) = (crate::records::read_replay(path)?, Game::default());
     let verified = verify(&replay, &mut game)?;
     if replay.result().is_some() {
         verified.check_result(&game.world.checksum().to_be_bytes())?;
     }
-    crate::report(&game.world);
+    crate::records::report(&game.world);
     Ok(())
 }
 

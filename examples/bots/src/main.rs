@@ -1,5 +1,6 @@
 //! Plays whole matches with scripted clients, over real UDP. `docs/bots.md` is its manual.
 
+mod failure;
 mod options;
 mod plan;
 mod progress;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::progress::Progress;
@@ -21,18 +23,6 @@ use crate::team::Team;
 const DISPLAY_PERIOD: Duration = Duration::from_micros(16_667);
 /// A client's socket, poll and waker.
 const FILES_PER_BOT: u64 = 3;
-
-/// Why a run could not be made.
-enum Failure {
-    Usage(String),
-    Other(String),
-}
-
-impl<E: Into<Box<dyn std::error::Error>>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Other(error.into().to_string())
-    }
-}
 
 fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn")).init();

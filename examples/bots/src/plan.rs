@@ -9,7 +9,7 @@ use frame_sync_proto::{Claims, Params, Role, Seat, Secret, Ticket};
 use relay_server::{Config, Limits, Server};
 use test_kit::{Script, secs};
 
-use crate::Failure;
+use crate::failure::Failure;
 use crate::options::Options;
 
 const DEFAULT_PLAYERS: usize = 4;
@@ -196,8 +196,10 @@ fn matches(options: &Options, players: usize) -> Result<Vec<Params>, Failure> {
 fn read_secret(path: &Path) -> Result<Secret, String> {
     let secret = match test_kit::read_file(path, 1) {
         Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
-            (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8".into()),
-            (text, ..) => Secret::from_text(&text).map_err(|error| error.to_string()),
+            (text, _, false) if !text.contains('\0') => {
+                Secret::from_text(&text).map_err(|error| error.to_string())
+            }
+            _ => Err("it is not UTF-8 text; save it as UTF-8".into()),
         },
         Err(error) => Err(error.to_string()),
     };

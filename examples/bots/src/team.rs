@@ -7,7 +7,7 @@ use frame_sync_client::{Client, Config, Event, State};
 use frame_sync_proto::{Frame, Params, Role, Verdict, VerdictKind};
 use test_kit::{Bot, Game, Rng, Script, Totals, check_and_forget, check_promise, secs};
 
-use crate::Failure;
+use crate::failure::Failure;
 use crate::options::Options;
 use crate::plan::{Pass, Plan};
 

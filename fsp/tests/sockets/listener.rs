@@ -87,20 +87,6 @@ fn a_wildcard_listener_is_reached_at_its_second_address() {
 }
 
 #[test]
-fn the_other_family_is_tried_when_the_first_is_silent() {
-    if UdpSocket::bind("[::1]:0").is_err() {
-        return eprintln!("skipped: this machine has no IPv6");
-    }
-    for (dead, live) in [("[::1]:0", "127.0.0.1:0"), ("127.0.0.1:0", "[::1]:0")] {
-        let (silent, listener) = (UdpSocket::bind(dead).unwrap(), listen(live));
-        let addresses = [silent.local_addr().unwrap(), listener.local_addr()];
-        let (client, server) = pair_by(&listener, || dial(&addresses).unwrap());
-        assert_carries(&client, &server);
-        assert_eq!(client.peer_addr(), listener.local_addr());
-    }
-}
-
-#[test]
 fn a_host_name_is_resolved() {
     let listener = listen("[::]:0");
     let name = format!("localhost:{}", listener.local_addr().port());

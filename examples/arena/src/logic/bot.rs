@@ -1,12 +1,10 @@
 //! Bots. They see the world and work a stick like anyone else.
 
-use serde::{Deserialize, Serialize};
-
-use super::fixed::{Angle, PIXEL, Point, Rng};
+use super::fixed::{Angle, PIXEL, Point};
 use super::input::{Skill, Stick};
 use super::map::{CENTRE, TILE};
 use super::pickup::{Item, Pad};
-use super::ship::Ship;
+use super::ship::{Brain, Ship};
 use super::weapon::{BLAST_RADIUS, Weapon};
 use super::world::World;
 
@@ -20,150 +18,124 @@ struct Talent {
     parry: i32,
 }
 
-impl Skill {
-    fn talent(self) -> Talent {
-        match self {
-            Self::Easy => Talent {
-                reaction: 45,
-                error: 70,
-                turn: 10,
-                parry: 0,
-            },
-            Self::Normal => Talent {
-                reaction: 24,
-                error: 42,
-                turn: 18,
-                parry: 15,
-            },
-            Self::Hard => Talent {
-                reaction: 10,
-                error: 14,
-                turn: 36,
-                parry: 55,
-            },
-        }
+fn talent(skill: Skill) -> Talent {
+    match skill {
+        Skill::Easy => Talent {
+            reaction: 45,
+            error: 70,
+            turn: 10,
+            parry: 0,
+        },
+        Skill::Normal => Talent {
+            reaction: 24,
+            error: 42,
+            turn: 18,
+            parry: 15,
+        },
+        Skill::Hard => Talent {
+            reaction: 10,
+            error: 14,
+            turn: 36,
+            parry: 55,
+        },
     }
 }
 
-/// What a bot keeps in mind from one step to the next.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Brain {
-    rng: Rng,
-    target: usize,
-    /// For how many steps the target has been in sight.
-    seen: u8,
-    /// Steps until the next change of mind about the three fields below.
-    patience: u8,
-    clockwise: bool,
-    alert: bool,
-    error: i8,
-}
+/// The stick for ship `index`, and whether to dash.
+pub(crate) fn think(brain: &mut Brain, world: &World, index: usize) -> (Stick, bool) {
+    let (me, talent) = (&world.ships[index], talent(world.rules.skill));
+    reconsider(brain, world, index, &talent);
+    let target = world
+        .rivals(index)
+        .find(|(rival, _)| *rival == brain.target)
+        .map(|(_, ship)| ship);
+    let in_sight = target.filter(|ship| world.map().has_sight(me.at, ship.at));
+    brain.seen = in_sight.map_or(0, |_| brain.seen.saturating_add(1));
 
-impl Brain {
-    pub(crate) fn new(seed: u64) -> Self {
-        Self {
-            rng: Rng(seed),
-            ..Self::default()
+    let heading = match (errand(world, me), in_sight) {
+        (Some(goal), _) => world.map().waypoint(me.at, goal) - me.at,
+        (None, Some(rival)) => circle(brain, world, me, rival),
+        (None, None) => {
+            world
+                .map()
+                .waypoint(me.at, target.map_or(CENTRE, |ship| ship.at))
+                - me.at
         }
-    }
-
-    /// The stick for ship `index`, and whether to dash.
-    pub(crate) fn think(&mut self, world: &World, index: usize) -> (Stick, bool) {
-        let (me, talent) = (&world.ships[index], world.rules.skill.talent());
-        self.reconsider(world, index, &talent);
-        let target = world
-            .rivals(index)
-            .find(|(rival, _)| *rival == self.target)
-            .map(|(_, ship)| ship);
-        let in_sight = target.filter(|ship| world.map().has_sight(me.at, ship.at));
-        self.seen = in_sight.map_or(0, |_| self.seen.saturating_add(1));
-
-        let heading = match (errand(world, me), in_sight) {
-            (Some(goal), _) => world.map().waypoint(me.at, goal) - me.at,
-            (None, Some(rival)) => self.circle(world, me, rival),
-            (None, None) => {
-                world
-                    .map()
-                    .waypoint(me.at, target.map_or(CENTRE, |ship| ship.at))
-                    - me.at
-            }
-        };
-        let heading = heading.with_length(TILE) + away_from_barrels(world, me);
-        let wanted = match in_sight {
-            Some(rival) => (mark(world, me, rival) - me.at)
-                .angle()
-                .turned(self.error.into()),
-            None => heading.angle(),
-        };
-        let aim = me.aim.towards(wanted, talent.turn);
-        let spec = me.weapon.spec();
-        let reach = spec.speed * i32::from(spec.life) * PIXEL * 4 / 5;
-        let engaged = in_sight.filter(|rival| self.seen > talent.reaction && rival.shield == 0);
-        let firing = engaged.is_some_and(|rival| rival.at.is_within(reach, me.at))
-            && aim.to(wanted).abs() < 30;
-        let ram = engaged.filter(|rival| self.alert && rival.at.is_within(3 * TILE, me.at));
-        let dash =
-            me.dash_wait == 0 && (ram.is_some() || self.alert && is_threatened(world, index));
-        let heading = ram
-            .filter(|_| dash)
-            .map_or(heading, |rival| rival.at - me.at);
-        (
-            Stick {
-                thrust: eight_ways(heading),
-                aim,
-                firing,
-                pulse: false,
-            },
-            dash,
-        )
-    }
-
-    fn reconsider(&mut self, world: &World, index: usize, talent: &Talent) {
-        self.patience = self.patience.saturating_sub(1);
-        if self.patience > 0 {
-            return;
-        }
-        self.patience = 15 + self.rng.below(30) as u8;
-        self.clockwise ^= self.rng.percent(35);
-        self.alert = self.rng.percent(talent.parry);
-        self.error = self.rng.spread(talent.error) as i8;
-        let (at, leader) = (world.ships[index].at, world.leader());
-        let cost = |(rival, ship): &(usize, &Ship)| {
-            let hidden = !world.map().has_sight(at, ship.at);
-            let appeal = i32::from(leader == Some(*rival)) + i32::from(self.target == *rival);
-            world.map().distance(at, ship.at) + 6 * i32::from(hidden) - 3 * appeal
-                + i32::from(ship.health / 25)
-        };
-        let target = world
-            .rivals(index)
-            .min_by_key(cost)
-            .map_or(index, |(rival, _)| rival);
-        if target != self.target {
-            (self.target, self.seen) = (target, 0);
-        }
-    }
-
-    /// Strafes round a rival at the distance that suits the weapon.
-    fn circle(&mut self, world: &World, me: &Ship, rival: &Ship) -> Point {
-        let range = TILE
-            * match me.weapon {
-                Weapon::Scatter => 2,
-                Weapon::Blaster | Weapon::Ricochet => 5,
-                Weapon::Rail | Weapon::Rockets => 8,
-            };
-        let offset = rival.at - me.at;
-        let closing = ((offset.length() - range) * 64 / TILE).clamp(-128, 200);
-        let veer = Angle::TURN / 4 - closing;
-        let heading = offset
+    };
+    let heading = heading.with_length(TILE) + away_from_barrels(world, me);
+    let wanted = match in_sight {
+        Some(rival) => (mark(world, me, rival) - me.at)
             .angle()
-            .turned(if self.clockwise { veer } else { -veer })
-            .vector(TILE);
-        if !world.map().blocks(me.at + heading) {
-            return heading;
-        }
-        self.clockwise = !self.clockwise;
-        world.map().waypoint(me.at, rival.at) - me.at
+            .turned(brain.error.into()),
+        None => heading.angle(),
+    };
+    let aim = me.aim.towards(wanted, talent.turn);
+    let spec = me.weapon.spec();
+    let reach = spec.speed * i32::from(spec.life) * PIXEL * 4 / 5;
+    let engaged = in_sight.filter(|rival| brain.seen > talent.reaction && rival.shield == 0);
+    let firing =
+        engaged.is_some_and(|rival| rival.at.is_within(reach, me.at)) && aim.to(wanted).abs() < 30;
+    let ram = engaged.filter(|rival| brain.alert && rival.at.is_within(3 * TILE, me.at));
+    let dash = me.dash_wait == 0 && (ram.is_some() || brain.alert && is_threatened(world, index));
+    let heading = ram
+        .filter(|_| dash)
+        .map_or(heading, |rival| rival.at - me.at);
+    (
+        Stick {
+            thrust: eight_ways(heading),
+            aim,
+            firing,
+            pulse: false,
+        },
+        dash,
+    )
+}
+
+fn reconsider(brain: &mut Brain, world: &World, index: usize, talent: &Talent) {
+    brain.patience = brain.patience.saturating_sub(1);
+    if brain.patience > 0 {
+        return;
     }
+    brain.patience = 15 + brain.rng.below(30) as u8;
+    brain.clockwise ^= brain.rng.percent(35);
+    brain.alert = brain.rng.percent(talent.parry);
+    brain.error = brain.rng.spread(talent.error) as i8;
+    let (at, leader) = (world.ships[index].at, world.leader());
+    let cost = |(rival, ship): &(usize, &Ship)| {
+        let hidden = !world.map().has_sight(at, ship.at);
+        let appeal = i32::from(leader == Some(*rival)) + i32::from(brain.target == *rival);
+        world.map().distance(at, ship.at) + 6 * i32::from(hidden) - 3 * appeal
+            + i32::from(ship.health / 25)
+    };
+    let target = world
+        .rivals(index)
+        .min_by_key(cost)
+        .map_or(index, |(rival, _)| rival);
+    if target != brain.target {
+        (brain.target, brain.seen) = (target, 0);
+    }
+}
+
+/// Strafes round a rival at the distance that suits the weapon.
+fn circle(brain: &mut Brain, world: &World, me: &Ship, rival: &Ship) -> Point {
+    let range = TILE
+        * match me.weapon {
+            Weapon::Scatter => 2,
+            Weapon::Blaster | Weapon::Ricochet => 5,
+            Weapon::Rail | Weapon::Rockets => 8,
+        };
+    let offset = rival.at - me.at;
+    let closing = ((offset.length() - range) * 64 / TILE).clamp(-128, 200);
+    let veer = Angle::TURN / 4 - closing;
+    let heading = offset
+        .angle()
+        .turned(if brain.clockwise { veer } else { -veer })
+        .vector(TILE);
+    if !world.map().blocks(me.at + heading) {
+        return heading;
+    }
+    brain.clockwise = !brain.clockwise;
+    world.map().waypoint(me.at, rival.at) - me.at
 }
 
 /// The item that is most worth the way to it, if any is.

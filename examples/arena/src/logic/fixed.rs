@@ -2,10 +2,14 @@
 
 use std::ops::{Add, AddAssign, Neg, Sub};
 
+use rand_xoshiro::SplitMix64;
+use rand_xoshiro::rand_core::{Rng as _, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 /// Lengths are in 256ths of a pixel.
 pub(crate) const PIXEL: i32 = 256;
+/// Steps in a second of the match's clock.
+pub(crate) const SECOND: u16 = 60;
 
 /// A position or a velocity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,17 +145,24 @@ impl Angle {
     }
 }
 
-/// SplitMix64.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Rng(pub(crate) u64);
+/// The game's seeded random numbers, which are part of its state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rng(SplitMix64);
+
+impl Default for Rng {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
 
 impl Rng {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self(SplitMix64::seed_from_u64(seed))
+    }
+
     /// From 0 to `bound - 1`.
     pub(crate) fn below(&mut self, bound: i32) -> i32 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mut mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % bound as u64) as i32
+        (self.0.next_u64() % bound as u64) as i32
     }
 
     /// From `-most` to `most`.

@@ -3,12 +3,15 @@
 #![deny(clippy::float_arithmetic)]
 
 mod bot;
+mod combat;
 mod cue;
 mod fixed;
+mod flight;
 mod input;
 pub(crate) mod map;
 mod pickup;
 mod ship;
+mod step;
 #[cfg(test)]
 mod tests;
 mod weapon;
@@ -18,14 +21,15 @@ use std::time::Duration;
 
 use frame_sync_client::{OperationExecutor, Params, Seat, Snapshots, Start, Step, StepEvent};
 
-pub(crate) use bot::Brain;
+pub(crate) use bot::think;
 pub(crate) use cue::{Cue, CueKind};
-pub(crate) use fixed::{Angle, PIXEL, Point};
+pub(crate) use fixed::{Angle, PIXEL, Point, SECOND};
 pub(crate) use input::{Command, Rules, Skill, Stick, decode, encode};
 pub(crate) use pickup::{Barrel, Item, Pad};
-pub(crate) use ship::{Pilot, Ship};
+pub(crate) use ship::{Brain, Pilot, Ship};
+pub(crate) use step::advance;
 pub(crate) use weapon::{BLAST_RADIUS, Shot, Weapon};
-pub(crate) use world::{SECOND, SHIPS, WINNING_SCORE, World, clean_name};
+pub(crate) use world::{SHIPS, WINNING_SCORE, World, clean_name};
 
 /// Raise this with every change to the rules: it keeps older players and replays out.
 pub(crate) const BUILD: &str = "arena 1";
@@ -61,7 +65,7 @@ impl Game {
                 self.world.command(command.seat().index(), decoded);
             }
         }
-        self.world.advance(|index| {
+        advance(&mut self.world, |index| {
             let seat = Seat(index as u8);
             step.present()
                 .contains(seat)
@@ -119,13 +123,5 @@ impl Snapshots for Game {
             .filter(World::is_sound)
             .map(|world| self.world = world)
             .is_some()
-    }
-}
-
-impl World {
-    /// FNV-1a of the snapshot, which leaves no field out.
-    pub(crate) fn checksum(&self) -> u64 {
-        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        encode(self).into_iter().fold(0xcbf2_9ce4_8422_2325, mix)
     }
 }

@@ -1,22 +1,10 @@
-//! Ships: flying, dashing, taking damage and coming back.
+//! A ship, and who or what flies it.
 
 use serde::{Deserialize, Serialize};
 
-use super::bot::Brain;
-use super::cue::CueKind;
-use super::fixed::{Angle, PIXEL, Point};
+use super::fixed::{Angle, PIXEL, Point, Rng};
 use super::input::Stick;
-use super::map::CENTRE;
-use super::pickup::Barrel;
 use super::weapon::Weapon;
-use super::world::{SECOND, SHIPS, World};
-
-const SPEED: i32 = 11 * PIXEL / 2;
-const DASH_SPEED: i32 = 16 * PIXEL;
-const DASH_STEPS: u8 = 11;
-const RAM_DAMAGE: i32 = 45;
-/// Below a ship's radius, so that its middle never enters a wall.
-const TOP_SPEED: i32 = 17 * PIXEL;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Pilot {
@@ -26,6 +14,29 @@ pub(crate) enum Pilot {
     Player,
     /// A bot, until the player is back.
     StandIn,
+}
+
+/// What a bot keeps in mind from one step to the next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Brain {
+    pub(super) rng: Rng,
+    pub(super) target: usize,
+    /// For how many steps the target has been in sight.
+    pub(super) seen: u8,
+    /// Steps until the next change of mind about the three fields below.
+    pub(super) patience: u8,
+    pub(super) clockwise: bool,
+    pub(super) alert: bool,
+    pub(super) error: i8,
+}
+
+impl Brain {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self {
+            rng: Rng::new(seed),
+            ..Self::default()
+        }
+    }
 }
 
 /// All timers count steps down to zero.
@@ -92,135 +103,5 @@ impl Ship {
         }
         self.overdrive = self.overdrive.saturating_sub(1);
         self.previous = self.at;
-    }
-}
-
-impl World {
-    /// Brings a ship in as far from its rivals as can be.
-    pub(super) fn spawn(&mut self, index: usize) {
-        let room = |site: &Point| {
-            self.rivals(index)
-                .map(|(_, ship)| (ship.at - *site).length())
-                .min()
-        };
-        let at = self.map().sites(b'S').max_by_key(room).unwrap_or(CENTRE);
-        let ship = &mut self.ships[index];
-        (ship.at, ship.previous, ship.velocity) = (at, at, Point::ZERO);
-        (ship.health, ship.shield, ship.aim) = (Ship::HEALTH, 120, (CENTRE - at).angle());
-        (ship.weapon, ship.ammo) = (Weapon::Blaster, 0);
-        self.cue(index, at, CueKind::Spawned);
-    }
-
-    pub(super) fn fly(&mut self, index: usize, stick: Stick) {
-        let (map, open) = (self.map(), self.is_open());
-        let ship = &mut self.ships[index];
-        ship.aim = stick.aim;
-        if !open {
-            return;
-        }
-        let thrust = stick.direction();
-        let dashes = ship.dash_press > 0 && ship.dash_wait == 0;
-        if dashes {
-            let heading = if thrust == Point::ZERO {
-                ship.aim
-            } else {
-                thrust.angle()
-            };
-            ship.velocity = heading.vector(DASH_SPEED);
-            (ship.dash, ship.dash_wait, ship.rammed) = (DASH_STEPS, Ship::DASH_WAIT, 0);
-        } else if ship.dash == 0 {
-            let speed = if ship.overdrive > 0 {
-                SPEED * 5 / 4
-            } else {
-                SPEED
-            };
-            ship.velocity += (thrust.with_length(speed) - ship.velocity).scaled(1, 6);
-        }
-        if ship.velocity.length() > TOP_SPEED {
-            ship.velocity = ship.velocity.with_length(TOP_SPEED);
-        }
-        ship.at = map.push_out(ship.at + ship.velocity, Ship::RADIUS);
-        let (at, fires) = (ship.at, (stick.firing || ship.tap > 0) && ship.reload == 0);
-        if dashes {
-            self.cue(index, at, CueKind::Dashed);
-        }
-        if fires {
-            self.fire(index);
-        }
-    }
-
-    /// Keeps a ship out of the others and of barrels. A dash rams what it meets.
-    pub(super) fn collide(&mut self, index: usize) {
-        let (map, dashing) = (self.map(), self.ships[index].dash > 0);
-        for other in (0..SHIPS).filter(|other| *other != index) {
-            let offset = self.ships[index].at - self.ships[other].at;
-            let overlap = 2 * Ship::RADIUS - offset.length();
-            if overlap <= 0 || !self.ships[other].is_alive() {
-                continue;
-            }
-            let ship = &mut self.ships[index];
-            ship.at = map.push_out(ship.at + offset.with_length(overlap / 3), Ship::RADIUS);
-            if dashing && ship.rammed & (1 << other) == 0 {
-                ship.rammed |= 1 << other;
-                let shove = ship.velocity;
-                self.damage(other, index, RAM_DAMAGE, shove);
-            }
-        }
-        let ship = &mut self.ships[index];
-        for barrel in self
-            .barrels
-            .iter_mut()
-            .filter(|barrel| barrel.is_standing())
-        {
-            let offset = ship.at - barrel.at;
-            let overlap = Ship::RADIUS + Barrel::RADIUS - offset.length();
-            if overlap > 0 {
-                ship.at = map.push_out(ship.at + offset.with_length(overlap / 2), Ship::RADIUS);
-                if dashing {
-                    barrel.light(index);
-                }
-            }
-        }
-    }
-
-    pub(super) fn damage(&mut self, victim: usize, by: usize, amount: i32, shove: Point) {
-        let ship = &mut self.ships[victim];
-        if !ship.is_alive() || ship.shield > 0 || ship.dash > 0 {
-            return;
-        }
-        let amount = if ship.overdrive > 0 {
-            amount / 2
-        } else {
-            amount
-        };
-        ship.health = ship.health.saturating_sub(amount as u8);
-        ship.velocity += shove;
-        let (at, destroyed) = (ship.at, ship.health == 0);
-        self.cue(victim, at, CueKind::Hit);
-        if destroyed {
-            self.destroy(victim, by);
-        }
-    }
-
-    fn destroy(&mut self, victim: usize, by: usize) {
-        // The bounty on the leader keeps matches close.
-        let points = match self.leader() {
-            _ if by == victim => 0,
-            Some(leader) if leader == victim => 2,
-            _ => 1,
-        };
-        let ship = &mut self.ships[victim];
-        (ship.respawn, ship.streak, ship.overdrive) = (3 * SECOND as u8 / 2, 0, 0);
-        ship.deaths = ship.deaths.saturating_add(1);
-        let at = ship.at;
-        let killer = &mut self.ships[by];
-        if points > 0 {
-            killer.score = killer.score.saturating_add(points);
-            killer.kills = killer.kills.saturating_add(1);
-            killer.streak = killer.streak.saturating_add(1);
-            killer.best_streak = killer.best_streak.max(killer.streak);
-        }
-        let streak = killer.streak;
-        self.cue(victim, at, CueKind::Destroyed { by, points, streak });
     }
 }

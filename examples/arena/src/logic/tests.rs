@@ -94,7 +94,7 @@ fn duel() -> World {
 fn idle(world: &mut World, steps: u32) {
     for _ in 0..steps {
         let pulse = world.step % 32 < 16;
-        world.advance(|_| {
+        advance(world, |_| {
             Some(Stick {
                 pulse,
                 ..Stick::default()
@@ -108,7 +108,7 @@ fn bots_finish_their_matches_and_never_end_up_in_a_wall() {
     for seed in 0..4 {
         let mut world = bots(seed, 2 + 2 * seed as u8);
         while !world.over {
-            world.advance(|_| None);
+            advance(&mut world, |_| None);
             assert!(
                 world
                     .ships
@@ -161,7 +161,7 @@ fn a_bot_stands_in_for_a_dropped_player_until_they_return() {
     let mut world = duel();
     let start = world.ships[1].at;
     for _ in 0..60 {
-        world.advance(|index| (index == 0).then(Stick::default));
+        advance(&mut world, |index| (index == 0).then(Stick::default));
     }
     assert_eq!(world.ships[1].pilot, Pilot::StandIn);
     assert!(world.ships[1].at != start && world.ships[0].health < Ship::HEALTH);
@@ -175,15 +175,15 @@ fn a_bot_stands_in_for_a_silent_player_but_not_for_an_idle_one() {
     idle(&mut world, 600);
     assert_eq!(world.ships[0].pilot, Pilot::Player);
     for _ in 0..100 {
-        world.advance(|_| Some(Stick::default()));
+        advance(&mut world, |_| Some(Stick::default()));
     }
     assert_eq!(world.ships[0].pilot, Pilot::StandIn);
 }
 
 #[test]
 fn a_damaged_snapshot_is_refused_or_can_be_played() {
-    let (mut world, mut rng) = (bots(0, 8), Rng(1));
-    (0..400).for_each(|_| world.advance(|_| None));
+    let (mut world, mut rng) = (bots(0, 8), Rng::new(1));
+    (0..400).for_each(|_| advance(&mut world, |_| None));
     let mut loaded = 0;
     for _ in 0..3000 {
         let (mut bytes, mut game) = (encode(&world), Game::default());
@@ -193,7 +193,7 @@ fn a_damaged_snapshot_is_refused_or_can_be_played() {
         }
         if game.load(&bytes) {
             loaded += 1;
-            (0..10).for_each(|_| game.world.advance(|_| None));
+            (0..10).for_each(|_| advance(&mut game.world, |_| None));
         }
     }
     assert!((100..2900).contains(&loaded), "{loaded}");

@@ -1,26 +1,22 @@
-//! The whole state of a match, and the order in which a step changes it.
+//! The whole state of a match.
 
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::bot::Brain;
 use super::cue::{Cue, CueKind};
-use super::fixed::{PIXEL, Point, Rng};
-use super::input::{Command, Rules, Stick};
+use super::fixed::{PIXEL, Point, Rng, SECOND};
+use super::input::{Command, Rules, encode};
 use super::map::{CENTRE, MAPS, Map};
 use super::pickup::{Barrel, Item, Pad};
-use super::ship::{Pilot, Ship};
+use super::ship::{Brain, Pilot, Ship};
 use super::weapon::{Shot, Weapon};
 
 /// Ship *n* belongs to seat *n*.
 pub(crate) const SHIPS: usize = 8;
-/// Steps in a second of the match's clock.
-pub(crate) const SECOND: u16 = 60;
 pub(crate) const WINNING_SCORE: u16 = 20;
 pub(crate) const NAME_LENGTH: usize = 10;
 const COUNTDOWN: u32 = 3 * SECOND as u32;
-const STAND_IN_AFTER: u16 = 3 * SECOND / 2;
 const BOT_NAMES: [&str; SHIPS] = [
     "Ack", "Nagle", "Burst", "Nonce", "Epoch", "Tick", "Echo", "Jitter",
 ];
@@ -46,7 +42,7 @@ pub(crate) struct World {
 
 impl World {
     pub(crate) fn new(seed: u64) -> Self {
-        let mut rng = Rng(seed);
+        let mut rng = Rng::new(seed);
         let map = rng.below(MAPS.len() as i32) as usize;
         let pad = |at, item| Pad { at, item, wait: 0 };
         let weapons = MAPS[map].sites(b'W').zip(Weapon::SPECIAL);
@@ -97,6 +93,21 @@ impl World {
         self.spawn(index);
     }
 
+    /// Brings a ship in as far from its rivals as can be.
+    pub(super) fn spawn(&mut self, index: usize) {
+        let room = |site: &Point| {
+            self.rivals(index)
+                .map(|(_, ship)| (ship.at - *site).length())
+                .min()
+        };
+        let at = self.map().sites(b'S').max_by_key(room).unwrap_or(CENTRE);
+        let ship = &mut self.ships[index];
+        (ship.at, ship.previous, ship.velocity) = (at, at, Point::ZERO);
+        (ship.health, ship.shield, ship.aim) = (Ship::HEALTH, 120, (CENTRE - at).angle());
+        (ship.weapon, ship.ammo) = (Weapon::Blaster, 0);
+        self.cue(index, at, CueKind::Spawned);
+    }
+
     pub(crate) fn command(&mut self, index: usize, command: Command) {
         match (command, self.ships.get_mut(index)) {
             (Command::Dash, Some(ship)) => ship.dash_press = 8,
@@ -121,62 +132,6 @@ impl World {
         }
     }
 
-    /// Runs one step. `held` gives a seat's stick, or nothing if nobody is there.
-    pub(crate) fn advance(&mut self, held: impl Fn(usize) -> Option<Stick>) {
-        self.step += 1;
-        // Who moves first wins a tie, so the turn goes round.
-        let first = self.step as usize;
-        for index in (first..first + SHIPS).map(|turn| turn % SHIPS) {
-            if !self.ships[index].is_taken() {
-                continue;
-            }
-            self.ships[index].count_down();
-            let stick = self.stick(index, held(index));
-            if self.ships[index].is_alive() {
-                self.fly(index, stick);
-                self.collide(index);
-            } else if self.ships[index].respawn == 0 {
-                self.spawn(index);
-            }
-        }
-        self.move_shots();
-        self.tend_pads();
-        self.tend_barrels();
-        if self.is_decided() {
-            self.over = true;
-            self.shots.clear();
-            self.ships
-                .iter_mut()
-                .for_each(|ship| ship.previous = ship.at);
-        }
-    }
-
-    /// The player's stick, or a bot's for a ship whose player is not heard from.
-    fn stick(&mut self, index: usize, held: Option<Stick>) -> Stick {
-        let ship = &mut self.ships[index];
-        if ship.pilot != Pilot::Bot {
-            let changed = held.is_some_and(|stick| stick != ship.stick);
-            ship.silence = if changed {
-                0
-            } else {
-                ship.silence.saturating_add(1)
-            };
-            ship.stick = held.unwrap_or(ship.stick);
-            if held.is_some() && ship.silence < STAND_IN_AFTER {
-                ship.pilot = Pilot::Player;
-                return ship.stick;
-            }
-            ship.pilot = Pilot::StandIn;
-        }
-        let mut brain = std::mem::take(&mut ship.brain);
-        let (stick, dash) = brain.think(self, index);
-        self.ships[index].brain = brain;
-        if dash {
-            self.command(index, Command::Dash);
-        }
-        stick
-    }
-
     pub(crate) fn is_open(&self) -> bool {
         self.step >= self.opens
     }
@@ -185,16 +140,6 @@ impl World {
     pub(crate) fn time_left(&self) -> i64 {
         i64::from(self.rules.seconds) * i64::from(SECOND)
             - i64::from(self.step.saturating_sub(self.opens))
-    }
-
-    fn is_decided(&self) -> bool {
-        if self.rules.drill {
-            return self.time_left() <= 0;
-        }
-        let overtime = i64::from(self.rules.seconds) * i64::from(SECOND) / 6;
-        let has_won =
-            |leader: usize| self.time_left() <= 0 || self.ships[leader].score >= WINNING_SCORE;
-        self.leader().is_some_and(has_won) || self.time_left() <= -overtime
     }
 
     /// The ship with more points than any other.
@@ -234,6 +179,12 @@ impl World {
             kind,
             predicted: false,
         });
+    }
+
+    /// FNV-1a of the snapshot, which leaves no field out.
+    pub(crate) fn checksum(&self) -> u64 {
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        encode(self).into_iter().fold(0xcbf2_9ce4_8422_2325, mix)
     }
 
     /// Whether steps can run on this state without an overflow or an index out of range. A

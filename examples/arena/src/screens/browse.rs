@@ -5,11 +5,11 @@ use std::io;
 use frame_sync_client::lan::{Browser, Game};
 use macroquad::prelude::*;
 
+use super::app::{App, Next};
 use super::widgets::Buttons;
-use super::{App, Screen};
 use crate::draw::palette::{DANGER, MUTED, WHITE};
 use crate::draw::{Align, MIDDLE, hud};
-use crate::venue::{GAME, Venue};
+use crate::session::{GAME, Session};
 
 const ROWS: usize = 7;
 
@@ -32,7 +32,7 @@ impl Browse {
         }
     }
 
-    pub(super) fn show(mut self, app: &mut App) -> Screen {
+    pub(super) fn show(&mut self, app: &mut App) -> Next {
         self.refresh();
         self.edit_address();
         let painter = &mut app.painter;
@@ -83,11 +83,11 @@ impl Browse {
         };
         match chosen.map(address).filter(|address| !address.is_empty()) {
             Some(address) => {
-                app.typed_address = self.address;
-                Screen::enter(Ok(Venue::join(&address, &app.options)))
+                app.typed_address.clone_from(&self.address);
+                Next::enter(Ok(Session::join(&address, &app.options)))
             }
-            None if is_key_pressed(KeyCode::Escape) => Screen::home(),
-            None => Screen::Browse(self),
+            None if is_key_pressed(KeyCode::Escape) => Next::Menu,
+            None => Next::Stay,
         }
     }
 

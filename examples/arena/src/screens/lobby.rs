@@ -3,13 +3,14 @@
 use frame_sync_client::{Client, Event, SeatState, State};
 use macroquad::prelude::*;
 
+use super::app::{App, Next};
+use super::play::Play;
 use super::widgets::{Buttons, nudge};
-use super::{App, Play, Screen};
-use crate::Result;
 use crate::draw::palette::{self, EDGE, MUTED, PANEL, SEATS, Tint, WHITE};
 use crate::draw::{Align, MIDDLE, Painter, hud, shapes};
+use crate::error::Result;
 use crate::logic::{Command, Game, Item, Rules, SHIPS, Skill, Weapon, clean_name, decode, encode};
-use crate::venue::{Venue, explain};
+use crate::session::{Session, explain};
 
 const GREETING_SECONDS: f64 = 0.5;
 const LEGEND: [Item; 6] = [
@@ -23,7 +24,7 @@ const LEGEND: [Item; 6] = [
 
 pub(super) struct Lobby {
     client: Client,
-    venue: Venue,
+    session: Session,
     game: Game,
     names: [String; SHIPS],
     /// The seats that are taken, each with its ping in milliseconds.
@@ -35,10 +36,10 @@ pub(super) struct Lobby {
 }
 
 impl Lobby {
-    pub(super) fn new(mut venue: Venue) -> Result<Self> {
+    pub(super) fn new(mut session: Session) -> Result<Self> {
         Ok(Self {
-            client: venue.connect()?,
-            venue,
+            client: session.connect()?,
+            session,
             game: Game::default(),
             names: Default::default(),
             players: Vec::new(),
@@ -57,19 +58,19 @@ impl Lobby {
         self.client.seat().map(|seat| seat.index())
     }
 
-    pub(super) fn show(mut self: Box<Self>, app: &mut App) -> Screen {
+    pub(super) fn show(&mut self, app: &mut App) -> Next {
         let started = self.client.update(&mut self.game).frame().is_some();
         if let Err(error) = self.listen() {
-            return Screen::trouble(error);
+            return Next::trouble(error);
         }
         if started {
-            return self.start();
+            return Next::Play;
         }
         if self.client.state().is_final() {
-            return Screen::trouble("the host has closed the game");
+            return Next::trouble("the host has closed the game");
         }
         if is_key_pressed(KeyCode::Escape) {
-            return Screen::home();
+            return Next::Menu;
         }
         app.backdrop.show(&mut app.painter, 0.86);
         if self.client.state() == State::Lobby && !self.players.is_empty() {
@@ -77,31 +78,27 @@ impl Lobby {
             self.draw(&mut app.painter);
             self.show_settings(&mut app.painter);
         } else {
-            let text = format!("Connecting to {}...", self.venue.address);
+            let text = format!("Connecting to {}...", self.session.address);
             app.painter
                 .text(&text, vec2(MIDDLE, 480.0), 24.0, Align::Centre, WHITE);
             hud::draw_keys(&mut app.painter, &[("Esc", "cancel")]);
         }
-        Screen::Lobby(self)
+        Next::Stay
     }
 
-    fn start(mut self) -> Screen {
+    pub(super) fn start(mut self) -> Result<Play> {
         if self.began
             && self
                 .client
-                .send(&encode(&Command::Rules(self.venue.rules)))
+                .send(&encode(&Command::Rules(self.session.rules)))
                 .is_err()
         {
-            return Screen::trouble("the match ended as it began");
+            return Err("the match ended as it began".into());
         }
         log::info!("playing on {}", self.game.world.map().name);
-        self.venue.keep_seat(&self.client);
-        self.venue.announce("playing");
-        Screen::Play(Box::new(Play::new(
-            self.client,
-            self.game,
-            Some(self.venue),
-        )))
+        self.session.keep_seat(&self.client);
+        self.session.announce("playing");
+        Ok(Play::new(self.client, self.game, Some(self.session)))
     }
 
     fn listen(&mut self) -> Result<()> {
@@ -114,7 +111,7 @@ impl Lobby {
             .collect();
         if players.len() != self.players.len() && !players.is_empty() {
             log::info!("{} in the lobby", players.len());
-            self.venue
+            self.session
                 .announce(&format!("{} of {SHIPS}", players.len()));
         }
         if !players.is_empty() {
@@ -140,7 +137,7 @@ impl Lobby {
         };
         self.names[seat] = clean_name(name);
         if Some(seat) == self.captain() && Some(seat) != self.seat() {
-            self.venue.rules = rules;
+            self.session.rules = rules;
         }
     }
 
@@ -148,18 +145,18 @@ impl Lobby {
     fn greet(&mut self) {
         if get_time() - self.greeted >= GREETING_SECONDS {
             self.greeted = get_time();
-            let greeting = encode(&(self.venue.name.as_bytes(), self.venue.rules));
+            let greeting = encode(&(self.session.name.as_bytes(), self.session.rules));
             // One that does not fit in the queue is made up for by the next.
             let _ = self.client.send_side(None, &greeting);
         }
     }
 
     fn show_settings(&mut self, painter: &mut Painter) {
-        let (rules, room) = (self.venue.rules, SHIPS - self.players.len());
+        let (rules, room) = (self.session.rules, SHIPS - self.players.len());
         let bots = usize::from(rules.bots).min(room);
         let escape = (
             "Esc",
-            if self.venue.is_hosted() {
+            if self.session.is_hosted() {
                 "stop hosting"
             } else {
                 "leave"
@@ -187,8 +184,10 @@ impl Lobby {
             |value: usize, count: usize| (value as i32 + change).rem_euclid(count as i32) as usize;
         match chosen.unwrap_or(self.buttons.selected) {
             0 if chosen.is_some() => self.began = self.client.begin().is_ok(),
-            1 => self.venue.rules.bots = cycle(bots, room + 1) as u8,
-            2 => self.venue.rules.skill = Skill::ALL[cycle(rules.skill as usize, Skill::ALL.len())],
+            1 => self.session.rules.bots = cycle(bots, room + 1) as u8,
+            2 => {
+                self.session.rules.skill = Skill::ALL[cycle(rules.skill as usize, Skill::ALL.len())]
+            }
             _ => {}
         }
     }
@@ -196,7 +195,7 @@ impl Lobby {
     fn draw(&self, painter: &mut Painter) {
         painter.text("Lobby", vec2(MIDDLE, 110.0), 60.0, Align::Centre, WHITE);
         painter.text(
-            &self.venue.describe(),
+            &self.session.describe(),
             vec2(MIDDLE, 180.0),
             15.0,
             Align::Centre,
@@ -208,7 +207,7 @@ impl Lobby {
                 .find(|player| player.0 == seat)
                 .map(|player| player.1)
         };
-        let mut bots = self.venue.rules.bots;
+        let mut bots = self.session.rules.bots;
         for seat in (0..SHIPS).rev() {
             let (area, colour) = (
                 Rect::new(200.0, 230.0 + 62.0 * seat as f32, 680.0, 52.0),
@@ -216,12 +215,12 @@ impl Lobby {
             );
             let (name, note) = match ping(seat) {
                 Some(ping) if self.seat() == Some(seat) => {
-                    (&*self.venue.name, format!("You, {ping} ms"))
+                    (&*self.session.name, format!("You, {ping} ms"))
                 }
                 Some(ping) => (&*self.names[seat], format!("{ping} ms")),
                 None if bots > 0 => {
                     bots -= 1;
-                    ("Bot", format!("{:?}", self.venue.rules.skill))
+                    ("Bot", format!("{:?}", self.session.rules.skill))
                 }
                 None => {
                     painter.plate(area, PANEL.faded(0.4), EDGE.faded(0.2));

@@ -2,11 +2,11 @@
 
 use macroquad::prelude::*;
 
+use super::app::{App, Next};
 use super::widgets::Buttons;
-use super::{App, Browse, Screen};
 use crate::draw::palette::{ACCENT, DANGER, MUTED};
 use crate::draw::{Align, MIDDLE, hud};
-use crate::venue::Venue;
+use crate::session::Session;
 
 #[derive(Default)]
 pub(super) struct Menu {
@@ -23,7 +23,7 @@ impl Menu {
         }
     }
 
-    pub(super) fn show(mut self, app: &mut App) -> Screen {
+    pub(super) fn show(&mut self, app: &mut App) -> Next {
         let painter = &mut app.painter;
         app.backdrop.show(painter, 0.62);
         painter.text("Arena", vec2(MIDDLE, 250.0), 150.0, Align::Centre, ACCENT);
@@ -46,11 +46,11 @@ impl Menu {
             .buttons
             .show(painter, vec2(MIDDLE, 460.0), 560.0, &rows)
         {
-            Some(0) => Screen::enter(Venue::solo(&app.options)),
-            Some(1) => Screen::enter(Venue::host(&app.options)),
-            Some(2) => Screen::Browse(Browse::new(app.typed_address.clone())),
-            Some(_) => Screen::Quit,
-            None => Screen::Menu(self),
+            Some(0) => Next::enter(Session::solo(&app.options)),
+            Some(1) => Next::enter(Session::host(&app.options)),
+            Some(2) => Next::Browse,
+            Some(_) => Next::Quit,
+            None => Next::Stay,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The window, and the way from one screen to the next.
 
+mod app;
 mod browse;
 mod controls;
 mod lobby;
@@ -13,8 +14,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use macroquad::prelude::*;
 
 use crate::draw::{CAPACITY, Painter};
-use crate::venue::Venue;
-use crate::{Mode, Options, Result};
+use crate::error::Result;
+use crate::options::{Mode, Options};
+use crate::session::Session;
+use app::{App, Next};
 use browse::Browse;
 use lobby::Lobby;
 use menu::Menu;
@@ -31,26 +34,17 @@ enum Screen {
     Quit,
 }
 
-/// What outlives the screens.
-struct App {
-    options: Options,
-    painter: Painter,
-    backdrop: Backdrop,
-    /// Kept so that a slip in it can be mended.
-    typed_address: String,
-}
-
 impl Screen {
     fn first(options: &Options, replay: Option<Play>) -> Self {
         match (&options.mode, replay) {
             (_, Some(replay)) => Self::Play(Box::new(replay)),
-            (Some(Mode::Host), _) => Self::enter(Venue::host(options)),
+            (Some(Mode::Host), _) => Self::enter(Session::host(options)),
             (
                 Some(Mode::Join {
                     address: Some(address),
                 }),
                 _,
-            ) => Self::enter(Ok(Venue::join(address, options))),
+            ) => Self::enter(Ok(Session::join(address, options))),
             (Some(Mode::Join { address: None }), _) => Self::Browse(Browse::new(String::new())),
             _ => Self::home(),
         }
@@ -66,20 +60,32 @@ impl Screen {
         Self::Menu(Menu::with_message(message))
     }
 
-    fn enter(venue: Result<Venue>) -> Self {
-        venue
+    fn enter(session: Result<Session>) -> Self {
+        session
             .and_then(Lobby::new)
             .map_or_else(Self::trouble, |lobby| Self::Lobby(Box::new(lobby)))
     }
 
     /// Runs one display frame, and gives the screen for the next.
-    fn show(self, app: &mut App) -> Self {
-        match self {
+    fn show(mut self, app: &mut App) -> Self {
+        let next = match &mut self {
             Self::Menu(menu) => menu.show(app),
             Self::Browse(browse) => browse.show(app),
             Self::Lobby(lobby) => lobby.show(app),
             Self::Play(play) => play.show(app),
-            Self::Quit => Self::Quit,
+            Self::Quit => Next::Quit,
+        };
+        match (next, self) {
+            (Next::Play, Self::Lobby(lobby)) => match lobby.start() {
+                Ok(play) => Self::Play(Box::new(play)),
+                Err(error) => Self::trouble(error),
+            },
+            (Next::Stay | Next::Play, screen) => screen,
+            (Next::Menu, _) => Self::home(),
+            (Next::Trouble(message), _) => Self::trouble(message),
+            (Next::Browse, _) => Self::Browse(Browse::new(app.typed_address.clone())),
+            (Next::Lobby(session), _) => Self::enter(session.map(|session| *session)),
+            (Next::Quit, _) => Self::Quit,
         }
     }
 }
@@ -107,7 +113,7 @@ async fn show_screens(options: Options, replay: Option<Play>) {
 
 pub(crate) fn run(options: Options) -> Result<()> {
     let replay = match &options.mode {
-        Some(Mode::Replay { file }) => Some(Play::replay(crate::read_replay(file)?)?),
+        Some(Mode::Replay { file }) => Some(Play::replay(crate::records::read_replay(file)?)?),
         _ => None,
     };
     let miniquad_conf = Conf {

@@ -3,16 +3,16 @@
 use frame_sync_client::{Client, Config, Event, Frame, Link, Progress, Replay, SendError, State};
 use macroquad::prelude::*;
 
+use super::app::{App, Next};
 use super::controls::Controls;
 use super::widgets::{confirmed, nudge};
-use super::{App, Screen};
-use crate::Result;
 use crate::draw::hud::{self, Hud};
 use crate::draw::overlay::Overlay;
 use crate::draw::palette::{DANGER, GOLD, GOOD, MUTED, SEATS, Tint, WHITE};
 use crate::draw::{Align, MIDDLE, Painter, Scene, shapes};
+use crate::error::Result;
 use crate::logic::{Game, SHIPS, encode};
-use crate::venue::{Venue, explain};
+use crate::session::{Session, explain};
 
 /// How long the last explosion has the screen to itself.
 const AFTERGLOW_SECONDS: f64 = 0.8;
@@ -21,7 +21,7 @@ const SEEK_FRAMES: i32 = 300;
 pub(super) struct Play {
     client: Client,
     /// A replay has none.
-    venue: Option<Venue>,
+    session: Option<Session>,
     game: Game,
     scene: Scene,
     hud: Hud,
@@ -36,10 +36,10 @@ pub(super) struct Play {
 }
 
 impl Play {
-    pub(super) fn new(client: Client, game: Game, venue: Option<Venue>) -> Self {
+    pub(super) fn new(client: Client, game: Game, session: Option<Session>) -> Self {
         Self {
             client,
-            venue,
+            session,
             game,
             scene: Scene::default(),
             hud: Hud::default(),
@@ -61,7 +61,7 @@ impl Play {
         ))
     }
 
-    pub(super) fn show(mut self: Box<Self>, app: &mut App) -> Screen {
+    pub(super) fn show(&mut self, app: &mut App) -> Next {
         self.scene.me = self
             .client
             .seat()
@@ -71,36 +71,36 @@ impl Play {
         let _ = self.send_input(app.painter.pointer());
         let progress = self.client.update(&mut self.game);
         if let Err(error) = self.listen() {
-            return Screen::trouble(error);
+            return Next::trouble(error);
         }
         self.note_end();
-        match self.venue {
+        match self.session {
             Some(_) => self.work_switches(),
             None => self.steer_replay(progress),
         }
         self.draw(&mut app.painter, progress);
 
         if is_key_pressed(KeyCode::Escape) {
-            if self.ended_at.is_some() || self.venue.is_none() || self.is_leaving() {
+            if self.ended_at.is_some() || self.session.is_none() || self.is_leaving() {
                 self.client.set_cut(false);
                 // A seat that only drops would keep the others waiting at the end.
                 if self.ended_at.is_none() {
                     self.client.leave();
                 }
-                return Screen::home();
+                return Next::Menu;
             }
             self.escaped_at = get_time();
         }
         let rematch =
             confirmed() && self.client.state() == State::Ended && self.game.result.is_some();
-        match self.venue.take_if(|_| rematch) {
-            Some(venue) => Screen::enter(Ok(venue)),
-            None => Screen::Play(self),
+        match self.session.take_if(|_| rematch) {
+            Some(session) => Next::enter(Ok(session)),
+            None => Next::Stay,
         }
     }
 
     fn is_hosting(&self) -> bool {
-        self.venue.as_ref().is_some_and(Venue::is_hosted)
+        self.session.as_ref().is_some_and(Session::is_hosted)
     }
 
     fn is_leaving(&self) -> bool {
@@ -144,11 +144,11 @@ impl Play {
     fn note_end(&mut self) {
         if self.game.result.is_none() && !self.client.state().is_final() {
             // A replay can be wound back from its end.
-            self.ended_at = self.ended_at.filter(|_| self.venue.is_some());
+            self.ended_at = self.ended_at.filter(|_| self.session.is_some());
         } else if self.ended_at.is_none() {
             self.ended_at = Some(get_time());
             if let Some(result) = self.game.result {
-                crate::report(&self.game.world);
+                crate::records::report(&self.game.world);
                 // This fails only if the match has ended without us.
                 let _ = self.client.finish(&result.to_be_bytes());
             }
@@ -156,24 +156,26 @@ impl Play {
     }
 
     fn work_switches(&mut self) {
-        let Some(venue) = &mut self.venue else { return };
+        let Some(session) = &mut self.session else {
+            return;
+        };
         if is_key_pressed(KeyCode::L) {
-            let current = venue.link.as_ref().map(Link::to_string);
+            let current = session.link.as_ref().map(Link::to_string);
             let place = Link::NAMES
                 .iter()
                 .position(|name| Some(*name) == current.as_deref());
             let next = Link::NAMES.get(place.map_or(0, |place| place + 1));
-            venue.link = next.and_then(|name| name.parse().ok());
+            session.link = next.and_then(|name| name.parse().ok());
             self.client
-                .set_link(venue.link.clone().unwrap_or_else(Link::perfect));
+                .set_link(session.link.clone().unwrap_or_else(Link::perfect));
         }
         if is_key_pressed(KeyCode::C) {
             self.cut = !self.cut;
             self.client.set_cut(self.cut);
         }
         if is_key_pressed(KeyCode::P) {
-            venue.prediction = !venue.prediction;
-            self.client.set_prediction(venue.prediction);
+            session.prediction = !session.prediction;
+            self.client.set_prediction(session.prediction);
         }
     }
 
@@ -227,7 +229,7 @@ impl Play {
 
     fn draw_instruments(&mut self, painter: &mut Painter) {
         self.overlay.record(&self.client.stats());
-        let Some(venue) = &self.venue else {
+        let Some(session) = &self.session else {
             let speed = format!("speed {}x", self.speed);
             let pause = if self.paused { "play" } else { "pause" };
             let keys = [
@@ -245,20 +247,23 @@ impl Play {
                 (no.into(), MUTED)
             }
         };
-        let link = venue
+        let link = session
             .link
             .as_ref()
             .map(|link| format!("Link: {link:.8}"))
             .unwrap_or_default();
         let switches = [
-            ("L", state(venue.link.is_some(), &link, "Link: real", GOLD)),
+            (
+                "L",
+                state(session.link.is_some(), &link, "Link: real", GOLD),
+            ),
             (
                 "C",
                 state(self.cut, "Mend the link", "Cut the link", DANGER),
             ),
             (
                 "P",
-                state(venue.prediction, "Prediction on", "Prediction off", GOOD),
+                state(session.prediction, "Prediction on", "Prediction off", GOOD),
             ),
         ];
         self.overlay.draw(painter, &switches);
@@ -277,7 +282,7 @@ impl Play {
             return;
         }
         let y = hud::draw_results(painter, &self.game.world, self.scene.me) + 30.0;
-        let prompt = match (&self.venue, self.client.state()) {
+        let prompt = match (&self.session, self.client.state()) {
             (None, _) => "Left: wind back     Esc: menu",
             _ if self.game.result.is_none() => "Esc: menu",
             (_, State::Ended) if self.is_hosting() => "Enter: rematch     Esc: stop hosting",

@@ -4,7 +4,7 @@ use macroquad::prelude::*;
 
 use crate::draw::palette::{ACCENT, EDGE, MUTED, NIGHT, PANEL, Tint, WHITE};
 use crate::draw::{Align, Painter, Scene};
-use crate::logic::{Rules, SECOND, Skill, World};
+use crate::logic::{Rules, SECOND, Skill, World, advance};
 
 pub(super) fn confirmed() -> bool {
     is_key_pressed(KeyCode::Enter) || is_key_pressed(KeyCode::KpEnter)
@@ -89,7 +89,7 @@ impl Backdrop {
         self.due += get_frame_time().min(0.1) * f32::from(SECOND);
         while self.due >= 1.0 {
             self.due -= 1.0;
-            self.world.advance(|_| None);
+            advance(&mut self.world, |_| None);
         }
         let cues = std::mem::take(&mut self.world.cues);
         self.scene.advance(&self.world, &cues, self.due);

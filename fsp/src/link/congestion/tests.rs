@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Congestion, MAX_DATAGRAM, Sent};
+use super::{Congestion, Sent};
+use crate::MAX_DATAGRAM;
 use crate::time::{MS, Nanos, SECOND};
 
 const STEP: Nanos = MS / 4;

@@ -82,3 +82,21 @@ fn an_ipv4_literal_without_a_route_asks_for_host_names() {
             .contains("only IPv6, for which tickets and settings should carry host names")
     );
 }
+
+#[test]
+fn the_other_family_is_tried_when_the_first_is_silent() {
+    if std::net::UdpSocket::bind("[::1]:0").is_err() {
+        return eprintln!("skipped: this machine has no IPv6");
+    }
+    for (dead, live) in [("[::1]:0", "127.0.0.1:0"), ("127.0.0.1:0", "[::1]:0")] {
+        let silent = std::net::UdpSocket::bind(dead).unwrap();
+        let listener = Listener::bind(live, Keyless, Config::default()).unwrap();
+        let addresses = [silent.local_addr().unwrap(), listener.local_addr()];
+        let server = thread::spawn(move || listener.accept().unwrap());
+        let (driver, credentials) = (Driver::client().unwrap(), Credentials::keyless());
+        let client = Connection::connect_by(driver, &addresses, &credentials, Config::default());
+        let client = client.unwrap();
+        assert_talking(&client, &server.join().unwrap());
+        assert_eq!(client.peer_addr(), addresses[1]);
+    }
+}

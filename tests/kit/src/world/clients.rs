@@ -1,20 +1,15 @@
 //! The clients of a [`World`]: joining, playing, and what they saw.
 
-use std::fmt;
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use frame_sync_client::{Client, ClientNode, CommandId, Error, SendError};
-use frame_sync_proto::{Claims, Params, Role, Seat, Ticket};
-use fsp::sim::{HostId, Link, Network, Wake};
+use frame_sync_client::{Client, CommandId, Error, SendError};
+use frame_sync_proto::{Claims, Params, Role, Seat};
+use fsp::sim::HostId;
 
 use super::World;
+use super::device::{ClientId, Device, address};
 use super::host::Host;
 use crate::{Bot, Game, Script, check_promise, secs};
-
-/// One run of a client in a [`World`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ClientId(pub(super) usize);
 
 /// Names a client: a [`ClientId`], or a [`Seat`] of the world's own match.
 #[derive(Clone, Copy, Debug)]
@@ -35,71 +30,6 @@ impl From<Seat> for Who {
     fn from(seat: Seat) -> Self {
         Self::Seat(seat)
     }
-}
-
-pub(super) struct Device {
-    id: ClientId,
-    pub(super) host: Host<ClientNode>,
-    pub(super) bot: Bot,
-    pub(super) ticket: Ticket,
-    pub(super) link: Link,
-    /// How many cuts are in force in each direction.
-    pub(super) cuts: [i32; 2],
-    pub(super) moves: u8,
-    pub(super) hidden_until: Duration,
-}
-
-impl Device {
-    pub(super) fn deliver(&mut self, network: &mut Network, wake: Wake) {
-        self.host.deliver(network, wake);
-    }
-
-    pub(super) fn update(&mut self, network: &mut Network) {
-        if self.host.is_running() && network.elapsed() >= self.hidden_until {
-            self.bot.update(self.host.now(network), network.elapsed());
-            self.host.flush(network);
-        }
-    }
-
-    pub(super) fn standing(&self) -> String {
-        let Bot { client, game, .. } = &self.bot;
-        let life = if self.host.node.is_some() {
-            "alive"
-        } else {
-            "dead"
-        };
-        let open = self
-            .bot
-            .sent()
-            .iter()
-            .filter(|sent| sent.outcome.is_none())
-            .count();
-        let (state, frame, corrupt) = (client.state(), game.frame(), game.is_corrupt());
-        format!("{life}, {state:?}, at {frame:?}, {open} commands open, corrupt: {corrupt}")
-    }
-
-    fn match_id(&self) -> &str {
-        self.ticket.claims().params().match_id()
-    }
-
-    /// Alive, and neither turned away nor gone of its own will.
-    fn is_in(&self) -> bool {
-        self.host.node.is_some() && (self.bot.game.has_ended() || !self.bot.is_over())
-    }
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.ticket.claims().role() {
-            Role::Player(seat) => write!(f, "#{} seat {seat}", self.id.0),
-            role => write!(f, "#{} {role:?}", self.id.0),
-        }
-    }
-}
-
-pub(super) fn address(id: ClientId, moves: u8) -> SocketAddr {
-    let [high, low] = (id.0 as u16).to_be_bytes();
-    ([10, moves, high, low], 50_000).into()
 }
 
 impl World {

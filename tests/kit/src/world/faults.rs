@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use fsp::sim::{Direction, Link};
 
-use super::clients::{Who, address};
+use super::clients::Who;
+use super::device::address;
 use super::{ClientId, Clock, World};
 
 impl World {

@@ -1,68 +1,15 @@
 //! The relays of a [`World`], and what can befall them.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::{Epoch, Replay};
-use fsp::sim::{Link, Network, Wake};
 use relay_server::{Event, MatchResult, Relay};
 
 use super::World;
 use super::host::{Clock, Host};
 
-/// A relay's machine. What its processes reported outlives them.
-pub(super) struct Machine {
-    pub(super) host: Host<Relay>,
-    pub(super) events: Vec<(Duration, Event)>,
-    replays: BTreeMap<(String, Epoch), Vec<u8>>,
-}
-
-impl Machine {
-    pub(super) fn deliver(&mut self, network: &mut Network, wake: Wake) {
-        self.host.deliver(network, wake);
-        self.take_events(network);
-    }
-
-    pub(super) fn flush(&mut self, network: &mut Network) {
-        self.host.flush(network);
-        self.take_events(network);
-    }
-
-    fn take_events(&mut self, network: &Network) {
-        while let Some(event) = self.host.node.as_mut().and_then(Relay::poll_event) {
-            match event {
-                Event::Replay {
-                    match_id,
-                    epoch,
-                    bytes,
-                    ..
-                } => {
-                    self.replays
-                        .entry((match_id, epoch))
-                        .or_default()
-                        .extend(bytes);
-                }
-                event => self.events.push((network.elapsed(), event)),
-            }
-        }
-    }
-}
-
 impl World {
-    pub(super) fn add_relay(&mut self) {
-        let index = self.machines.len();
-        let id = self
-            .network
-            .add_host(self.relay_address(index), Link::perfect());
-        self.machines.push(Machine {
-            host: Host::new(id, None),
-            events: Vec::new(),
-            replays: BTreeMap::new(),
-        });
-        self.restart_relay(index);
-    }
-
     /// Where a relay listens on the simulated network.
     pub fn relay_address(&self, relay: usize) -> SocketAddr {
         ([192, 0, 2, relay as u8 + 1], 7777).into()

@@ -1,4 +1,4 @@
-//! Where matches are played, and what the player brings to each.
+//! A stay at one relay, over any number of matches: its address, and the player's settings.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -8,14 +8,15 @@ use frame_sync_client::{Client, Config, Error, Link, RefusalKind};
 use relay_server::Server;
 use relay_server::lan::{self, Host, Listing};
 
+use crate::error::Result;
 use crate::logic::{self, Rules, clean_name};
+use crate::options::Options;
 use crate::seat_file::SeatFile;
-use crate::{Options, Result};
 
 /// What announcements are filed under.
 pub(crate) const GAME: &str = "arena";
 
-/// The lobbies that this process has entered, at any venue. It numbers the recordings.
+/// The lobbies that this process has entered, at any relay. It numbers the recordings.
 static ENTERED: AtomicU32 = AtomicU32::new(0);
 
 enum Relay {
@@ -27,7 +28,7 @@ enum Relay {
     Remote,
 }
 
-pub(crate) struct Venue {
+pub(crate) struct Session {
     pub(crate) address: String,
     pub(crate) name: String,
     pub(crate) rules: Rules,
@@ -38,7 +39,7 @@ pub(crate) struct Venue {
     relay: Relay,
 }
 
-impl Venue {
+impl Session {
     pub(crate) fn solo(options: &Options) -> Result<Self> {
         let server = Server::bind(
             (Ipv4Addr::LOCALHOST, 0).into(),

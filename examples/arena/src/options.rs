@@ -1,0 +1,52 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, value_parser};
+use frame_sync_client::Link;
+
+/// A top-down action game for 1 to 8 players. With no command, it opens its menu.
+#[derive(Parser)]
+#[command(version)]
+pub(crate) struct Options {
+    #[command(subcommand)]
+    pub(crate) mode: Option<Mode>,
+    /// Bots to play against; with --headless, the players [default: 3; with --headless, 4]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u8).range(0..=8))]
+    pub(crate) bots: Option<u8>,
+    /// Simulate a link: lan, wifi, lte, bad, far, burst, narrow or trace:PATH
+    #[arg(long, global = true)]
+    pub(crate) link: Option<Link>,
+    /// Open no window and announce nothing: bots play through a relay, or a replay is verified
+    #[arg(long, global = true)]
+    pub(crate) headless: bool,
+    /// The length of a match [default: 180; with --headless, 10]
+    #[arg(long, global = true, value_name = "S", value_parser = value_parser!(u16).range(1..=3600))]
+    pub(crate) seconds: Option<u16>,
+    /// Your name [default: your login]
+    #[arg(long, global = true)]
+    pub(crate) name: Option<String>,
+    /// Keeps your ticket in this file while you play. Given again after a crash, it gets your ship back
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) seat_file: Option<PathBuf>,
+    /// Record the match; a rematch goes to a numbered file beside it
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Mode {
+    /// Host a game and announce it on the LAN
+    Host,
+    /// List the games on the LAN, or join the one at an address
+    Join {
+        /// A host, with a port if it is not 7777
+        #[arg(value_name = "ADDR")]
+        address: Option<String>,
+    },
+    /// Watch a recorded match
+    Replay {
+        /// What --record wrote
+        file: PathBuf,
+    },
+}
