@@ -248,7 +248,7 @@ fn ten_matches_are_each_paid_once() {
 }
 
 #[test]
-#[ignore = "takes minutes; .ci/checks/relay-payouts runs it"]
+#[ignore = "takes minutes; `.ci/soak relay-payouts` runs it"]
 fn two_hundred_matches_are_each_paid_once() {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     each_match_is_paid_once(200, seed);
