@@ -58,6 +58,8 @@ pub(super) fn help() -> String {
 mod show {
     use std::time::Duration;
 
+    use bytesize::ByteSize;
+
     pub(super) fn count(count: impl ToString) -> String {
         count.to_string()
     }
@@ -67,10 +69,10 @@ mod show {
     }
 
     pub(super) fn bytes(bytes: impl TryInto<u64>) -> String {
-        format!(
-            "{:.0}",
-            bytesize::ByteSize(bytes.try_into().unwrap_or(u64::MAX))
-        )
+        match bytes.try_into().unwrap_or(u64::MAX) {
+            bytes if bytes % 1024 == 0 => format!("{:.0}", ByteSize(bytes)).replace(' ', ""),
+            bytes => bytes.to_string(),
+        }
     }
 }
 
