@@ -155,3 +155,12 @@ fn a_long_run_starts_in_little_memory() {
     let peak_kb: u32 = words.nth(1).unwrap().parse().unwrap();
     assert!(peak_kb < 100_000, "{peak_kb} kB");
 }
+
+#[test]
+fn a_secret_in_utf16_without_its_mark_is_refused_and_not_misread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "a\0".repeat(32)).unwrap();
+    let path = file.path().to_str().unwrap();
+    let (code, _, log) = bots(&["--relay", "127.0.0.1:1", "--secret-file", path]);
+    assert!(code != 0 && log.contains("save it as UTF-8"), "{log}");
+}
