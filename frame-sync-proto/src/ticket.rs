@@ -1,6 +1,7 @@
 //! Tickets: JSON Web Tokens, signed with an HMAC, whose signature gives the holder's key.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 
 use base64::Engine;
@@ -10,6 +11,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use crate::claims::Claims;
+use crate::ids::Role;
 use crate::secret::{Secret, trim};
 
 /// The longest identity that FSP carries, a dot, and the shortest signature.
@@ -102,14 +104,22 @@ impl FromStr for Ticket {
 
 impl Claims {
     /// Signs the claims. Fails if a value is out of range, or the ticket would pass 1,127 bytes.
+    ///
+    /// A spectator's ticket gets a random `jti`, so that each call gives another key. Sign one for
+    /// each spectator.
     pub fn sign(&self, secret: &Secret) -> Result<Ticket, TicketError> {
         self.params().check().map_err(TicketError)?;
         let mut header = json!({ "alg": "HS256" });
         if let Some(id) = secret.id() {
             header["kid"] = json!(id);
         }
+        let mut payload = Value::from(self.to_json());
+        if self.role() == Role::Spectator {
+            // It need only be unique: the key's secrecy comes from the secret.
+            payload["jti"] = json!(format!("{:016x}", RandomState::new().hash_one(())));
+        }
         let [header, payload] =
-            [header, self.to_json().into()].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
+            [header, payload].map(|part| URL_SAFE_NO_PAD.encode(part.to_string()));
         let identity = format!("{header}.{payload}");
         let signature = URL_SAFE_NO_PAD.encode(secret.sign(identity.as_bytes()));
         format!("{identity}.{signature}").parse()

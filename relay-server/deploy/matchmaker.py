@@ -48,6 +48,7 @@ def free_seats(seats: int) -> Iterator[dict[str, object]]:
 
 def sign_ticket(secret: str, kid: str | None, seat: dict[str, object], relays: list[str]) -> str:
     claims = {**seat, "relays": relays, "exp": int(time.time()) + TICKET_SECONDS}
+    claims["jti"] = uuid.uuid4().hex  # or spectators, who have no seat, would share a key
     return jwt.encode(claims, secret, algorithm="HS256", headers={"kid": kid} if kid else None)
 
 

@@ -186,9 +186,17 @@ fn kid_picks_among_secrets() {
 }
 
 #[test]
+fn no_two_spectators_get_the_same_key() {
+    let claims = Claims::new(Params::new("m", 1), Role::Spectator, ["r:1"], UNIX_EPOCH);
+    let key = |_| claims.sign(&secret()).unwrap().credentials().1;
+    let keys: std::collections::BTreeSet<_> = (0..256).map(key).collect();
+    assert_eq!(keys.len(), 256);
+}
+
+#[test]
 fn a_secret_is_its_text_without_what_surrounds_it() {
     let saved = Secret::from_text(&format!("\u{feff} {SECRET}\r\n\r\n")).unwrap();
-    let claims = Claims::new(Params::new("m", 1), Role::Spectator, ["r:1"], UNIX_EPOCH);
+    let claims = Claims::new(Params::new("m", 1), Role::Referee, ["r:1"], UNIX_EPOCH);
     assert_eq!(claims.sign(&saved), claims.sign(&secret()));
     assert!(
         Secret::from_text(&SECRET[1..])

@@ -42,6 +42,13 @@ fn every_claim_has_a_flag() {
 }
 
 #[test]
+fn each_run_gives_a_spectator_another_ticket() {
+    let words =
+        "ticket --secret-file secret --match m --seats 2 --relay a:1 --exp 9 --role spectator";
+    assert_ne!(Home::new().run(words).out, Home::new().run(words).out);
+}
+
+#[test]
 fn a_ticket_that_cannot_work_is_wrong_usage() {
     for (flags, message) in [
         ("--relay a:1", "needs --seat"),
