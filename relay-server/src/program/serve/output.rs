@@ -1,7 +1,7 @@
 //! Writes results to standard output, each as one whole line, however long that takes.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread;
@@ -76,7 +76,11 @@ impl Writer {
     fn run(mut self, entries: &Receiver<Arc<Entry>>, spool: &Spool) {
         let is_file = self.stream.metadata().is_ok_and(|about| about.is_file());
         let mut written = Vec::new();
+        let mut is_torn = is_file && ends_mid_line().unwrap_or(false);
         for entry in entries {
+            if std::mem::take(&mut is_torn) {
+                self.write_line(b"\n");
+            }
             self.write_line(format!("{}\n", entry.json).as_bytes());
             written.push(entry);
             if is_file {
@@ -137,6 +141,15 @@ impl Writer {
         self.stream.set_len(end - count)?;
         self.stream.seek(SeekFrom::Start(end - count)).map(drop)
     }
+}
+
+/// Whether a crash has left part of a line in the file that standard output appends to. That is
+/// open for writing only, so it is opened again, where the system has a name for it.
+fn ends_mid_line() -> io::Result<bool> {
+    let (mut file, mut last) = (File::open("/proc/self/fd/1")?, [0]);
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last)?;
+    Ok(last != *b"\n")
 }
 
 /// Standard output without its buffer, which hides how much of a line was written.

@@ -54,6 +54,21 @@ fn a_dead_webhook_is_reported_disturbs_no_match_and_gets_the_result_when_it_is_b
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_line_that_a_crash_has_cut_swallows_no_result() {
+    for earlier in ["{}\n", "{\"id\":\"cu"] {
+        let home = Home::new().with("results", earlier);
+        let mut relay = home.serve_after("exec >>results", "serve --secret-file secret");
+        Players::duel(relay.address, "m").finish();
+        relay.stop();
+        let results = relay.home.read("results");
+        let (first, second) = results.split_once('\n').unwrap();
+        assert_eq!(first, earlier.trim_end());
+        assert_eq!(super::spool::matches_in(second), ["m"]);
+    }
+}
+
+#[test]
 fn not_even_a_trace_shows_the_webhooks_url() {
     let (backend, home, words) = backend();
     let mut relay = home.serve(&format!("{words} --log-level trace,ureq::run=trace"));
