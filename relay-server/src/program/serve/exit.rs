@@ -62,6 +62,9 @@ impl<'a> Exit<'a> {
     }
 
     fn deliver(&mut self) -> Result<()> {
+        // The port stays taken until the process ends. A relay that started on it sooner would find
+        // our folder in the spool locked, and go without its results and ended matches.
+        std::mem::forget(fsp::Driver::bind(self.service.server.local_addr()));
         let delivery = &self.service.delivery;
         let is_done = || delivery.is_done() && delivery.spool.is_settled();
         if !self.wait(Duration::from_secs(1), is_done) {

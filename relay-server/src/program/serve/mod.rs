@@ -59,6 +59,8 @@ pub(crate) fn run(flags: &Flags) -> Result<()> {
 fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
     // Whatever is slow or may fail comes first: a client that finds the port open gets served.
     let open_files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+    // Once the port is free, the relay that had it has let go of its folder in the spool too.
+    drop(fsp::Driver::bind(settings.listen)?);
     let (spool, ended) = Opening::read(settings)?;
     let listener = settings.admin.map(|address| {
         let named = |error| io::Error::other(format!("cannot bind {address} for admin: {error}"));

@@ -81,6 +81,20 @@ fn a_result_and_its_end_outlive_a_kill_and_an_orderly_stop() {
 }
 
 #[test]
+fn no_relay_starts_on_the_port_of_one_that_still_has_its_results() {
+    let (backend, home, words) = backend();
+    let relay = home.serve(&words);
+    let result = refused_result(&relay, &backend, "m");
+    relay.signal("TERM");
+    relay.home.logged("waiting for the last results");
+    let listen = format!("--listen {}", relay.address);
+    let early = Home::new().run(&format!("{SERVE} {listen}"));
+    assert!(early.code == 1 && early.err.contains("cannot bind"));
+    let _relay = relay.kill().serve(&format!("{words} {listen}"));
+    assert_eq!(take(&backend), result);
+}
+
+#[test]
 fn only_its_owner_can_read_the_spool_wherever_it_is() {
     for (words, place) in [
         ("serve --open", "state/relay-server/spool"),
