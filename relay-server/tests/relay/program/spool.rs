@@ -151,10 +151,20 @@ fn a_damaged_entry_holds_up_no_other() {
         .home
         .logged(cut.file_name().unwrap().to_str().unwrap());
     assert!(cut.exists());
+    relay.home.logged("are forgotten lines=2");
     assert_eq!(
         Players::join(&[relay.address], "cut", 2).refusal(0),
         RefusalKind::Ended
     );
+}
+
+#[test]
+fn a_folder_that_cannot_be_opened_is_named_and_stops_no_start() {
+    let home = Home::new().with("spool/relay-1", "a file");
+    std::os::unix::fs::symlink("nowhere", home.path("spool/relay-2")).unwrap();
+    let relay = home.serve(&format!("{SERVE} --spool spool"));
+    assert!(relay.home.logged("cannot be opened").contains("relay-1"));
+    assert!(relay.home.logged("spool at").contains("relay-3"));
 }
 
 #[test]

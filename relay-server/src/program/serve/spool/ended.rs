@@ -37,13 +37,19 @@ impl Ended {
             file => file?,
         };
         let (mut kept, now) = (VecDeque::new(), SystemTime::now());
+        let mut damaged = 0;
         for line in BufReader::new(file).split(b'\n') {
-            let bytes = format::decode_tombstone(&line?);
+            let line = line?;
+            let bytes = format::decode_tombstone(&line);
             let tombstone = bytes.and_then(|bytes| Tombstone::from_bytes(&bytes));
+            damaged += usize::from(tombstone.is_none() && !line.is_empty());
             kept.extend(tombstone.filter(|tombstone| tombstone.until() > now));
             if kept.len() > self.limit {
                 kept.pop_front();
             }
+        }
+        if damaged > 0 {
+            log::warn!(lines = damaged, path:% = self.path.display(); "some ended matches cannot be read, and are forgotten");
         }
         Ok(kept.into())
     }

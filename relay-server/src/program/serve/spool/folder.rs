@@ -39,13 +39,7 @@ impl Folder {
         let is_own = |folder: &Self| {
             folder.has(&label, |l| &l.address) || folder.has(&label, |l| &l.settings)
         };
-        let idle = || {
-            Ok::<_, io::Error>(
-                Self::all(root)?
-                    .into_iter()
-                    .filter_map(|path| Self::lock(path).ok()),
-            )
-        };
+        let idle = || Self::all(root).map(|all| all.into_iter().filter_map(Self::lock_if_idle));
         // In a spool that its operator named, a relay finds its folder from a new address too.
         let is_spare = |folder: &Self| {
             let has_moved = |old: &Label| settings.spool.chosen && old.webhook == label.webhook;
@@ -134,9 +128,20 @@ impl Folder {
 
     fn create(root: &Path) -> io::Result<Self> {
         let mut paths = (1u32..).map(|number| root.join(format!("{PREFIX}{number}")));
-        let path = paths.find(|path| !path.exists()).unwrap_or_default();
+        let path = paths
+            .find(|path| path.symlink_metadata().is_err())
+            .unwrap_or_default();
         disk::create_folder(&path)?;
         Self::lock(path)
+    }
+
+    fn lock_if_idle(path: PathBuf) -> Option<Self> {
+        let report = |cause: &io::Error| {
+            if cause.kind() != io::ErrorKind::WouldBlock {
+                log::error!(path:% = path.display(); "a folder of the spool cannot be opened, so any results in it wait: {cause}");
+            }
+        };
+        Self::lock(path.clone()).inspect_err(report).ok()
     }
 
     /// Fails if a running relay has the folder.
