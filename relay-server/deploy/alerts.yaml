@@ -75,7 +75,7 @@ groups:
         expr: relay_spool_full == 1
         labels: {severity: page}
         annotations:
-          summary: "So many results are undelivered that the relay refuses new matches"
+          summary: "The spool has no room for more undelivered results, so the relay refuses new matches"
       - alert: RelaySpoolDamaged
         expr: relay_spool_damaged > 0
         labels: {severity: warning}

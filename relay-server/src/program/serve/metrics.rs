@@ -55,7 +55,7 @@ impl Page {
             ("overloaded", "1 while short of CPU.", &u8::from(stats.overloaded)),
             ("draining", "1 while draining.", &u8::from(stats.draining)),
             ("spool_bytes", "The room that undelivered results take.", &counts.bytes),
-            ("spool_full", "1 while that keeps new matches out.", &u8::from(spool.is_full())),
+            ("spool_full", "1 while the spool keeps new matches out.", &u8::from(spool.is_full())),
             ("spool_unwritten", "Undelivered results that are in memory only.", &counts.unwritten),
             ("spool_damaged", "Results on disk that cannot be read.", &spool.damaged()),
             ("output_pending", "Results that standard output has not taken.", &counts.output),

@@ -79,13 +79,12 @@ fn every_result_that_neither_the_webhook_nor_the_spool_took_is_logged() {
     // More than one statement of the log may write at once.
     const MATCHES: usize = 120;
     let (_backend, home, words) = backend();
-    let mut relay = home.serve(&format!("{words} --log-format json"));
-    fs::create_dir(relay.home.path(PARTIAL)).unwrap();
-    let join = |n| Players::join(&[relay.address], &format!("m{n}"), 1);
-    for mut solo in (0..MATCHES).map(join) {
-        solo.exchange();
-        solo.finish();
+    let mut relay = home.serve(&format!("{words} --log-format json --drain-timeout 10ms"));
+    for n in 0..MATCHES {
+        Players::join(&[relay.address], &format!("m{n}"), 1).exchange();
     }
+    // The stop ends them all.
+    fs::create_dir(relay.home.path(PARTIAL)).unwrap();
     interrupt(&relay);
     let ran = relay.exited_with(1);
     assert_eq!(ran.out.lines().count(), MATCHES);

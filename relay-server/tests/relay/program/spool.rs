@@ -168,15 +168,21 @@ fn a_folder_that_cannot_be_opened_is_named_and_stops_no_start() {
 }
 
 #[test]
-fn a_spool_that_fails_is_counted_keeps_no_result_back_and_catches_up() {
+fn a_spool_that_fails_keeps_new_matches_out_and_no_result_back_and_catches_up() {
     let (backend, home, words) = backend();
     let relay = home.serve(&words);
     fs::create_dir(relay.home.path(PARTIAL)).unwrap();
     let result = refused_result(&relay, &backend, "m");
     assert_eq!(relay.metric("relay_spool_unwritten"), 1.0);
     relay.await_metric("relay_spool_failures_total", |count| count > 0.0);
+    relay.home.logged("the spool is full");
+    assert_eq!(
+        Players::join(&[relay.address], "next", 1).refusal(0),
+        RefusalKind::Full
+    );
     fs::remove_dir(relay.home.path(PARTIAL)).unwrap();
     relay.await_metric("relay_spool_unwritten", |count| count == 0.0);
+    relay.home.logged("the spool has room");
     let _relay = relay.kill().serve(&words);
     assert_eq!(take(&backend), result);
 }

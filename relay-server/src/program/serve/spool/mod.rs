@@ -45,6 +45,8 @@ pub(super) struct Spool {
 struct State {
     backlog: Backlog,
     is_writing: bool,
+    /// Whether the disk refused the latest write, or is stuck in it.
+    is_failing: bool,
     /// The number in the latest entry's name, which is the time in microseconds unless that is taken.
     latest: u128,
 }
@@ -165,7 +167,9 @@ impl Spool {
     /// Waits until the disk has taken or refused `entry`, for at most `timeout`.
     pub(super) fn wait_for_disk(&self, entry: &Entry, timeout: Duration) {
         let is_tried = |state: &State| !state.backlog.is_untried(&entry.name);
-        if !is_tried(&self.wait_until(timeout, is_tried)) {
+        let mut state = self.wait_until(timeout, is_tried);
+        if !is_tried(&state) {
+            state.is_failing = true;
             self.failures.fetch_add(1, Relaxed);
             log::error!(id = entry.id; "the spool's disk is slow or stuck, so a result is delivered from memory");
         }
@@ -180,8 +184,12 @@ impl Spool {
         self.lock().backlog.counts()
     }
 
+    /// Whether a new match's result would have no safe place: too many wait, or some already wait
+    /// in memory only.
     pub(super) fn is_full(&self) -> bool {
-        self.counts().bytes >= FULL_BYTES
+        let state = self.lock();
+        let counts = state.backlog.counts();
+        counts.bytes >= FULL_BYTES || state.is_failing && counts.unwritten > 0
     }
 
     /// Whether the files are as they should be.
@@ -269,7 +277,7 @@ impl Spool {
             state.backlog.changed(&change, outcome.is_ok());
             all = all.and(outcome);
         }
-        state.is_writing = false;
+        (state.is_writing, state.is_failing) = (false, all.is_err());
         self.changed.notify_all();
         all
     }
