@@ -18,11 +18,7 @@ impl Listing {
             .chars()
             .take_while(char::is_ascii_alphabetic)
             .collect();
-        let hex: String = Vec::new()
-            .put(value)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let hex = hex::encode(Vec::new().put(value));
         writeln!(self.0, "{name} {hex}").unwrap();
     }
 }
