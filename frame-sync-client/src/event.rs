@@ -66,6 +66,10 @@ pub enum Event {
         /// The relay, as the ticket names it.
         relay: String,
     },
+    /// The game has executed every command that its seat gave before this client took it, and no more
+    /// of those can come. A game that has restarted can tell from here on what is left to send. It
+    /// comes once, to a player on a relay.
+    HistoryKnown,
     /// The relay has not been heard for about a second, or does not hear the client.
     Interrupted,
     /// The interruption is over.
@@ -131,7 +135,8 @@ pub enum Event {
         /// The frame after which it differs.
         frame: Frame,
     },
-    /// The match is over, and every frame has been executed.
+    /// The match is over, and every frame has been executed. A client that comes too late for the
+    /// frames gets this for the outcome, and then [`Failed`](Self::Failed).
     #[non_exhaustive]
     Ended {
         /// Why.

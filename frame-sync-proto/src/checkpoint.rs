@@ -1,10 +1,11 @@
-//! The little that a relay must know of a log to go on with it.
+//! All that a match knows, derived from its log.
 #![allow(missing_docs)]
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
 use crate::entry::{EndReason, Entry, Holder, RemovalReason, entries};
-use crate::ids::{Epoch, Seat, SeatSet};
+use crate::ids::{Epoch, Frame, Seat, SeatSet};
+use crate::quorum::Voters;
 
 /// Where a seat stands in the log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,22 +23,24 @@ wire_enum!(Standing { 0 => Free, 1 => Present, 2 => Dropped, 3 => Left, 4 => Rem
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SeatRecord {
     pub standing: Standing,
-    /// It joined late or was removed, and no majority is known to have heard of that.
-    pub unsettled: bool,
     pub holder: Holder,
     /// How many commands of this holder the log has.
     pub commands: u32,
     pub pauses: u32,
+    /// How often in a row it has diverged, and at which frame last.
+    pub strikes: u32,
+    pub diverged_at: Frame,
     /// Of the result that it reported.
     pub report: Option<Digest>,
 }
 
 wire_struct!(SeatRecord {
     standing,
-    unsettled,
     holder,
     commands,
     pauses,
+    strikes,
+    diverged_at,
     report
 });
 
@@ -56,35 +59,87 @@ impl SeatRecord {
         }
     }
 
-    fn is_being_removed(&self) -> bool {
-        matches!(self.standing, Standing::Removed(_)) && self.unsettled
+    /// Its report, unless it was removed.
+    pub fn counted_report(&self) -> Option<Digest> {
+        self.report
+            .filter(|_| !matches!(self.standing, Standing::Removed(_)))
     }
 
-    fn hand_to(&mut self, holder: Holder) {
-        self.commands = self.commands_of(holder.id);
-        self.holder = holder;
-        self.standing = Standing::Present;
+    fn apply(&mut self, entry: &Entry<'_>) {
+        match *entry {
+            _ if entry.is_command() => self.commands = self.commands.saturating_add(1),
+            Entry::Joined { holder, .. } | Entry::Returned { holder, .. } => {
+                self.commands = self.commands_of(holder.id);
+                (self.holder, self.standing) = (holder, Standing::Present);
+            }
+            Entry::Dropped { .. } => self.standing = Standing::Dropped,
+            Entry::Left { .. } | Entry::Withdrawn { .. } => self.standing = Standing::Left,
+            Entry::Removed { reason, .. } => self.standing = Standing::Removed(reason),
+            Entry::Reported { digest, .. } => self.report = Some(digest),
+            Entry::Paused { .. } => self.pauses = self.pauses.saturating_add(1),
+            Entry::Diverged { frame, strikes, .. } => {
+                (self.strikes, self.diverged_at) = (strikes, frame)
+            }
+            _ => {}
+        }
     }
 }
 
-/// A summary of a log that relay and clients derive alike, frame by frame.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Checkpoint {
+/// What the log says of the match as a whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
     pub epoch: Epoch,
+    pub voters: Voters,
+    /// The token of the relay that the match has been handed to, until that one has taken over.
+    pub successor: Option<u64>,
     pub paused: bool,
+    /// The whole seconds of the latest pause.
+    pub paused_for: u32,
+    /// Checksums have been disputed.
+    pub flagged: bool,
+    pub referee_report: Option<Digest>,
     pub ended: Option<EndReason>,
     /// Whether a majority was present at the end.
     pub ended_by_majority: bool,
+    pub concluded: bool,
+}
+
+wire_struct!(Facts {
+    epoch,
+    voters,
+    successor,
+    paused,
+    paused_for,
+    flagged,
+    referee_report,
+    ended,
+    ended_by_majority,
+    concluded
+});
+
+/// A summary of a log that relay and clients derive alike. Only [`apply`](Self::apply) changes it, so
+/// nothing can be in it that is not in the log; and seals cover it, so it outlives any relay.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    facts: Facts,
+    /// The bytes of the leading report.
+    result: Option<Vec<u8>>,
     seats: Vec<SeatRecord>,
+}
+
+impl std::ops::Deref for Checkpoint {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.facts
+    }
 }
 
 impl Checkpoint {
     pub fn new(seats: usize) -> Self {
         Self {
-            epoch: Epoch::default(),
-            paused: false,
-            ended: None,
-            ended_by_majority: false,
+            facts: Facts::default(),
+            result: None,
             seats: vec![SeatRecord::default(); seats],
         }
     }
@@ -102,7 +157,7 @@ impl Checkpoint {
             .collect()
     }
 
-    /// Every seat that has ever joined.
+    /// Every seat that is not free.
     pub fn joined(&self) -> SeatSet {
         self.seats_where(|record| record.standing != Standing::Free)
     }
@@ -116,28 +171,32 @@ impl Checkpoint {
         self.seats_where(|record| record.standing == Standing::Present)
     }
 
-    pub fn voters(&self) -> SeatSet {
-        self.seats_where(|record| record.is_playing() || record.is_being_removed())
+    /// The seats whose reports count.
+    pub fn reporters(&self) -> SeatSet {
+        self.seats_where(|record| record.counted_report().is_some())
     }
 
-    /// The voters whose joining a majority knows of. Every rightful later log has them too.
-    pub fn settled_voters(&self) -> SeatSet {
-        self.seats_where(|r| (r.is_playing() && !r.unsettled) || r.is_being_removed())
+    /// The referee's report, or else the commonest.
+    pub fn leading_report(&self) -> Option<Digest> {
+        let reports = || self.seats.iter().filter_map(SeatRecord::counted_report);
+        let count = |digest: &Digest| reports().filter(|other| other == digest).count();
+        self.referee_report.or_else(|| reports().max_by_key(count))
     }
 
-    /// Whether `seats` may decide where the match goes on. The second majority keeps a cut-off
-    /// minority from making itself a quorum out of late joiners.
-    pub fn is_quorum(&self, seats: SeatSet) -> bool {
-        let voters = self.voters();
-        !voters.is_empty() && has_majority(seats, voters) && self.can_settle(seats)
+    /// The bytes of the leading report, if the log has them.
+    pub fn result(&self) -> Option<&[u8]> {
+        let result = self.result.as_deref()?;
+        (Some(Digest::of(result)) == self.leading_report()).then_some(result)
     }
 
-    /// Whether an acknowledgement by `seats` settles a late join or a removal.
-    pub fn can_settle(&self, seats: SeatSet) -> bool {
-        has_majority(seats, self.settled_voters())
+    /// How often the match has been paused or resumed. It is odd during a pause.
+    pub fn pause_changes(&self) -> u32 {
+        let pauses = self.seats.iter().map(|record| record.pauses);
+        let pauses = pauses.fold(0, u32::saturating_add);
+        pauses.saturating_mul(2).saturating_sub(self.paused.into())
     }
 
-    /// Takes in the next frame. Nothing changes if it is malformed.
+    /// Takes in the entries of a frame or a record. Nothing changes if they are malformed.
     pub fn apply(&mut self, body: &[u8]) -> Result<(), Malformed> {
         for entry in entries(body) {
             if entry?
@@ -151,19 +210,36 @@ impl Checkpoint {
         }
         let mut starting = false;
         for entry in entries(body).flatten() {
+            if let Some(seat) = entry.seat() {
+                self.seats[seat.index()].apply(&entry);
+            }
+            let facts = &mut self.facts;
             match entry {
                 Entry::Start { .. } => starting = true,
-                Entry::Paused { .. } => self.paused = true,
-                Entry::Resumed => self.paused = false,
-                Entry::Epoch { epoch } => self.epoch = epoch,
-                Entry::End { reason, majority } => {
-                    self.ended = Some(reason);
-                    self.ended_by_majority = majority;
+                Entry::Joined { seat, .. } if starting => facts.voters.seats.insert(seat),
+                Entry::Settled { seat } if facts.voters.changing == Some(seat) => {
+                    facts.voters.settle()
                 }
+                Entry::Paused { .. } => (facts.paused, facts.paused_for) = (true, 0),
+                Entry::Heartbeat => facts.paused_for = facts.paused_for.saturating_add(1),
+                Entry::Resumed => facts.paused = false,
+                Entry::Epoch { epoch } => (facts.epoch, facts.successor) = (epoch, None),
+                Entry::Handover { successor } => facts.successor = Some(successor),
+                Entry::TakenOver => {
+                    (facts.epoch, facts.successor) = (facts.epoch.after_handover(), None)
+                }
+                Entry::Disputed { .. } => facts.flagged = true,
+                Entry::RefereeReported { digest } => facts.referee_report = Some(digest),
+                Entry::Result { result } => self.result = Some(result.to_vec()),
+                Entry::End { reason, majority } => {
+                    (facts.ended, facts.ended_by_majority) = (Some(reason), majority)
+                }
+                Entry::Concluded => facts.concluded = true,
                 _ => {}
             }
-            if let Some(seat) = entry.seat() {
-                apply_to_seat(&mut self.seats[seat.index()], &entry, starting);
+            if !entry.is_command() && entry.seat().is_some() {
+                let playing = self.playing();
+                self.facts.voters.follow(playing);
             }
         }
         Ok(())
@@ -184,60 +260,29 @@ impl Checkpoint {
     }
 
     fn write_as(&self, out: &mut Vec<u8>, shown: impl Fn(SeatRecord) -> SeatRecord) {
-        out.put(&self.epoch)
-            .put(&self.paused)
-            .put(&self.ended)
-            .put(&self.ended_by_majority);
-        out.put(&(self.seats.len() as u8));
+        out.put(&self.facts)
+            .put(&self.result)
+            .put(&(self.seats.len() as u8));
         for record in &self.seats {
             out.put(&shown(*record));
         }
     }
 }
 
-fn has_majority(seats: SeatSet, electorate: SeatSet) -> bool {
-    electorate.is_empty() || seats.is_majority_of(electorate)
-}
-
-fn apply_to_seat(record: &mut SeatRecord, entry: &Entry<'_>, starting: bool) {
-    match *entry {
-        Entry::Joined { holder, .. } => {
-            record.hand_to(holder);
-            record.unsettled = !starting;
-        }
-        Entry::Returned { holder, .. } => record.hand_to(holder),
-        Entry::Command { .. } | Entry::Held { .. } | Entry::Discarded { .. } => {
-            record.commands = record.commands.saturating_add(1);
-        }
-        Entry::Dropped { .. } => record.standing = Standing::Dropped,
-        Entry::Left { .. } => {
-            record.standing = Standing::Left;
-            record.unsettled = false;
-        }
-        Entry::Removed { reason, .. } => {
-            record.unsettled = record.is_playing();
-            record.standing = Standing::Removed(reason);
-        }
-        Entry::Reported { digest, .. } => record.report = Some(digest),
-        Entry::Settled { .. } => record.unsettled = false,
-        Entry::Paused { .. } => record.pauses = record.pauses.saturating_add(1),
-        Entry::Start { .. } | Entry::Resumed | Entry::Epoch { .. } | Entry::End { .. } => {}
-    }
-}
-
 impl Clone for Checkpoint {
     fn clone(&self) -> Self {
         Self {
+            facts: self.facts,
+            result: self.result.clone(),
             seats: self.seats.clone(),
-            ..*self
         }
     }
 
-    /// Runs for every sealed frame, so it keeps the allocation.
+    /// Runs for every sealed frame, so it keeps the allocations.
     fn clone_from(&mut self, source: &Self) {
-        let mut seats = std::mem::take(&mut self.seats);
-        seats.clone_from(&source.seats);
-        *self = Self { seats, ..*source };
+        self.facts = source.facts;
+        self.result.clone_from(&source.result);
+        self.seats.clone_from(&source.seats);
     }
 }
 
@@ -247,18 +292,15 @@ impl Wire<'_> for Checkpoint {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (epoch, paused) = (reader.get()?, reader.get()?);
-        let (ended, ended_by_majority) = (reader.get()?, reader.get()?);
+        let (facts, result) = (reader.get()?, reader.get()?);
         let count = usize::from(reader.get::<u8>()?);
         if count > Seat::LIMIT {
             return Err(Malformed("a checkpoint has too many seats"));
         }
         let seats = (0..count).map(|_| reader.get()).collect::<Result<_, _>>()?;
         Ok(Self {
-            epoch,
-            paused,
-            ended,
-            ended_by_majority,
+            facts,
+            result,
             seats,
         })
     }

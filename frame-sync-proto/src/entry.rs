@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
-use crate::ids::{Epoch, Seat};
+use crate::ids::{Epoch, Frame, Seat};
 
 /// Why a match ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum EndReason {
     Finished,
     /// Every player left, or none was connected for too long.
     Abandoned,
-    /// Too few seats were ready when the load timeout passed.
+    /// Too few seats were ready when the load timeout passed, or too few were left to start.
     LoadTimeout,
     /// The match reached the relay's longest duration.
     TooLong,
@@ -111,7 +111,7 @@ pub enum Entry<'a> {
         seat: Seat,
         reason: RemovalReason,
     },
-    /// A majority has acknowledged the seat's late join, or its removal.
+    /// The seat has gained or lost its vote; the record that began that is committed.
     Settled {
         seat: Seat,
     },
@@ -126,11 +126,42 @@ pub enum Entry<'a> {
         reason: EndReason,
         majority: bool,
     },
-    /// The seat has reported its result. So its vote counts on any relay, even after it has left.
+    /// The seat has reported its result. So that counts on any relay, even after it has left.
     Reported {
         seat: Seat,
         digest: Digest,
     },
+    RefereeReported {
+        digest: Digest,
+    },
+    /// The bytes of the report that leads: the referee's, or else the commonest.
+    Result {
+        result: &'a [u8],
+    },
+    /// No more reports count, so the outcome follows from the log.
+    Concluded,
+    /// A seat that never joined has been given up.
+    Withdrawn {
+        seat: Seat,
+    },
+    /// A verdict on `frame` has named the seat, for the `strikes`th time in a row.
+    Diverged {
+        seat: Seat,
+        frame: Frame,
+        strikes: u32,
+    },
+    /// The checksums of `frame` had no majority.
+    Disputed {
+        frame: Frame,
+    },
+    /// Another second of a pause has passed.
+    Heartbeat,
+    /// A draining relay's last word: only the relay that gave this token may go on without a vote.
+    Handover {
+        successor: u64,
+    },
+    /// That relay's first word.
+    TakenOver,
 }
 
 impl Entry<'_> {
@@ -147,9 +178,19 @@ impl Entry<'_> {
             | Self::Removed { seat, .. }
             | Self::Settled { seat }
             | Self::Reported { seat, .. }
+            | Self::Withdrawn { seat }
+            | Self::Diverged { seat, .. }
             | Self::Paused { seat } => Some(seat),
-            Self::Start { .. } | Self::Resumed | Self::Epoch { .. } | Self::End { .. } => None,
+            _ => None,
         }
+    }
+
+    /// Whether it takes up one of its seat's command numbers. All others are rare.
+    pub fn is_command(&self) -> bool {
+        matches!(
+            self,
+            Self::Command { .. } | Self::Held { .. } | Self::Discarded { .. }
+        )
     }
 }
 
@@ -171,9 +212,22 @@ impl<'a> Wire<'a> for Entry<'a> {
             Self::Settled { seat } => out.put(&0x88_u8).put(seat),
             Self::Paused { seat } => out.put(&0x89_u8).put(seat),
             Self::Resumed => out.put(&0x8a_u8),
-            Self::Epoch { epoch } => out.put(&0x8b_u8).put(epoch),
+            Self::Epoch { epoch } => out.put(&0x8b_u8).put(&epoch.round).put(&epoch.tiebreak),
             Self::End { reason, majority } => out.put(&0x8c_u8).put(reason).put(majority),
             Self::Reported { seat, digest } => out.put(&0x8d_u8).put(seat).put(digest),
+            Self::RefereeReported { digest } => out.put(&0x8e_u8).put(digest),
+            Self::Result { result } => out.put(&0x8f_u8).put(result),
+            Self::Concluded => out.put(&0x90_u8),
+            Self::Withdrawn { seat } => out.put(&0x91_u8).put(seat),
+            Self::Diverged {
+                seat,
+                frame,
+                strikes,
+            } => out.put(&0x92_u8).put(seat).put(frame).put(strikes),
+            Self::Disputed { frame } => out.put(&0x93_u8).put(frame),
+            Self::Heartbeat => out.put(&0x94_u8),
+            Self::Handover { successor } => out.put(&0x95_u8).put(successor),
+            Self::TakenOver => out.put(&0x96_u8),
         };
     }
 
@@ -207,7 +261,13 @@ impl<'a> Wire<'a> for Entry<'a> {
             0x88 => Self::Settled { seat: r.get()? },
             0x89 => Self::Paused { seat: r.get()? },
             0x8a => Self::Resumed,
-            0x8b => Self::Epoch { epoch: r.get()? },
+            0x8b => Self::Epoch {
+                epoch: Epoch {
+                    round: r.get()?,
+                    tiebreak: r.get()?,
+                    handovers: 0,
+                },
+            },
             0x8c => Self::End {
                 reason: r.get()?,
                 majority: r.get()?,
@@ -216,6 +276,21 @@ impl<'a> Wire<'a> for Entry<'a> {
                 seat: r.get()?,
                 digest: r.get()?,
             },
+            0x8e => Self::RefereeReported { digest: r.get()? },
+            0x8f => Self::Result { result: r.get()? },
+            0x90 => Self::Concluded,
+            0x91 => Self::Withdrawn { seat: r.get()? },
+            0x92 => Self::Diverged {
+                seat: r.get()?,
+                frame: r.get()?,
+                strikes: r.get()?,
+            },
+            0x93 => Self::Disputed { frame: r.get()? },
+            0x94 => Self::Heartbeat,
+            0x95 => Self::Handover {
+                successor: r.get()?,
+            },
+            0x96 => Self::TakenOver,
             _ => return Err(Malformed("a frame holds an unknown kind of entry")),
         })
     }

@@ -58,6 +58,16 @@ impl SeatSet {
         self.0 &= !Self::bit(seat);
     }
 
+    /// Adds `seat`, or takes it out.
+    #[doc(hidden)]
+    pub fn set(&mut self, seat: Seat, is_member: bool) {
+        if is_member {
+            self.insert(seat)
+        } else {
+            self.remove(seat)
+        }
+    }
+
     /// Whether `seat` is a member.
     pub fn contains(self, seat: Seat) -> bool {
         self.0 & Self::bit(seat) != 0
@@ -196,30 +206,45 @@ wire_struct!(Instance { 0 });
 /// One relay's term with a match. Every move gives the match a higher epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Epoch {
-    round: u32,
+    pub(crate) round: u32,
     /// Random, so that two relays that propose in the same round propose different epochs.
-    tiebreak: u32,
+    pub(crate) tiebreak: u32,
+    /// How often the match has been handed over since. That takes no vote, so it must not outrank
+    /// an epoch that the players have elected meanwhile.
+    pub(crate) handovers: u32,
 }
 
 impl Epoch {
     /// 0 on the relay where the match began, and higher after each move.
     pub fn round(self) -> u32 {
-        self.round
+        self.round.saturating_add(self.handovers)
     }
 
     #[doc(hidden)]
     pub fn successor(self, tiebreak: u32) -> Self {
         Self {
-            round: self.round.saturating_add(1),
+            round: self.round().saturating_add(1),
             tiebreak,
+            handovers: 0,
+        }
+    }
+
+    pub(crate) fn after_handover(self) -> Self {
+        Self {
+            handovers: self.handovers.saturating_add(1),
+            ..self
         }
     }
 }
 
 impl fmt::Display for Epoch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:08x}", self.round, self.tiebreak)
+        write!(f, "{}-{:08x}", self.round(), self.tiebreak)
     }
 }
 
-wire_struct!(Epoch { round, tiebreak });
+wire_struct!(Epoch {
+    round,
+    tiebreak,
+    handovers
+});

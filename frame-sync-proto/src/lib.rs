@@ -12,6 +12,7 @@ mod log;
 mod message;
 mod order;
 mod params;
+mod quorum;
 mod refusal;
 mod replay;
 mod replica;
@@ -24,6 +25,7 @@ mod ticket;
 #[cfg(feature = "transport")]
 #[doc(hidden)]
 pub mod transport;
+mod view;
 
 pub use claims::Claims;
 pub use entry::{EndReason, RemovalReason};
@@ -44,17 +46,19 @@ pub mod internal {
     pub use crate::codec::{Malformed, Put, Reader, Wire};
     pub use crate::digest::Digest;
     pub use crate::entry::{Entry, Holder, entries};
-    pub use crate::log::{Chain, Log, Position, Segment};
+    pub use crate::log::{Chain, Index, Log, Position, Segment};
     pub use crate::message::*;
     pub use crate::order::{Order, OrderKind};
     pub use crate::params::Setup;
+    pub use crate::quorum::Voters;
     pub use crate::refusal::close_code;
     pub use crate::replay::ReplayEncoder;
     pub use crate::replica::Replica;
     pub use crate::run::Run;
-    pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed};
+    pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed, Tip, Withdrawals};
     pub use crate::sequencer::{Overrun, Rates, Replaced, Sequencer};
     pub use crate::ticket::{Identity, route};
     #[cfg(feature = "transport")]
     pub use crate::transport;
+    pub use crate::view::{Proposer, Term, Voter, best_tip};
 }

@@ -64,6 +64,33 @@ impl Position {
     }
 }
 
+/// How far a log reaches: its closed frames, and then the bytes of the records that follow them.
+///
+/// A record is some entries that the relay seals and sends while no frame closes, as in a pause. It
+/// runs no step. The next frame's body begins with the records before it, and so chains them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Index {
+    pub next: Frame,
+    pub records: u32,
+}
+
+wire_struct!(Index { next, records });
+
+impl Index {
+    pub const MAX: Self = Self {
+        next: Frame(u32::MAX),
+        records: u32::MAX,
+    };
+
+    /// The lowest index beyond this one.
+    pub fn successor(self) -> Self {
+        Self {
+            records: self.records.saturating_add(1),
+            ..self
+        }
+    }
+}
+
 /// Consecutive frames in transit. They are only believed if they hash to a known position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment<'a> {

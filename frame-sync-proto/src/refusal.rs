@@ -13,6 +13,8 @@ pub mod close_code {
     pub const RETRY: u16 = 2;
     /// From a client: it is coming back on another connection, so its seat should not drop yet.
     pub const SWITCHING: u16 = 3;
+    /// From a client, to the relay that serves it: it has ended, and will never vote again.
+    pub const GONE: u16 = 4;
 }
 
 macro_rules! refusal_kinds {

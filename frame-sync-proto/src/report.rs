@@ -73,18 +73,21 @@ pub enum OutcomeKind {
     /// The relay cannot know whether the match went on elsewhere, so this says nothing of how it
     /// came out.
     Unknown,
+    /// Those who stayed reported one result, and the others, too many for a majority, were gone.
+    Forfeit,
 }
 
-wire_enum!(OutcomeKind { 0 => Agreed, 1 => Disputed, 2 => Abandoned, 3 => Unknown });
+wire_enum!(OutcomeKind { 0 => Agreed, 1 => Disputed, 2 => Abandoned, 3 => Unknown, 4 => Forfeit });
 
 impl OutcomeKind {
-    /// `agreed`, `disputed`, `abandoned` or `unknown`.
+    /// `agreed`, `forfeit`, `disputed`, `abandoned` or `unknown`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Agreed => "agreed",
             Self::Disputed => "disputed",
             Self::Abandoned => "abandoned",
             Self::Unknown => "unknown",
+            Self::Forfeit => "forfeit",
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Seals: what lets one relay trust a log that another closed and a client brought.
 #![allow(missing_docs)]
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use hmac::Mac;
 
 use crate::checkpoint::Checkpoint;
 use crate::codec::{Put, wire_struct};
-use crate::ids::{Epoch, Frame, Instance};
-use crate::log::Position;
+use crate::ids::{Epoch, Instance, SeatSet};
+use crate::log::{Index, Position};
 use crate::params::{Params, Setup};
+use crate::quorum::Voters;
 use crate::run::Run;
 use crate::secret::{HmacSha256, Secret};
 
@@ -17,7 +19,7 @@ use crate::secret::{HmacSha256, Secret};
 const HASH_BLOCK: usize = 64;
 
 /// HMAC-SHA-256 cut to 96 bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Seal(pub [u8; 12]);
 
 wire_struct!(Seal { 0 });
@@ -32,16 +34,61 @@ impl Seal {
 /// A point of the log that a relay vouched for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sealed {
+    /// After the last frame.
     pub position: Position,
+    /// At that position.
     pub checkpoint: Checkpoint,
+    /// The entries of the records that follow it.
+    pub records: Vec<u8>,
     pub seal: Seal,
 }
 
 wire_struct!(Sealed {
     position,
     checkpoint,
+    records,
     seal
 });
+
+impl Sealed {
+    /// The checkpoint after the records.
+    pub fn latest(&self) -> Cow<'_, Checkpoint> {
+        let mut latest = Cow::Borrowed(&self.checkpoint);
+        if !self.records.is_empty() {
+            // A relay seals no malformed record.
+            let _ = latest.to_mut().apply(&self.records);
+        }
+        latest
+    }
+
+    pub fn tip(&self, instance: Instance, empties: u32) -> Tip {
+        let latest = self.latest();
+        Tip {
+            instance,
+            epoch: latest.epoch,
+            index: Index {
+                next: self.position.next,
+                records: self.records.len() as u32,
+            },
+            empties,
+            voters: latest.voters,
+            joined: latest.joined(),
+            successor: latest.successor,
+        }
+    }
+}
+
+/// What the view change must know of a [`Head`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tip {
+    pub instance: Instance,
+    pub epoch: Epoch,
+    pub index: Index,
+    pub empties: u32,
+    pub voters: Voters,
+    pub joined: SeatSet,
+    pub successor: Option<u64>,
+}
 
 /// All that a relay needs to go on with a match.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,19 +113,25 @@ impl Head {
         }
     }
 
-    /// Of two heads of one match, the one with the higher rank is the one to go on from.
-    pub fn rank(&self) -> (Epoch, Frame, u32) {
-        (
-            self.sealed.checkpoint.epoch,
-            self.sealed.position.next,
-            self.empties,
-        )
+    pub fn tip(&self) -> Tip {
+        self.sealed.tip(self.setup.instance(), self.empties)
     }
 }
 
+/// The seats that are out of a match that has yet to start. A lobby has no log, so its players hold
+/// this, and show it to any other lobby that they come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Withdrawals {
+    pub left: SeatSet,
+    pub kicked: SeatSet,
+    pub seal: Seal,
+}
+
+wire_struct!(Withdrawals { left, kicked, seal });
+
 /// A proposed epoch. It is sealed so that a client cannot claim a promise that nobody asked for,
 /// and so use up the epochs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ballot {
     pub instance: Instance,
     pub epoch: Epoch,
@@ -111,8 +164,24 @@ impl SealKey {
         }
     }
 
-    pub fn seal(&mut self, setup: &Setup, position: Position, checkpoint: &Checkpoint) -> Seal {
-        truncate(self.over_frame(setup, position, checkpoint))
+    pub fn seal(
+        &mut self,
+        setup: &Setup,
+        at: Position,
+        checkpoint: &Checkpoint,
+        records: &[u8],
+    ) -> Seal {
+        truncate(self.over_frame(setup, at, checkpoint).chain_update(records))
+    }
+
+    pub fn withdrawals(&self, params: &Params, left: SeatSet, kicked: SeatSet) -> Withdrawals {
+        let seal = truncate(self.over_withdrawals(params, left, kicked));
+        Withdrawals { left, kicked, seal }
+    }
+
+    pub fn accepts_withdrawals(&self, params: &Params, given: &Withdrawals) -> bool {
+        let mac = self.over_withdrawals(params, given.left, given.kicked);
+        mac.verify_truncated_left(&given.seal.0).is_ok()
     }
 
     pub fn ballot(&mut self, instance: Instance, epoch: Epoch) -> Ballot {
@@ -132,10 +201,13 @@ impl SealKey {
         let Sealed {
             position,
             checkpoint,
+            records,
             seal,
         } = &head.sealed;
-        let mac = self.over_frame(&head.setup, *position, checkpoint);
-        let empties = if checkpoint.paused || checkpoint.ended.is_some() {
+        let mac = self
+            .over_frame(&head.setup, *position, checkpoint)
+            .chain_update(records);
+        let empties = if checkpoint.paused || checkpoint.ended.is_some() || !records.is_empty() {
             0
         } else {
             Seal::interval(head.setup.params())
@@ -161,6 +233,13 @@ impl SealKey {
         self.scratch.clear();
         checkpoint.write_commands(self.scratch.put(&at));
         mac.clone().chain_update(&self.scratch)
+    }
+
+    fn over_withdrawals(&self, params: &Params, left: SeatSet, kicked: SeatSet) -> HmacSha256 {
+        let mut message = vec![b'W'];
+        self.mac
+            .clone()
+            .chain_update(message.put(params).put(&left).put(&kicked))
     }
 
     fn over_ballot(&mut self, instance: Instance, epoch: Epoch) -> HmacSha256 {

@@ -191,6 +191,18 @@ impl Puppet {
                 self.welcome = Some(welcome.clone());
                 self.say(world, &Request::Seated { epoch });
             }
+            Down::Notice(Notice::Records {
+                offset,
+                entries,
+                seal,
+            }) => {
+                let replica = self.replica.as_mut().unwrap();
+                replica.push_records(*offset as usize, entries).unwrap();
+                replica.set_seal(*seal);
+            }
+            Down::Notice(Notice::Dismissed(refusal)) => {
+                self.closed = Some((refusal.kind().code(), refusal.message().into()))
+            }
             Down::Notice(Notice::Fetch(fetch)) => self.fetch = Some(*fetch),
             Down::Notice(_) => {}
         }

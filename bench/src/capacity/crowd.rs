@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use frame_sync_proto::internal::transport::{self, MAIN};
 use frame_sync_proto::internal::{
-    Attach, ChecksumReport, Down, Entrance, Holder, Malformed, Notice, Order, OrderKind, Position,
-    Reader, Request, Status, VERSION, Voucher, Welcome, Wire,
+    Attach, ChecksumReport, Down, Entrance, Holder, Index, Malformed, Notice, Order, OrderKind,
+    Position, Reader, Request, Status, VERSION, Voucher, Welcome, Wire,
 };
 use frame_sync_proto::{Frame, Params, RefusalKind};
 use fsp::sim::Rng;
@@ -184,7 +184,10 @@ impl Crowd {
                 can_donate: false,
             });
             let progress = Request::Progress {
-                received: frame,
+                acked: Index {
+                    next: frame,
+                    records: 0,
+                },
                 executed: frame,
             };
             self.say(now, id, &checksum);

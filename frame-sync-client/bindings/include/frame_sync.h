@@ -175,6 +175,8 @@ enum FscEventKind
     FSC_EVENT_KIND_ENDED = 15,
     // The client has given up.
     FSC_EVENT_KIND_FAILED = 16,
+    // The game has executed every command that its seat gave before this client took it.
+    FSC_EVENT_KIND_HISTORY_KNOWN = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -273,6 +275,8 @@ enum FscOutcomeKind
     FSC_OUTCOME_KIND_ABANDONED = 3,
     // The match may have gone on at another relay; this says nothing of how it came out.
     FSC_OUTCOME_KIND_UNKNOWN = 4,
+    // Those who stayed reported one result, and the others were gone.
+    FSC_OUTCOME_KIND_FORFEIT = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

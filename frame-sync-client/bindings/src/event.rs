@@ -48,6 +48,8 @@ pub enum FscEventKind {
     Ended = 15,
     /// The client has given up.
     Failed = 16,
+    /// The game has executed every command that its seat gave before this client took it.
+    HistoryKnown = 17,
 }
 
 /// News for the game's UI. It must not steer the simulation, since each client learns it at another
@@ -198,6 +200,7 @@ fn kind_of(event: &Event) -> FscEventKind {
         Event::Repaired { .. } => FscEventKind::Repaired,
         Event::SnapshotRejected => FscEventKind::SnapshotRejected,
         Event::Side { .. } => FscEventKind::Side,
+        Event::HistoryKnown => FscEventKind::HistoryKnown,
         Event::PauseDenied => FscEventKind::PauseDenied,
         Event::Dumped { .. } => FscEventKind::Dumped,
         Event::WriteFailed { .. } => FscEventKind::WriteFailed,

@@ -154,9 +154,11 @@ pub enum FscOutcomeKind {
     Abandoned = 3,
     /// The match may have gone on at another relay; this says nothing of how it came out.
     Unknown = 4,
+    /// Those who stayed reported one result, and the others were gone.
+    Forfeit = 5,
 }
 
-same_names!(OutcomeKind => FscOutcomeKind: Agreed, Disputed, Abandoned, Unknown);
+same_names!(OutcomeKind => FscOutcomeKind: Agreed, Disputed, Abandoned, Unknown, Forfeit);
 
 /// Why a relay turned a client away.
 #[repr(i32)]

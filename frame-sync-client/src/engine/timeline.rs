@@ -79,7 +79,7 @@ impl Timeline {
                     self.halted = false;
                     self.buffer.rebase();
                 }
-                Entry::Epoch { .. } => self.buffer.rebase(),
+                Entry::Epoch { .. } | Entry::TakenOver => self.buffer.rebase(),
                 _ => {}
             }
         }

@@ -29,6 +29,12 @@ pub(super) struct Inquiry {
     /// When the last offer went, and whether it was willing.
     pub(super) offered: Option<(Instant, bool)>,
     pub(super) status: Option<Status>,
+    /// How many seats can reach its lobby, as it last said.
+    pub(super) reach: u8,
+    /// The token with which it would succeed a draining relay, and when that came.
+    pub(super) invitation: Option<(u64, Instant)>,
+    /// The token that has been passed on to that relay.
+    pub(super) passed_on: Option<u64>,
     /// An attach or a promise went, so a welcome may come.
     pub(super) asked: bool,
 }
@@ -41,6 +47,9 @@ impl Inquiry {
             connected: false,
             offered: None,
             status: None,
+            reach: 0,
+            invitation: None,
+            passed_on: None,
             asked: false,
         }
     }
@@ -83,6 +92,26 @@ impl Candidate {
 
     pub(super) fn status(&self) -> Option<&Status> {
         self.inquiry.as_ref()?.status.as_ref()
+    }
+
+    pub(super) fn on_status(&mut self, now: Instant, status: Status) {
+        let Some(inquiry) = &mut self.inquiry else {
+            return;
+        };
+        self.refusal = None;
+        match &status {
+            Status::Declined(refusal) | Status::Ended { refusal, .. } => {
+                self.refusal = Some(refusal.clone())
+            }
+            Status::Lobby { reach } => inquiry.reach = *reach,
+            Status::Inviting { token }
+                if inquiry.invitation.is_none_or(|(known, _)| known != *token) =>
+            {
+                inquiry.invitation = Some((*token, now));
+            }
+            _ => {}
+        }
+        inquiry.status = Some(status);
     }
 
     /// Asks for a new lookup if the last is old and has led to no connection.

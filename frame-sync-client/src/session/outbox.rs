@@ -1,155 +1,283 @@
-//! The seat's commands, from the game's call until well after the log has them.
+//! What the game has asked for, kept until the log or a refusal shows it. Every relay that welcomes
+//! the client is told again what is still here.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Malformed, Order, OrderKind, Rates};
+use frame_sync_proto::internal::{Checkpoint, Malformed, Order, Rates, Request, Up, Withdrawals};
+use frame_sync_proto::{Role, SeatSet};
+use fsp::Channel;
 
+use super::commands::Commands;
+use super::log::MatchLog;
+use super::net::{MAIN, SIDE};
 use crate::error::SendError;
 use crate::event::{CommandId, CommandOutcome};
+use crate::inbox::Inbox;
 
-/// Commands without an outcome: over a minute of a gamepad, or 16 s at a seat's full rate.
-const MAX_WAITING: usize = 4096;
-const MAX_WAITING_BYTES: usize = 256 * 1024;
-/// Commands with an outcome are kept too, in case the match goes on from before them.
-const MAX_KEPT: usize = 16 * 1024;
-const MAX_KEPT_BYTES: usize = 512 * 1024;
+const MAX_SIDE_MESSAGES: usize = 64;
 
-#[derive(Clone, Copy, Debug)]
-struct Stored {
-    kind: OrderKind,
-    /// Where its payload begins, counted over all payloads ever stored.
-    start: u64,
+/// What has been said on the present connection.
+#[derive(Debug, Default)]
+struct Sent {
+    withdrawals: bool,
+    ready: bool,
+    begin: bool,
+    pause: u32,
+    result: bool,
+    leave: bool,
 }
 
-/// Commands are counted by their ids, which are the relay's numbers too, in every run of the match.
-#[derive(Debug, Default)]
-pub(super) struct Outbox {
-    stored: VecDeque<Stored>,
-    payloads: VecDeque<u8>,
-    /// The id of the oldest stored command, and the start of its payload.
-    first: u64,
-    first_byte: u64,
+/// Sets `sent`, and tells whether it is time to say what is `wanted`.
+fn once(sent: &mut bool, wanted: bool) -> bool {
+    wanted && !std::mem::replace(sent, true)
+}
 
-    /// The first id without an outcome.
-    reported: u64,
-    /// The first id not sent on this connection.
-    sent: u64,
-    scratch: Vec<u8>,
+#[derive(Debug)]
+pub(super) struct Outbox {
+    /// Names this run of the app in the log.
+    holder: u64,
+    role: Option<Role>,
+    rates: Rates,
+    commands: Commands,
+    withdrawals: Option<Withdrawals>,
+    start_data: Option<Vec<u8>>,
+    begin: bool,
+    /// Whether the game last asked for a pause or a resume, until that has been given its number.
+    wants_pause: Option<bool>,
+    /// The match's count of pauses and resumes at which the game has what it asked for.
+    pause_changes: u32,
+    result: Option<Vec<u8>>,
+    leave: bool,
+    /// These are not in the log, and go only once.
+    side: VecDeque<(Option<SeatSet>, Vec<u8>)>,
+    sent: Sent,
+    /// While leaving: how much was undelivered when that last fell, and the time of that.
+    last_progress: Option<(usize, Instant)>,
 }
 
 impl Outbox {
-    fn next_id(&self) -> u64 {
-        self.first + self.stored.len() as u64
+    pub(super) fn new(holder: u64) -> Self {
+        Self {
+            holder,
+            role: None,
+            rates: Rates::default(),
+            commands: Commands::default(),
+            withdrawals: None,
+            start_data: None,
+            begin: false,
+            wants_pause: None,
+            pause_changes: 0,
+            result: None,
+            leave: false,
+            side: VecDeque::new(),
+            sent: Sent::default(),
+            last_progress: None,
+        }
     }
 
-    fn start_of(&self, id: u64) -> u64 {
-        let stored = self.stored.get(id.saturating_sub(self.first) as usize);
-        stored.map_or(self.first_byte + self.payloads.len() as u64, |stored| {
-            stored.start
-        })
+    pub(super) fn rates(&self) -> Rates {
+        self.rates
     }
 
-    fn bytes_between(&self, from: u64, to: u64) -> usize {
-        self.start_of(to).saturating_sub(self.start_of(from)) as usize
+    pub(super) fn is_leaving(&self) -> bool {
+        self.leave
     }
 
     pub(super) fn push(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
-        let id = self.next_id();
-        let bytes = self.bytes_between(self.reported, id) + order.payload.len();
-        if (id - self.reported) as usize >= MAX_WAITING || bytes > MAX_WAITING_BYTES {
-            return Err(SendError::Full);
-        }
-        while self.first < self.reported
-            && (self.stored.len() >= MAX_KEPT
-                || self.payloads.len() + order.payload.len() > MAX_KEPT_BYTES)
-        {
-            let len = self.bytes_between(self.first, self.first + 1);
-            self.payloads.drain(..len);
-            self.stored.pop_front();
-            (self.first, self.first_byte) = (self.first + 1, self.first_byte + len as u64);
-        }
-        self.stored.push_back(Stored {
-            kind: order.kind,
-            start: self.start_of(id),
-        });
-        self.payloads.extend(order.payload);
-        Ok(CommandId(id))
+        SendError::check_size(order.payload.len(), self.rates.command_bytes as usize)?;
+        self.commands.push(order)
     }
 
-    pub(super) fn resume_at(&mut self, number: u32) -> Result<(), Malformed> {
-        let id = u64::from(number);
-        if id > self.next_id() {
-            return Err(Malformed(
-                "a command number that this client has not reached",
-            ));
-        }
-        self.sent = id;
+    pub(super) fn ready(&mut self, data: &[u8]) -> Result<(), SendError> {
+        SendError::check_size(data.len(), self.rates.command_bytes as usize)?;
+        self.start_data.get_or_insert_with(|| data.to_vec());
         Ok(())
     }
 
-    /// Whether the log has lost commands that already have their outcomes.
-    pub(super) fn is_sending_again(&self) -> bool {
-        self.sent < self.reported
+    pub(super) fn begin(&mut self) {
+        self.begin = true;
     }
 
-    pub(super) fn is_all_sent(&self) -> bool {
-        self.sent == self.next_id()
+    pub(super) fn pause(&mut self, paused: bool) {
+        self.wants_pause = Some(paused);
     }
 
-    /// The next command to send, if the relay has room for it while the log has `logged`.
-    pub(super) fn peek(&mut self, logged: u32, rates: &Rates) -> Option<Order<'_>> {
-        let (oldest, id) = (u64::from(logged), self.sent);
-        let in_flight = (id + 1).saturating_sub(oldest) as usize;
-        if self.is_all_sent() || !rates.window_holds(in_flight, self.bytes_between(oldest, id + 1))
+    pub(super) fn on_pause_denied(&mut self) {
+        (self.pause_changes, self.sent.pause) = (0, 0);
+    }
+
+    pub(super) fn push_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
+        if self.side.len() >= MAX_SIDE_MESSAGES {
+            return Err(SendError::Full);
+        }
+        self.side.push_back((to, bytes.to_vec()));
+        Ok(())
+    }
+
+    /// The first report stands.
+    pub(super) fn finish(&mut self, result: &[u8]) {
+        self.result.get_or_insert_with(|| result.to_vec());
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.leave = true;
+    }
+
+    /// Keeps a lobby's withdrawals. Showing them to its relay acknowledges them.
+    pub(super) fn hold(&mut self, withdrawals: Withdrawals) {
+        self.sent.withdrawals &= self.withdrawals.replace(withdrawals) == Some(withdrawals);
+    }
+
+    /// Starts over for a relay whose log has `logged` of this client's commands. Tells whether that
+    /// has lost some that already have their outcomes.
+    pub(super) fn on_welcome(
+        &mut self,
+        role: Option<Role>,
+        rates: Rates,
+        logged: u32,
+    ) -> Result<bool, Malformed> {
+        self.commands.resume_at(logged)?;
+        (self.role, self.rates, self.sent) = (role, rates, Sent::default());
+        Ok(self.commands.is_sending_again())
+    }
+
+    /// Offers `send` all that is due. One for which it gives false stays.
+    pub(super) fn flush(
+        &mut self,
+        checkpoint: &Checkpoint,
+        mut send: impl FnMut(Channel, Up<'_>) -> bool,
+    ) {
+        let (is_player, logged) = (
+            self.role.and_then(Role::seat).is_some(),
+            self.logged(checkpoint),
+        );
+        let is_over = checkpoint.ended.is_some();
+        while !is_over
+            && let Some(order) = self.commands.peek(logged, &self.rates)
+            && send(MAIN, Up::Order(order))
         {
+            self.commands.mark_sent();
+        }
+        while let Some((to, bytes)) = self.side.front()
+            && send(SIDE, Up::Request(Request::Side { to: *to, bytes }))
+        {
+            self.side.pop_front();
+        }
+        let pause = self.next_pause_change(checkpoint).filter(|_| !is_over);
+        let (sent, all_sent) = (&mut self.sent, self.commands.is_all_sent() || is_over);
+        let is_news = |w: &Withdrawals| {
+            !w.left
+                .union(w.kicked)
+                .difference(checkpoint.joined())
+                .is_empty()
+        };
+        let withdrawals = self.withdrawals.filter(is_news);
+        let requests = [
+            withdrawals
+                .filter(|_| once(&mut sent.withdrawals, is_player))
+                .map(Request::Withdrawals),
+            (self
+                .start_data
+                .as_deref()
+                .filter(|_| once(&mut sent.ready, is_player)))
+            .map(|data| Request::Ready { data }),
+            once(&mut sent.begin, self.begin && sent.ready).then_some(Request::Begin),
+            pause.map(|change| Request::Pause { change }),
+            (self
+                .result
+                .as_deref()
+                .filter(|_| once(&mut sent.result, all_sent)))
+            .map(|result| Request::Finish { result }),
+            once(&mut sent.leave, self.leave && all_sent).then_some(Request::Leave),
+        ];
+        for request in requests.into_iter().flatten() {
+            send(MAIN, Up::Request(request));
+        }
+    }
+
+    /// Whether the log has taken commands that have no outcome yet.
+    pub(super) fn has_unsettled(&self, log: &MatchLog) -> bool {
+        log.checkpoint()
+            .is_some_and(|at| self.commands.unreported(self.logged(at)) > 0)
+    }
+
+    /// Reports the outcome of each command that the log has newly taken.
+    pub(super) fn settle(&mut self, log: &MatchLog, events: &mut Inbox) {
+        if let Some((seat, replica)) = self.role.and_then(Role::seat).zip(log.current()) {
+            let logged = (seat, self.logged(&replica.checkpoint));
+            self.commands
+                .settle(logged, &replica.log, log.is_exhausted(), events);
+        }
+    }
+
+    pub(super) fn abandon(&mut self, outcome: CommandOutcome, events: &mut Inbox) {
+        self.commands.abandon(outcome, events);
+    }
+
+    /// How many of the things that the game has given are not safe with the relay yet. `is_acked`
+    /// tells whether the relay has all that was sent on a channel, if there is a relay.
+    pub(super) fn undelivered(
+        &self,
+        log: &MatchLog,
+        is_acked: impl Fn(Channel) -> Option<bool>,
+    ) -> usize {
+        let (checkpoint, is_over) = (log.checkpoint(), log.ended().is_some());
+        let relay_has_all = is_acked(MAIN) == Some(true);
+        // No frame is coming to show the commands, so it must do that the relay has them.
+        let is_still = !log.has_started() || checkpoint.is_some_and(|c| c.paused);
+        let commands = match is_over || (is_still && self.commands.is_all_sent() && relay_has_all) {
+            true => 0,
+            false => self
+                .commands
+                .unlogged(checkpoint.map_or(0, |at| self.logged(at))),
+        };
+        let has_result = checkpoint.is_some_and(|at| match self.role.and_then(Role::seat) {
+            _ if at.concluded => true,
+            Some(seat) if at.seat(seat).is_playing() => at.seat(seat).report.is_some(),
+            _ => self.sent.result && relay_has_all,
+        });
+        let is_player = self.role.is_none_or(|role| role.seat().is_some());
+        let others = [
+            self.result.is_some() && !has_result,
+            is_acked(SIDE) == Some(false),
+            self.leave && is_player && !is_over,
+        ];
+        commands + self.side.len() + others.into_iter().filter(|waits| *waits).count()
+    }
+
+    /// Whether a client that is leaving has nothing `undelivered`, or has had no less for `patience`.
+    pub(super) fn has_left(
+        &mut self,
+        now: Instant,
+        undelivered: usize,
+        patience: Duration,
+    ) -> bool {
+        self.last_progress
+            .take_if(|(before, _)| *before > undelivered);
+        let (_, since) = *self.last_progress.get_or_insert((undelivered, now));
+        undelivered == 0 || since + patience <= now
+    }
+
+    /// How many of this client's commands the log has.
+    fn logged(&self, checkpoint: &Checkpoint) -> u32 {
+        let seat = self.role.and_then(Role::seat);
+        seat.map_or(0, |seat| checkpoint.seat(seat).commands_of(self.holder))
+    }
+
+    /// The pause or resume to ask for now, if the game's wish takes one that has not been asked for.
+    fn next_pause_change(&mut self, checkpoint: &Checkpoint) -> Option<u32> {
+        if self.wants_pause.is_none() && self.pause_changes == 0 {
             return None;
         }
-        let len = self.bytes_between(id, id + 1);
-        // One that is no longer stored, or that this relay would not take, still has its number.
-        let stored = id
-            .checked_sub(self.first)
-            .map(|index| self.stored[index as usize]);
-        let Some(stored) = stored.filter(|_| len <= rates.command_bytes as usize) else {
-            return Some(Order {
-                kind: OrderKind::VOID,
-                payload: &[],
-            });
-        };
-        let start = (stored.start - self.first_byte) as usize;
-        self.scratch.clear();
-        self.scratch.extend(self.payloads.range(start..start + len));
-        Some(Order {
-            kind: stored.kind,
-            payload: &self.scratch,
-        })
-    }
-
-    pub(super) fn mark_sent(&mut self) {
-        self.sent += 1;
-    }
-
-    /// How many commands are not among the `logged` ones.
-    pub(super) fn unlogged(&self, logged: u32) -> usize {
-        self.next_id().saturating_sub(logged.into()) as usize
-    }
-
-    /// How many of the `logged` commands have no outcome yet.
-    pub(super) fn unreported(&self, logged: u32) -> usize {
-        u64::from(logged)
-            .min(self.next_id())
-            .saturating_sub(self.reported) as usize
-    }
-
-    /// Gives the oldest command without an outcome this one. If it must be sent again after a
-    /// rewind, it keeps that outcome.
-    pub(super) fn report(&mut self, outcome: CommandOutcome) -> Option<CommandId> {
-        let stored = self.stored.get_mut((self.reported - self.first) as usize)?;
-        match outcome {
-            CommandOutcome::Executed { .. } => stored.kind.discard_late = false,
-            CommandOutcome::Discarded => stored.kind = OrderKind::VOID,
-            CommandOutcome::Unknown => {}
+        let done = checkpoint.pause_changes();
+        if let Some(paused) = self.wants_pause.take() {
+            let last = done.max(self.pause_changes);
+            self.pause_changes = last.saturating_add((paused != (last % 2 == 1)).into());
         }
-        self.reported += 1;
-        Some(CommandId(self.reported - 1))
+        // However often the game has changed its mind, or a rewind has undone it, two steps will do.
+        let ahead = self.pause_changes.checked_sub(done)?.checked_sub(1)?;
+        self.pause_changes -= ahead - ahead % 2;
+        (std::mem::replace(&mut self.sent.pause, done + 1) != done + 1).then_some(done + 1)
     }
 }

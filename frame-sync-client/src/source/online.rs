@@ -17,6 +17,9 @@ use crate::{CommandId, Config, Error, Event, SendError, State};
 /// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// How long it then waits for the relay to hear that it has gone.
+const GOODBYE_WAIT: Duration = Duration::from_millis(300);
+
 pub(crate) struct Online {
     shared: Shared,
     thread: Option<Handle<ClientNode>>,
@@ -209,9 +212,13 @@ impl Drop for Online {
                 log::warn!(
                     "the client ends with {undelivered} commands or requests that the relay has not confirmed"
                 );
-                return;
+                break;
             };
             undelivered = rest;
         }
+        self.tell(Session::close);
+        thread.wait(Some(GOODBYE_WAIT), |_| {
+            (!self.session().is_closing()).then_some(())
+        });
     }
 }

@@ -9,7 +9,7 @@ use crate::log::{Chain, Position, Segment};
 use crate::params::Setup;
 use crate::refusal::Refusal;
 use crate::report::{Outcome, SeatLink, Verdict};
-use crate::seal::{Ballot, Seal, Sealed};
+use crate::seal::{Ballot, Seal, Sealed, Withdrawals};
 use crate::sequencer::Rates;
 
 /// What a relay knows of the match: its answer to every offer.
@@ -17,8 +17,8 @@ use crate::sequencer::Rates;
 pub enum Status {
     /// Nothing; a player's attach would create it.
     Unknown,
-    /// It has yet to start, and this many seats are waiting.
-    Lobby { waiting: u8 },
+    /// It has yet to start. This many seats are waiting in it, or have been offering for a while.
+    Lobby { reach: u8 },
     /// The relay carries it. `joined` lets a client judge whether rightfully.
     Running {
         instance: Instance,
@@ -27,6 +27,8 @@ pub enum Status {
     },
     /// Other clients are offering its log.
     Recovering,
+    /// The relay would take the match from its draining relay, if that one names this token.
+    Inviting { token: u64 },
     /// The relay would not let this client in now.
     Declined(Refusal),
     /// This run of it ended here.
@@ -41,11 +43,12 @@ pub enum Status {
 
 wire_enum!(Status {
     0 => Unknown,
-    1 => Lobby { waiting },
+    1 => Lobby { reach },
     2 => Running { instance, epoch, joined },
     3 => Recovering,
     4 => Declined(refusal),
     5 => Ended { instance, is_final, refusal, outcome },
+    6 => Inviting { token },
 });
 
 /// Where the frames that follow a welcome begin.
@@ -99,11 +102,13 @@ wire_struct!(Welcome {
 pub struct Roster<'a> {
     /// The relay hears a majority of the voters. If not, the match may have moved.
     pub majority: bool,
+    /// As in [`Status::Lobby`].
+    pub reach: u8,
     /// Encoded [`SeatLink`]s.
     pub links: &'a [u8],
 }
 
-wire_struct!(Roster<'a> { majority, links });
+wire_struct!(Roster<'a> { majority, reach, links });
 
 impl Roster<'_> {
     pub fn links(&self) -> impl Iterator<Item = SeatLink> {
@@ -176,6 +181,15 @@ pub enum Notice<'a> {
     Ticket {
         ticket: &'a str,
     },
+    /// The records since the last frame, from `offset` bytes on.
+    Records {
+        offset: u32,
+        entries: Vec<u8>,
+        seal: Seal,
+    },
+    /// The client's seat is out of the match, and the relay needs its vote no more.
+    Dismissed(Refusal),
+    Withdrawals(Withdrawals),
 }
 
 wire_enum!(Notice<'a> {
@@ -194,6 +208,9 @@ wire_enum!(Notice<'a> {
     20 => Snapshot { chain, voucher, piece },
     21 => NoSnapshot { for_good },
     22 => Ticket { ticket },
+    23 => Records { offset, entries, seal },
+    24 => Dismissed(refusal),
+    25 => Withdrawals(withdrawals),
 });
 
 /// A message from a relay.

@@ -5,10 +5,10 @@ use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
 use crate::entry::Holder;
 use crate::ids::{Epoch, Frame, Instance, SeatSet};
-use crate::log::{Position, Segment};
+use crate::log::{Index, Position, Segment};
 use crate::order::Order;
 use crate::params::Params;
-use crate::seal::{Ballot, Head};
+use crate::seal::{Ballot, Head, Withdrawals};
 
 /// Asks a relay what it knows of the match, and offers it the client's log. It binds no one, takes
 /// no seat, and lapses unless it is renewed.
@@ -98,16 +98,18 @@ pub enum Request<'a> {
         data: &'a [u8],
     },
     Begin,
+    /// Asks for this one of the match's pauses and resumes, which are counted together from 1. So a
+    /// request that is repeated to another relay is still done once.
     Pause {
-        paused: bool,
+        change: u32,
     },
     Leave,
     Finish {
         result: &'a [u8],
     },
-    /// The next frame that the log lacks, and the next that the game has yet to execute.
+    /// How much of the log the client would vote with, and the next frame that the game has yet to execute.
     Progress {
-        received: Frame,
+        acked: Index,
         executed: Frame,
     },
     Checksum(ChecksumReport),
@@ -135,6 +137,11 @@ pub enum Request<'a> {
         token: u64,
         relay: &'a str,
     },
+    /// To a draining relay: the client can reach the relay that invites with this token.
+    Successor {
+        token: u64,
+    },
+    Withdrawals(Withdrawals),
 }
 
 wire_enum!(Request<'a> {
@@ -145,10 +152,10 @@ wire_enum!(Request<'a> {
     12 => Seated { epoch },
     13 => Ready { data },
     14 => Begin,
-    15 => Pause { paused },
+    15 => Pause { change },
     16 => Leave,
     17 => Finish { result },
-    18 => Progress { received, executed },
+    18 => Progress { acked, executed },
     19 => Checksum(report),
     20 => Repaired,
     21 => Side { to, bytes },
@@ -158,6 +165,8 @@ wire_enum!(Request<'a> {
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
     27 => Ticket { params, player, token, relay },
+    28 => Successor { token },
+    29 => Withdrawals(withdrawals),
 });
 
 /// A message from a client. Tags 0 to 7 are a command's flags.

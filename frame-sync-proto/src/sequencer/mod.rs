@@ -1,78 +1,27 @@
 //! Closes frames: decides what goes into each, and in which order.
 #![allow(missing_docs)]
 
+mod rates;
 mod seat_queue;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use rates::{Overrun, Rates, Replaced};
 use seat_queue::{Farewell, SeatQueue};
 
 use crate::checkpoint::{Checkpoint, Standing};
-use crate::codec::{Put, wire_struct};
+use crate::codec::Put;
 use crate::digest::Digest;
 use crate::entry::{EndReason, Entry, Holder, RemovalReason};
-use crate::ids::{Epoch, Frame, Seat, SeatSet};
+use crate::ids::{Epoch, Frame, Role, Seat, SeatSet};
 use crate::order::Order;
 use crate::params::Params;
 
 /// What one turn adds to a seat's share of a full frame (deficit round robin).
 const QUANTUM: usize = 256;
-
-/// The limits on commands. The relay tells its clients, so that they keep within them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rates {
-    /// The largest command, and the largest start data.
-    pub command_bytes: u32,
-    pub commands_per_second: u32,
-    pub bytes_per_second: u32,
-    pub frame_bytes: u32,
-    /// How far ahead a command may aim.
-    pub aim_ms: u32,
-}
-
-wire_struct!(Rates {
-    command_bytes,
-    commands_per_second,
-    bytes_per_second,
-    frame_bytes,
-    aim_ms
-});
-
-impl Default for Rates {
-    fn default() -> Self {
-        Self {
-            command_bytes: 4096,
-            commands_per_second: 256,
-            bytes_per_second: 16 * 1024,
-            frame_bytes: 16 * 1024,
-            aim_ms: 2000,
-        }
-    }
-}
-
-impl Rates {
-    /// Whether a seat may have this much sent and not yet in the log: two seconds' worth.
-    pub fn window_holds(&self, commands: usize, bytes: usize) -> bool {
-        let most_bytes = self.bytes_per_second.max(self.command_bytes);
-        commands as u64 <= 2 * u64::from(self.commands_per_second)
-            && bytes as u64 <= 2 * u64::from(most_bytes)
-    }
-
-    /// How many frames ahead a command may aim.
-    pub fn aim_frames(&self, params: &Params) -> u32 {
-        params
-            .frames_in(Duration::from_millis(self.aim_ms.into()))
-            .max(1)
-    }
-}
-
-/// A later client has taken the seat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Replaced;
-
-/// A command was too large, or did not fit into the seat's window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Overrun;
+/// Beyond this many bytes of records, drops and returns wait for the next frame.
+const RECORDS_WITH_DROPS: usize = 16 * 1024;
 
 /// Turns what seats ask for into frames. It has no clock: its owner calls
 /// [`close`](Self::close) once a tick.
@@ -97,24 +46,45 @@ pub struct Sequencer {
     epoch: Epoch,
     paused_by: Option<Seat>,
     end: Option<(EndReason, bool)>,
+    referee_report: Option<Digest>,
+    /// The reported results that this relay has been given.
+    results: BTreeMap<Digest, Vec<u8>>,
+    /// Entries for the next frame or record.
+    notes: Vec<u8>,
+    concluding: bool,
+    successor: Option<u64>,
+    /// The records since the last frame.
+    records: Vec<u8>,
 }
 
 impl Sequencer {
     /// For a match that has yet to start.
     pub fn new(params: &Params, rates: Rates) -> Self {
-        Self::resume(params, rates, Checkpoint::new(params.seats()), Frame(0))
+        Self::resume(
+            params,
+            rates,
+            Checkpoint::new(params.seats()),
+            Frame(0),
+            &[],
+        )
     }
 
-    /// Goes on from a log that `checkpoint` sums up. Seats stand as they do there until they are
+    /// Goes on from a log that `checkpoint` sums up, its last `records` included. Seats stand as they do there until they are
     /// attached or detached.
-    pub fn resume(params: &Params, rates: Rates, checkpoint: Checkpoint, next: Frame) -> Self {
-        let records = (0..params.seats()).map(|seat| checkpoint.seat(Seat(seat as u8)));
+    pub fn resume(
+        params: &Params,
+        rates: Rates,
+        checkpoint: Checkpoint,
+        next: Frame,
+        records: &[u8],
+    ) -> Self {
+        let seats = (0..params.seats()).map(|seat| checkpoint.seat(Seat(seat as u8)));
         Self {
             rates,
             tick_ms: params.tick_ms,
             aim_frames: rates.aim_frames(params),
             next,
-            seats: records
+            seats: seats
                 .map(|record| SeatQueue::new(&record, &rates))
                 .collect(),
             turn: 0,
@@ -124,6 +94,16 @@ impl Sequencer {
             // Who paused matters only for the entry, which the log has already.
             paused_by: checkpoint.paused.then_some(Seat(0)),
             end: None,
+            referee_report: checkpoint.referee_report,
+            results: checkpoint
+                .result()
+                .map(|r| (Digest::of(r), r.to_vec()))
+                .into_iter()
+                .collect(),
+            notes: Vec::new(),
+            concluding: false,
+            successor: None,
+            records: records.to_vec(),
             checkpoint,
         }
     }
@@ -189,9 +169,37 @@ impl Sequencer {
         self.seats[seat.index()].push(order, &self.rates)
     }
 
-    /// Takes the seat's report of its result, unless it has made another.
-    pub fn report(&mut self, seat: Seat, digest: Digest) {
-        self.seats[seat.index()].report.get_or_insert(digest);
+    /// Takes a report of the result. The first of each seat, and of the referee, stands.
+    pub fn report(&mut self, role: Role, result: &[u8]) {
+        let first = match role {
+            Role::Player(seat) => &mut self.seats[seat.index()].report,
+            Role::Referee => &mut self.referee_report,
+            Role::Spectator => return,
+        };
+        let digest = Digest::of(result);
+        if *first.get_or_insert(digest) == digest {
+            self.results.insert(digest, result.to_vec());
+        }
+    }
+
+    /// The reported result with this digest, if this relay has seen it.
+    pub fn result(&self, digest: Digest) -> Option<&[u8]> {
+        self.results.get(&digest).map(Vec::as_slice)
+    }
+
+    /// Logs an entry that no seat asks for, such as a verdict.
+    pub fn note(&mut self, entry: Entry<'_>) {
+        self.notes.put(&entry);
+    }
+
+    /// Lets no report count after those that have been taken. The match must be ending.
+    pub fn conclude(&mut self) {
+        self.concluding = true;
+    }
+
+    /// Makes the next record the last of this relay.
+    pub fn hand_over(&mut self, successor: u64) {
+        self.successor.get_or_insert(successor);
     }
 
     /// The seat leaves for good, once its waiting commands are in the log.
@@ -211,14 +219,9 @@ impl Sequencer {
         ) {
             (gone @ (Standing::Left | Standing::Removed(_)), _) => Some(gone),
             (_, Some(Farewell::Remove(reason))) => Some(Standing::Removed(reason)),
-            (Standing::Free, _) | (_, None) => None,
+            (_, None) => None,
             (_, Some(Farewell::Leave)) => Some(Standing::Left),
         }
-    }
-
-    /// A majority has acknowledged the seat's late join or its removal.
-    pub fn settle(&mut self, seat: Seat) {
-        self.seats[seat.index()].settle = true;
     }
 
     pub fn pause(&mut self, seat: Seat) {
@@ -231,7 +234,7 @@ impl Sequencer {
 
     /// Makes the next frame the first of `epoch`.
     pub fn enter(&mut self, epoch: Epoch) {
-        self.epoch = epoch;
+        (self.epoch, self.successor) = (epoch, None);
     }
 
     /// Makes the next frame the last.
@@ -240,35 +243,121 @@ impl Sequencer {
     }
 
     /// Writes the next frame into `body` and gives its number. There is none before the start,
-    /// during a pause, or after the end.
+    /// during a pause, after the end, or after a handover.
     pub fn close(&mut self, body: &mut Vec<u8>) -> Option<Frame> {
         body.clear();
-        if self.checkpoint.ended.is_some() {
-            return None;
-        }
+        let resting = self.checkpoint.paused && self.paused_by.is_some();
         let starting = self.next == Frame(0);
-        if starting {
+        if self.checkpoint.ended.is_some()
+            || self.successor.is_some()
+            || (resting && self.end.is_none())
+        {
+            return None;
+        } else if starting {
             body.put(&Entry::Start { seed: self.seed? });
         }
-        if self.epoch != self.checkpoint.epoch {
-            body.put(&Entry::Epoch { epoch: self.epoch });
-        }
-        let resting = self.checkpoint.paused && self.paused_by.is_some();
-        if !resting {
+        body.append(&mut self.records);
+        let applied = if starting { 0 } else { body.len() };
+        self.write_notes(body);
+        if resting {
+            self.write_standings(body);
+        } else {
             self.write_play(body, starting);
         }
+        self.apply(body, applied);
         if let Some((reason, majority)) = self.end {
-            body.put(&Entry::End { reason, majority });
+            self.append(Entry::End { reason, majority }, body);
         }
-        if resting && body.is_empty() {
-            return None;
-        }
-        self.checkpoint
-            .apply(body)
-            .expect("the sequencer writes well-formed frames");
         let closed = self.next;
         self.next = closed.next();
         Some(closed)
+    }
+
+    /// Writes what cannot wait for a frame into `body`, and tells whether there was any. Call it
+    /// when [`close`](Self::close) has given none, or has given the last.
+    pub fn close_record(&mut self, body: &mut Vec<u8>) -> bool {
+        body.clear();
+        if self.next == Frame(0) || self.checkpoint.successor.is_some() && self.successor.is_some()
+        {
+            return false;
+        }
+        self.write_notes(body);
+        if self.checkpoint.ended.is_none() {
+            self.write_standings(body);
+        }
+        self.apply(body, 0);
+        if self.concluding && self.checkpoint.ended.is_some() && !self.checkpoint.concluded {
+            self.append(Entry::Concluded, body);
+        }
+        if let Some(successor) = self.successor {
+            self.append(Entry::Handover { successor }, body);
+        }
+        self.records.extend_from_slice(body);
+        !body.is_empty()
+    }
+
+    fn append(&mut self, entry: Entry<'_>, body: &mut Vec<u8>) {
+        let from = body.len();
+        let applied = self.checkpoint.apply(&body.put(&entry)[from..]);
+        applied.expect("the sequencer writes well-formed entries");
+    }
+
+    /// Takes `body` into the checkpoint from `from` on, and adds the result that then leads.
+    fn apply(&mut self, body: &mut Vec<u8>, from: usize) {
+        let applied = self.checkpoint.apply(&body[from..]);
+        applied.expect("the sequencer writes well-formed entries");
+        if !self.results.is_empty()
+            && !self.checkpoint.concluded
+            && self.checkpoint.result().is_none()
+            && let Some(result) = self
+                .checkpoint
+                .leading_report()
+                .and_then(|digest| self.result(digest))
+        {
+            self.append(
+                Entry::Result {
+                    result: &Vec::from(result),
+                },
+                body,
+            );
+        }
+    }
+
+    /// Logs what no pause or end holds back.
+    fn write_notes(&mut self, body: &mut Vec<u8>) {
+        if self.epoch == self.checkpoint.epoch.after_handover() {
+            body.put(&Entry::TakenOver);
+        } else if self.epoch != self.checkpoint.epoch {
+            body.put(&Entry::Epoch { epoch: self.epoch });
+        }
+        if self.checkpoint.concluded {
+            return self.notes.clear();
+        }
+        body.append(&mut self.notes);
+        if let (Some(digest), None) = (self.referee_report, self.checkpoint.referee_report) {
+            body.put(&Entry::RefereeReported { digest });
+        }
+        for (seat, queue) in (0..).map(Seat).zip(&self.seats) {
+            if let Some(digest) = queue.report
+                && let record = self.checkpoint.seat(seat)
+                && record.is_playing()
+                && record.report.is_none()
+            {
+                body.put(&Entry::Reported { seat, digest });
+            }
+        }
+    }
+
+    /// Logs who has come and gone, while commands and late joins wait for the next frame.
+    fn write_standings(&mut self, body: &mut Vec<u8>) {
+        let has_room = self.records.len() < RECORDS_WITH_DROPS;
+        for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
+            let record = self.checkpoint.seat(seat);
+            if has_room || queue.farewell.is_some() {
+                let present = record.is_playing() && queue.write_arrival(seat, &record, body);
+                queue.write_departure(seat, &record, present && self.end.is_none(), body);
+            }
+        }
     }
 
     fn write_play(&mut self, body: &mut Vec<u8>, starting: bool) {
@@ -278,22 +367,21 @@ impl Sequencer {
         let mut present = SeatSet::EMPTY;
         for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
             queue.refill(&self.rates, self.tick_ms);
-            if queue.write_arrival(seat, &self.checkpoint.seat(seat), body) {
-                present.insert(seat);
-            }
+            present.set(
+                seat,
+                queue.write_arrival(seat, &self.checkpoint.seat(seat), body),
+            );
         }
         if !starting {
             self.write_commands(present, body);
         }
         for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
-            let record = self.checkpoint.seat(seat);
-            if let Some(digest) = queue.report
-                && record.is_playing()
-                && record.report.is_none()
-            {
-                body.put(&Entry::Reported { seat, digest });
-            }
-            queue.write_departure(seat, &record, present.contains(seat), body);
+            queue.write_departure(
+                seat,
+                &self.checkpoint.seat(seat),
+                present.contains(seat),
+                body,
+            );
         }
         if let Some(seat) = self.paused_by {
             body.put(&Entry::Paused { seat });

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Overrun, Rates, Replaced};
+use super::rates::{Overrun, Rates, Replaced};
 use crate::checkpoint::{SeatRecord, Standing};
 use crate::codec::Put;
 use crate::digest::Digest;
@@ -31,7 +31,6 @@ pub(super) struct SeatQueue {
     pub(super) start_data: Option<Vec<u8>>,
     pub(super) farewell: Option<Farewell>,
     pub(super) report: Option<Digest>,
-    pub(super) settle: bool,
 }
 
 impl SeatQueue {
@@ -47,7 +46,6 @@ impl SeatQueue {
             start_data: None,
             farewell: None,
             report: record.report,
-            settle: false,
         };
         queue.refill(rates, 1000);
         queue
@@ -155,9 +153,6 @@ impl SeatQueue {
         body: &mut Vec<u8>,
     ) -> bool {
         let holder = self.holder;
-        if std::mem::take(&mut self.settle) && record.unsettled {
-            body.put(&Entry::Settled { seat });
-        }
         match record.standing {
             Standing::Free => {
                 let Some(data) = self.start_data.take() else {
@@ -198,6 +193,7 @@ impl SeatQueue {
             (Standing::Left | Standing::Removed(_), _) => return,
             (_, Some(Farewell::Remove(reason))) => Entry::Removed { seat, reason },
             (_, Some(Farewell::Leave)) if present || record.is_playing() => Entry::Left { seat },
+            (_, Some(Farewell::Leave)) => Entry::Withdrawn { seat },
             _ if present && !self.connected => Entry::Dropped { seat },
             _ => return,
         };

@@ -30,7 +30,7 @@ const HOLDER: Holder = Holder {
 };
 const FRAME: Frame = Frame(300);
 
-fn all_entries(epoch: Epoch) -> [Entry<'static>; 15] {
+fn all_entries(epoch: Epoch) -> [Entry<'static>; 24] {
     [
         Entry::Start { seed: 5 },
         Entry::Joined {
@@ -69,7 +69,31 @@ fn all_entries(epoch: Epoch) -> [Entry<'static>; 15] {
             seat: SEAT,
             digest: Digest::of(b"won"),
         },
+        Entry::RefereeReported {
+            digest: Digest::of(b"won"),
+        },
+        Entry::Result { result: b"won" },
+        Entry::Concluded,
+        Entry::Withdrawn { seat: Seat(0) },
+        Entry::Diverged {
+            seat: SEAT,
+            frame: FRAME,
+            strikes: 2,
+        },
+        Entry::Disputed { frame: FRAME },
+        Entry::Heartbeat,
+        Entry::TakenOver,
+        Entry::Handover { successor: 9 },
     ]
+}
+
+fn withdrawals(ballot: Ballot) -> Withdrawals {
+    let [left, kicked] = [0, 1].map(|seat| [Seat(seat)].into_iter().collect());
+    Withdrawals {
+        left,
+        kicked,
+        seal: ballot.seal,
+    }
 }
 
 fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
@@ -103,11 +127,16 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Request::Seated { epoch },
         Request::Ready { data: b"kit" },
         Request::Begin,
-        Request::Pause { paused: true },
+        Request::Pause { change: 3 },
+        Request::Successor { token: 9 },
+        Request::Withdrawals(withdrawals(ballot)),
         Request::Leave,
         Request::Finish { result: b"won" },
         Request::Progress {
-            received: FRAME,
+            acked: Index {
+                next: FRAME,
+                records: 2,
+            },
             executed: Frame(3),
         },
         Request::Checksum(ChecksumReport {
@@ -182,7 +211,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
     (link.ping, link.loss_percent, link.lag) = (Duration::from_millis(200), 5, 2);
     for notice in [
         Notice::Status(Status::Unknown),
-        Notice::Status(Status::Lobby { waiting: 3 }),
+        Notice::Status(Status::Lobby { reach: 3 }),
         Notice::Status(Status::Running {
             instance: ballot.instance,
             epoch,
@@ -205,6 +234,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         welcome(Entrance::Unsealed(position)),
         Notice::Roster(Roster {
             majority: true,
+            reach: 2,
             links: Vec::new().put(&link),
         }),
         Notice::Verdict(Verdict::new(FRAME, VerdictKind::Disputed, seats)),
@@ -215,6 +245,14 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         )),
         Notice::Move,
         Notice::PauseDenied,
+        Notice::Status(Status::Inviting { token: 9 }),
+        Notice::Records {
+            offset: 2,
+            entries: vec![0x94],
+            seal: ballot.seal,
+        },
+        Notice::Dismissed(Refusal::new(RefusalKind::Left, "bye")),
+        Notice::Withdrawals(withdrawals(ballot)),
         Notice::Side {
             from: Some(SEAT),
             bytes: b"gg",
@@ -266,7 +304,7 @@ fn every_message_has_its_golden_bytes() {
         assert_eq!(Reader::new(&body).get(), Ok(entry));
         replica.push(&body).unwrap();
     }
-    replica.set_seal(key.seal(&setup, replica.log.end(), &replica.checkpoint));
+    replica.set_seal(key.seal(&setup, replica.log.end(), &replica.checkpoint, &[]));
     let head = replica.head().unwrap();
     requests(&mut listing, &head, ballot);
     notices(&mut listing, &head, ballot);

@@ -25,7 +25,8 @@ fn sealed_head() -> Head {
             payload: b"x",
         }))
         .unwrap();
-    let seal = SealKey::new(&secret()).seal(&replica.setup, replica.log.end(), &replica.checkpoint);
+    let seal =
+        SealKey::new(&secret()).seal(&replica.setup, replica.log.end(), &replica.checkpoint, &[]);
     replica.set_seal(seal);
     replica.push(b"").unwrap();
     replica.head().unwrap()
@@ -75,8 +76,9 @@ fn a_seal_does_not_depend_on_what_its_key_sealed_before() {
         Entry::Resumed,
     ] {
         replica.push(Vec::new().put(&entry)).unwrap();
-        let seal =
-            |key: &mut SealKey| key.seal(&replica.setup, replica.log.end(), &replica.checkpoint);
+        let seal = |key: &mut SealKey| {
+            key.seal(&replica.setup, replica.log.end(), &replica.checkpoint, &[])
+        };
         assert_eq!(seal(&mut key), seal(&mut SealKey::new(&secret())));
     }
 }

@@ -1,7 +1,7 @@
 use frame_sync_proto::internal::{
-    Entry, Holder, Order, OrderKind, Overrun, Rates, Replaced, Sequencer, entries,
+    Entry, Holder, Order, OrderKind, Overrun, Rates, Replaced, Sequencer, Voters, entries,
 };
-use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Seat, SeatSet};
+use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Role, Seat, SeatSet};
 
 const A: Seat = Seat(0);
 const B: Seat = Seat(1);
@@ -188,7 +188,7 @@ fn a_leave_comes_after_the_seats_commands() {
         read(&close(&mut sequencer)),
         [command(A, b"aimed"), Entry::Left { seat: A }]
     );
-    assert_eq!(sequencer.checkpoint().voters(), seats(&[1]));
+    assert_eq!(sequencer.checkpoint().voters.next(), seats(&[1]));
 }
 
 #[test]
@@ -220,28 +220,79 @@ fn nothing_follows_the_end() {
 }
 
 #[test]
-fn a_dropped_seat_votes_and_a_removed_one_until_that_is_settled() {
-    let mut sequencer = started(3, 3);
+fn voters_change_one_at_a_time_and_never_by_a_drop() {
+    let mut sequencer = started(3, 4);
     sequencer.detach(B);
     sequencer.remove(A, RemovalReason::Kicked);
-    close(&mut sequencer);
-    assert_eq!(sequencer.checkpoint().voters(), seats(&[0, 1, 2]));
-    sequencer.settle(A);
-    close(&mut sequencer);
-    assert!(!sequencer.checkpoint().is_quorum(seats(&[0, 2])));
-    assert!(sequencer.checkpoint().is_quorum(seats(&[1, 2])));
+    join(&mut sequencer, Seat(3));
+    for (voters, changing) in [
+        (&[0, 1, 2][..], Some(Seat(3))),
+        (&[0, 1, 2, 3], Some(A)),
+        (&[1, 2, 3], None),
+    ] {
+        close(&mut sequencer);
+        let seats = seats(voters);
+        assert_eq!(sequencer.checkpoint().voters, Voters { seats, changing });
+        sequencer.note(Entry::Settled {
+            seat: changing.unwrap_or(B),
+        });
+    }
+}
+
+fn close_record(sequencer: &mut Sequencer) -> Vec<u8> {
+    let mut body = Vec::new();
+    assert_eq!(sequencer.close(&mut body), None);
+    assert_eq!(sequencer.close_record(&mut body), !body.is_empty());
+    body
 }
 
 #[test]
-fn late_joiners_make_no_quorum_until_they_are_settled() {
-    let mut sequencer = started(3, 5);
-    join(&mut sequencer, Seat(3));
-    join(&mut sequencer, Seat(4));
+fn a_record_is_logged_in_a_pause_and_begins_the_next_frame() {
+    let mut sequencer = started(3, 3);
+    sequencer.pause(B);
     close(&mut sequencer);
-    assert!(!sequencer.checkpoint().is_quorum(seats(&[2, 3, 4])));
-    assert!(!sequencer.checkpoint().is_quorum(seats(&[0, 1])));
-    sequencer.settle(Seat(3));
-    sequencer.settle(Seat(4));
+    sequencer.remove(A, RemovalReason::Kicked);
+    sequencer.submit(B, plain(b"held over")).unwrap();
+    let removed = Entry::Removed {
+        seat: A,
+        reason: RemovalReason::Kicked,
+    };
+    assert_eq!(read(&close_record(&mut sequencer)), [removed]);
+    assert_eq!(close_record(&mut sequencer), b"");
+    sequencer.unpause();
+    assert_eq!(
+        read(&close(&mut sequencer)),
+        [removed, Entry::Resumed, command(B, b"held over")]
+    );
+}
+
+#[test]
+fn reports_count_after_the_end_until_they_are_concluded() {
+    let mut sequencer = started(3, 3);
+    sequencer.report(Role::Player(A), b"red");
+    sequencer.end(EndReason::Stopped, true);
     close(&mut sequencer);
-    assert!(sequencer.checkpoint().is_quorum(seats(&[2, 3, 4])));
+    assert_eq!(sequencer.checkpoint().result(), Some(&b"red"[..]));
+    sequencer.report(Role::Referee, b"blue");
+    sequencer.conclude();
+    close_record(&mut sequencer);
+    sequencer.report(Role::Player(B), b"red");
+    assert_eq!(close_record(&mut sequencer), b"");
+    let checkpoint = sequencer.checkpoint();
+    assert_eq!(
+        (checkpoint.result(), checkpoint.reporters()),
+        (Some(&b"blue"[..]), seats(&[0]))
+    );
+}
+
+#[test]
+fn nothing_follows_a_handover() {
+    let mut sequencer = started(2, 2);
+    sequencer.hand_over(9);
+    assert_eq!(
+        read(&close_record(&mut sequencer)),
+        [Entry::Handover { successor: 9 }]
+    );
+    sequencer.remove(A, RemovalReason::Kicked);
+    assert_eq!(close_record(&mut sequencer), b"");
 }

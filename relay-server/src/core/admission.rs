@@ -161,6 +161,8 @@ pub(super) fn check_room(cx: &Context) -> Result<(), Refusal> {
             RefusalKind::Draining,
             "the relay is shutting down and takes no new match",
         ))
+    } else if load.is_backed_up {
+        Err(full("it cannot store or deliver more results"))
     } else if load.matches >= limits.matches {
         Err(full(&format!(
             "it has reached its limit of {} matches",

@@ -160,6 +160,10 @@ impl Context {
         }
     }
 
+    pub(super) fn emit_some(&mut self, event: Option<Event>) {
+        event.into_iter().for_each(|event| self.emit(event));
+    }
+
     /// The load of the whole relay, its other workers included.
     pub(super) fn total_load(&self) -> Load {
         Load {
@@ -169,6 +173,7 @@ impl Context {
                 + self.events.len().saturating_sub(MAX_EVENTS),
             connections: self.load.connections + self.load_elsewhere.connections,
             memory_bytes: self.load.memory_bytes + self.load_elsewhere.memory_bytes,
+            is_backed_up: self.load_elsewhere.is_backed_up,
         }
     }
 

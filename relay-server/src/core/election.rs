@@ -1,9 +1,10 @@
-//! The view change that lets this relay go on with a match from its clients' logs.
+//! When this relay bids for a match, and whom it asks. Its `Proposer` decides whether it has won.
 
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Attach, Ballot, Head, Notice, Offer, Position, Promise, Run, SealKey, Segment,
+    Attach, Ballot, Head, Notice, Offer, Position, Promise, Proposer, Run, SealKey, Segment,
+    best_tip,
 };
 use frame_sync_proto::{Epoch, Frame, Instance, Seat, SeatSet};
 use fsp::ConnectionId;
@@ -15,8 +16,6 @@ use super::peer::Peer;
 
 /// How much later each relay further down the ticket proposes.
 const RANK_DELAY: Duration = Duration::from_millis(150);
-/// How long a planned move waits for everyone's offer. The old relay is still ticking then.
-const GATHER_WAIT: Duration = Duration::from_secs(1);
 /// How long a majority of promises waits for the rest, who would be rewound if they ran ahead.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(400);
 /// How long a proposal waits for promises, on top of a few round trips.
@@ -57,7 +56,6 @@ struct Round {
     ballot: Ballot,
     key: SealKey,
     tail_from: Frame,
-    planned: bool,
     deadline: Instant,
     asked: Vec<(ConnectionId, Seat)>,
     votes: Vec<Vote>,
@@ -75,35 +73,72 @@ struct Electorate<'a> {
 
 #[derive(Default)]
 pub(super) struct Election {
+    proposer: Proposer,
     round: Option<Round>,
-    /// When a majority of offers was first seen, and when to propose because of it.
-    ready: Option<(Instant, Instant)>,
-    /// The highest epoch that this relay has proposed, and how often in a row in vain.
-    highest: Epoch,
+    /// When to propose, now that a majority offers.
+    turn: Option<Instant>,
+    /// How often in a row it has proposed in vain.
     failures: u32,
 }
 
 impl Election {
     pub(super) fn is_under_way(&self) -> bool {
-        self.round.is_some() || self.ready.is_some()
+        self.round.is_some() || self.turn.is_some()
+    }
+
+    /// The token with which this relay offers to succeed a draining one, if it could go on from `head`.
+    pub(super) fn invite(
+        &mut self,
+        cx: &mut Context,
+        head: &Head,
+        carried: Option<&Match>,
+    ) -> Option<u64> {
+        may_succeed(cx, head, carried).then(|| self.proposer.invite(|| cx.random.number()))
+    }
+
+    /// Whether `head` claims to hand the match to this relay.
+    pub(super) fn is_handed(&self, head: &Head) -> bool {
+        self.proposer
+            .invitation()
+            .is_some_and(|token| head.tip().successor == Some(token))
+    }
+
+    /// Takes the match if `head`, which has been checked, hands it to this relay.
+    pub(super) fn accept_handover(
+        &mut self,
+        cx: &Context,
+        head: &Head,
+        carried: Option<&Match>,
+    ) -> Option<ElectionResult> {
+        let epoch = self.proposer.accept_handover(head.tip())?;
+        // Its old relay has stopped, so this one takes it even if it has filled up since it invited.
+        let key = key_where(cx, carried, |key| key.accepts_head(head))
+            .filter(|_| is_newer(head, carried))?;
+        Some(ElectionResult {
+            epoch,
+            head: Some(head.clone()),
+            key,
+            votes: Vec::new(),
+        })
     }
 
     /// Takes a promise whose head has been checked.
     pub(super) fn on_promise(&mut self, id: ConnectionId, promise: Promise<'_>) {
-        let Some(round) = self
-            .round
-            .as_mut()
-            .filter(|round| round.ballot.epoch == promise.epoch)
-        else {
-            return;
-        };
+        let Some(round) = &mut self.round else { return };
         let Some(&(_, seat)) = round.asked.iter().find(|(asked, _)| *asked == id) else {
             return;
         };
-        if promise
+        let tip = promise.head.as_ref().map(Head::tip);
+        // A log that shows this very client in its seat has all that the seat ever acknowledged.
+        let holder = promise
             .head
             .as_ref()
-            .is_some_and(|head| head.setup.instance() != round.ballot.instance)
+            .map(|head| head.sealed.latest().seat(seat).holder.id);
+        let remembers = holder == Some(promise.attach.holder.id);
+        if tip.is_some_and(|tip| tip.instance != round.ballot.instance)
+            || !self
+                .proposer
+                .on_promise(promise.epoch, seat, tip, remembers)
         {
             return;
         }
@@ -138,9 +173,10 @@ impl Election {
         if let Some(electorate) = electorate(cx, peers, carried, round.ballot.instance) {
             round.ask(cx, &electorate.electors);
         }
-        let Some(best) = round.winner(cx.now, own.as_ref()) else {
+        let Some(best) = round.winner(cx.now, &self.proposer, own.as_ref()) else {
             if round.majority_at.is_none() && round.deadline <= cx.now {
                 self.round = None;
+                self.proposer.close_round();
                 self.failures = (self.failures + 1).min(8);
             }
             return None;
@@ -150,6 +186,7 @@ impl Election {
             ballot, key, votes, ..
         } = self.round.take()?;
         self.failures = 0;
+        self.proposer.close_round();
         Some(ElectionResult {
             epoch: ballot.epoch,
             head,
@@ -183,34 +220,21 @@ impl Election {
                 one
             }
         }) else {
-            self.ready = None;
+            self.turn = None;
             return;
         };
-        let (since, turn) = *self.ready.get_or_insert_with(|| {
+        let turn = *self.turn.get_or_insert_with(|| {
             // Relays that keep splitting the vote draw lots over a growing span.
             let lot = cx.random.number() % (u64::from(self.failures) * 100 + 1);
-            (
-                cx.now,
-                cx.now + RANK_DELAY * electorate.rank() + Duration::from_millis(lot),
-            )
+            cx.now + RANK_DELAY * electorate.rank() + Duration::from_millis(lot)
         });
-        let planned = electorate.offers.iter().all(|(_, offer)| offer.planned);
-        let gathered = present(&electorate.best)
-            .difference(seats(&electorate.electors))
-            .is_empty();
-        if cx.now >= turn && (!planned || gathered || cx.now >= since + GATHER_WAIT) {
-            self.ready = None;
-            self.propose(cx, &electorate, carried, planned);
+        if cx.now >= turn {
+            self.turn = None;
+            self.propose(cx, &electorate, carried);
         }
     }
 
-    fn propose(
-        &mut self,
-        cx: &mut Context,
-        electorate: &Electorate<'_>,
-        carried: Option<&Match>,
-        planned: bool,
-    ) {
+    fn propose(&mut self, cx: &mut Context, electorate: &Electorate<'_>, carried: Option<&Match>) {
         let Some(mut key) = key_where(cx, carried, |key| key.accepts_head(&electorate.best)) else {
             return;
         };
@@ -220,17 +244,16 @@ impl Election {
             .iter()
             .map(|(_, offer)| floor(offer, instance));
         let own = carried.map(|carried| carried.sequencer().epoch());
-        let highest = floors.chain(own).fold(self.highest, Epoch::max);
-        self.highest = highest.successor(cx.random.number() as u32);
+        let floor = floors.chain(own).max().unwrap_or_default();
+        let epoch = self.proposer.propose(floor, cx.random.number() as u32);
         let rtts = electorate
             .electors
             .iter()
             .filter_map(|(id, _)| Some(cx.endpoint.stats(*id)?.rtt));
         self.round = Some(Round {
-            ballot: key.ballot(instance, self.highest),
+            ballot: key.ballot(instance, epoch),
             key,
             tail_from: electorate.tail_from(),
-            planned,
             deadline: cx.now
                 + ROUND_LIFE
                 + rtts.max().unwrap_or_default().min(Duration::from_secs(2)) * 3,
@@ -258,26 +281,16 @@ impl Round {
     }
 
     /// The head to go on from, once enough have promised and the rest have had their time.
-    fn winner(&mut self, now: Instant, own: Option<&Head>) -> Option<Head> {
-        let promised: SeatSet = self.votes.iter().map(|vote| vote.seat).collect();
-        let heads = self
-            .votes
-            .iter()
-            .filter_map(|vote| vote.head.as_ref())
-            .chain(own);
-        let Some(best) = best_head(heads).filter(|best| best.sealed.checkpoint.is_quorum(promised))
-        else {
-            self.majority_at = None;
-            return None;
-        };
-        let majority_at = *self.majority_at.get_or_insert(now);
-        let expected = if self.planned {
-            seats(&self.asked)
-        } else {
-            seats(&self.asked).union(present(best))
-        };
-        let complete = expected.difference(promised).is_empty();
-        (complete || now >= majority_at + STRAGGLER_WAIT).then(|| best.clone())
+    fn winner(&mut self, now: Instant, proposer: &Proposer, own: Option<&Head>) -> Option<Head> {
+        let tip = proposer.winner(own.map(Head::tip));
+        self.majority_at = tip.map(|_| self.majority_at.unwrap_or(now));
+        let mut heads = own
+            .into_iter()
+            .chain(self.votes.iter().filter_map(|vote| vote.head.as_ref()));
+        let best = heads.find(|head| Some(head.tip()) == tip)?;
+        let expected = seats(&self.asked).union(best.sealed.latest().present());
+        let complete = expected.difference(proposer.promised()).is_empty();
+        (complete || now >= self.majority_at? + STRAGGLER_WAIT).then(|| best.clone())
     }
 }
 
@@ -291,7 +304,7 @@ impl Electorate<'_> {
     }
 
     fn has_quorum(&self) -> bool {
-        self.best.sealed.checkpoint.is_quorum(seats(&self.electors))
+        self.best.tip().voters.has_majority(seats(&self.electors))
     }
 
     /// Whether those who offer cannot simply attach to what the relay has.
@@ -304,22 +317,17 @@ impl Electorate<'_> {
                 .any(|(_, offer)| floor(offer, instance) > carried.sequencer().epoch()),
             Some(carried) if carried.log().has_started() => self.displaces(carried.log().run()),
             Some(_) => true,
-            None => {
-                let tombstone = cx
-                    .tombstones
-                    .get(self.best.setup.params().match_id(), cx.wall_time());
-                check_room(cx).is_ok() && tombstone.is_none_or(|t| t.yields_to(&self.best))
-            }
+            None => has_room_for(cx, &self.best),
         }
     }
 
     /// The first frame that some client may lack. One whose head is of another epoch may be on a
     /// fork that began anywhere, and the holder of the best head may be gone before it can be asked.
     fn tail_from(&self) -> Frame {
-        let epoch = self.best.sealed.checkpoint.epoch;
+        let epoch = self.best.tip().epoch;
         let reached = self.offers.iter().map(|(_, offer)| {
-            let head = head_in(offer, self.best.setup.instance())
-                .filter(|head| head.sealed.checkpoint.epoch == epoch);
+            let head =
+                head_in(offer, self.best.setup.instance()).filter(|head| head.tip().epoch == epoch);
             head.map_or(Frame(0), |head| head.sealed.position.next)
         });
         reached.min().unwrap_or_default()
@@ -381,19 +389,30 @@ fn electorate<'a>(
     Some(electorate)
 }
 
-/// The best head that knows of every seat that any head has as settled. Without that check, a few
-/// early players could bring a head from before the others joined, and outvote them.
-fn best_head<'a>(heads: impl Iterator<Item = &'a Head> + Clone) -> Option<&'a Head> {
-    let settled = heads
-        .clone()
-        .map(|head| head.sealed.checkpoint.settled_voters());
-    let settled = settled.fold(SeatSet::EMPTY, SeatSet::union);
-    let rightful = heads.filter(|head| {
-        settled
-            .difference(head.sealed.checkpoint.joined())
-            .is_empty()
-    });
-    rightful.max_by_key(|head| head.rank())
+fn best_head<'a>(mut heads: impl Iterator<Item = &'a Head> + Clone) -> Option<&'a Head> {
+    let best = best_tip(heads.clone().map(Head::tip))?;
+    heads.find(|head| head.tip() == best)
+}
+
+/// Whether a relay that does not carry the match would go on from `head`.
+fn has_room_for(cx: &Context, head: &Head) -> bool {
+    let tombstone = cx
+        .tombstones
+        .get(head.setup.params().match_id(), cx.wall_time());
+    check_room(cx).is_ok() && tombstone.is_none_or(|tombstone| tombstone.yields_to(head))
+}
+
+fn may_succeed(cx: &Context, head: &Head, carried: Option<&Match>) -> bool {
+    is_newer(head, carried) && has_room_for(cx, head)
+}
+
+/// Whether all that the relay has of the match is a lobby, or a part that has been left behind.
+fn is_newer(head: &Head, carried: Option<&Match>) -> bool {
+    carried
+        .filter(|carried| carried.log().has_started())
+        .is_none_or(|carried| {
+            carried.log().setup == head.setup && carried.sequencer().epoch() < head.tip().epoch
+        })
 }
 
 fn head_in(offer: &Offer, instance: Instance) -> Option<&Head> {
@@ -410,12 +429,8 @@ fn floor(offer: &Offer, instance: Instance) -> Epoch {
         .filter(|ballot| ballot.instance == instance)
         .map(|b| b.epoch);
     promised
-        .max(head_in(offer, instance).map(|head| head.sealed.checkpoint.epoch))
+        .max(head_in(offer, instance).map(|head| head.tip().epoch))
         .unwrap_or_default()
-}
-
-fn present(head: &Head) -> SeatSet {
-    head.sealed.checkpoint.present()
 }
 
 fn seats(connections: &[(ConnectionId, Seat)]) -> SeatSet {

@@ -1,6 +1,5 @@
 //! What a relay tells its owner.
 
-use std::fmt::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -45,6 +44,21 @@ pub enum Event {
         match_id: String,
         /// What the relay made of it.
         verdict: Verdict,
+    },
+    /// The removal of a seat that [`Relay::kick`](crate::Relay::kick) asked for is committed: no
+    /// change of relay undoes it.
+    #[non_exhaustive]
+    Kicked {
+        /// The match.
+        match_id: String,
+        /// The seat.
+        seat: Seat,
+    },
+    /// The end that [`Relay::end`](crate::Relay::end) asked for is committed.
+    #[non_exhaustive]
+    Stopped {
+        /// The match.
+        match_id: String,
     },
     /// A match has come out.
     Result(MatchResult),
@@ -124,7 +138,7 @@ pub struct MatchResult {
     pub outcome: Outcome,
     /// What each seat reported; empty if the outcome is unknown.
     pub reports: Vec<SeatReport>,
-    /// The seats that diverged on this relay.
+    /// The seats that diverged.
     pub diverged: SeatSet,
     /// The seats that left.
     pub left: SeatSet,
@@ -132,7 +146,9 @@ pub struct MatchResult {
     pub removed: SeatSet,
     /// The seats that were without a connection at the end.
     pub dropped: SeatSet,
-    pub(super) tombstone: Tombstone,
+    /// The seats that were still in the match and reported nothing. In a forfeit, they have lost.
+    pub absent: SeatSet,
+    pub(super) tombstone: Box<Tombstone>,
 }
 
 impl MatchResult {
@@ -151,7 +167,7 @@ impl MatchResult {
 
     /// What a later run of the relay needs to know that the match has ended.
     pub fn tombstone(&self) -> Tombstone {
-        self.tombstone.clone()
+        (*self.tombstone).clone()
     }
 }
 
@@ -166,16 +182,10 @@ struct ResultJson<'a> {
 
 impl<'a> ResultJson<'a> {
     fn new(seat: Option<Seat>, bytes: Option<&'a [u8]>) -> Self {
-        let hex = |bytes: &[u8]| {
-            bytes.iter().fold(String::new(), |mut text, byte| {
-                let _ = write!(text, "{byte:02x}");
-                text
-            })
-        };
         Self {
             seat: seat.map(|seat| seat.0),
             result: bytes.and_then(|bytes| std::str::from_utf8(bytes).ok()),
-            result_hex: bytes.map(hex),
+            result_hex: bytes.map(hex::encode),
         }
     }
 }
@@ -199,6 +209,7 @@ struct MatchResultJson<'a> {
     left: Vec<u8>,
     removed: Vec<u8>,
     dropped: Vec<u8>,
+    absent: Vec<u8>,
 }
 
 impl Serialize for MatchResult {
@@ -231,6 +242,7 @@ impl Serialize for MatchResult {
             left: numbers(self.left),
             removed: numbers(self.removed),
             dropped: numbers(self.dropped),
+            absent: numbers(self.absent),
         }
         .serialize(serializer)
     }

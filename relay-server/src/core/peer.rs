@@ -11,6 +11,15 @@ const OFFER_LIFE: Duration = Duration::from_millis(1500);
 /// A connection that neither offers nor holds a place is closed after this long.
 pub(super) const IDLE_LIFE: Duration = Duration::from_secs(15);
 
+/// What the tickets of a match say of where it may be played.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    OneRelay,
+    SeveralRelays,
+    /// This relay signed them, and gives a seat that is left before the start to the next comer.
+    OpenRelay,
+}
+
 #[derive(Debug)]
 pub(crate) struct Peer {
     pub(super) id: ConnectionId,
@@ -21,9 +30,12 @@ pub(crate) struct Peer {
     pub(super) pass: Option<Digest>,
     /// It has shown that pass.
     pub(super) was_in: bool,
+    /// This relay signed its ticket.
+    pub(super) is_open: bool,
     pub(super) greeted: bool,
     /// It is being closed for something that it said, and is no longer listened to.
     pub(super) refused: bool,
+    pub(super) came_at: Instant,
     /// When it came, last offered, or last had a place.
     pub(super) active_at: Instant,
     /// Its seals have been checked.
@@ -48,11 +60,21 @@ impl Peer {
             was_in: false,
             claims,
             secret,
+            is_open: false,
             greeted: false,
             refused: false,
+            came_at: now,
             active_at: now,
             offer: None,
             declined: None,
+        }
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        match self.claims.relays() {
+            _ if self.is_open => Origin::OpenRelay,
+            [_] => Origin::OneRelay,
+            _ => Origin::SeveralRelays,
         }
     }
 

@@ -44,6 +44,11 @@ pub enum AdminError {
     /// The match is over.
     #[error("the match has already ended")]
     Ended,
+    /// The order stands on this relay, but would not outlive it.
+    #[error(
+        "too few players have acknowledged the order for it to outlive this relay; give it again, on the relay that carries the match then"
+    )]
+    Uncommitted,
     /// A worker of the [`Server`](crate::Server) has stopped, or is stuck and may obey later.
     #[error("a worker of the relay does not answer")]
     Unresponsive,
@@ -198,26 +203,28 @@ impl Relay {
         self.table.visit_all(&mut self.cx, MatchSlot::drain);
     }
 
-    /// Removes a seat from its match for good.
+    /// Removes a seat from its match for good. [`Event::Kicked`] tells when that is committed.
     pub fn kick(&mut self, now: Instant, match_id: &str, seat: Seat) -> Result<(), AdminError> {
-        self.with_match(now, match_id, |carried, _| {
+        self.with_match(now, match_id, |carried, cx| {
+            if carried.log().checkpoint.ended.is_some() {
+                return Err(AdminError::Ended);
+            }
             let exists = seat.index() < carried.log().params().seats();
             exists
-                .then(|| carried.kick(seat))
+                .then(|| carried.kick(cx, seat))
                 .ok_or(AdminError::NoSuchSeat)
         })
     }
 
-    /// Ends a match.
+    /// Ends a match. [`Event::Stopped`] tells when that is committed.
     pub fn end(&mut self, now: Instant, match_id: &str) -> Result<(), AdminError> {
-        self.with_match(now, match_id, |carried, cx| {
-            carried.stop(cx);
-            Ok(())
+        self.with_match(now, match_id, |carried, _| {
+            carried.stop().then_some(()).ok_or(AdminError::Ended)
         })
     }
 
-    /// Gives up every match and closes every connection. Clients whose tickets name another relay
-    /// go there; the other matches end. Keep running the relay until it has no connections left.
+    /// Closes every match and connection within 5 s. A match is handed over if another relay on its
+    /// tickets will take it, and otherwise ends. Keep running the relay until it has none left.
     pub fn shut_down(&mut self, now: Instant) {
         self.drain(now);
         self.shut = true;
@@ -241,6 +248,7 @@ impl Relay {
             matches,
             connections,
             memory_bytes,
+            ..
         } = self.cx.load;
         let mut stats = Stats {
             matches,
@@ -279,13 +287,9 @@ impl Relay {
             .table
             .index_of(match_id)
             .ok_or(AdminError::NoSuchMatch)?;
-        let outcome = self
-            .table
-            .visit(&mut self.cx, index, |slot, cx| match slot.carried_mut() {
-                Some(carried) if carried.log().checkpoint.ended.is_some() => Err(AdminError::Ended),
-                Some(carried) => order(carried, cx),
-                None => Err(AdminError::NoSuchMatch),
-            });
+        let outcome = self.table.visit(&mut self.cx, index, |slot, cx| {
+            order(slot.carried_mut().ok_or(AdminError::NoSuchMatch)?, cx)
+        });
         outcome.unwrap_or(Err(AdminError::NoSuchMatch))
     }
 
@@ -356,7 +360,11 @@ impl Relay {
         };
         let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
         let index = self.table.slot_for(claims.params().match_id(), self.cx.now);
-        let peer = Peer::new(id, identity, claims, secret, self.cx.now);
+        let mut peer = Peer::new(id, identity, claims, secret, self.cx.now);
+        peer.is_open = self
+            .issuer
+            .as_ref()
+            .is_some_and(|issuer| issuer.secret().id() == peer.secret.id());
         let admitted = self
             .table
             .visit(&mut self.cx, index, |slot, cx| slot.admit(cx, peer));

@@ -14,13 +14,15 @@ use super::context::{Context, HISTORY, SIDE, SNAPSHOTS};
 use super::election::{Election, ElectionResult, key_where};
 use super::event::Event;
 use super::matches::Match;
-use super::peer::{IDLE_LIFE, Peer};
+use super::peer::{IDLE_LIFE, Origin, Peer};
 
 /// One that plays, one that is leaving, and two that look for the match. The oldest makes way.
 const CONNECTIONS_PER_TICKET: usize = 4;
 /// Offers that come faster than this are answered with silence.
 const OFFER_SPACING: Duration = Duration::from_millis(20);
 const ELECTION_POLL: Duration = Duration::from_millis(10);
+/// A newcomer counts towards a lobby elsewhere only after this, since it soon picks one.
+const REACH_WAIT: Duration = Duration::from_secs(1);
 const SWEEP: Duration = Duration::from_secs(1);
 
 pub(super) struct MatchSlot {
@@ -108,13 +110,17 @@ impl MatchSlot {
     }
 
     pub(super) fn on_closed(&mut self, cx: &mut Context, id: ConnectionId, cause: &Cause) {
-        self.peers.retain(|peer| peer.id != id);
+        let seat = self
+            .peers
+            .extract_if(.., |peer| peer.id == id)
+            .next()
+            .and_then(|peer| peer.seat());
         if let Some(carried) = &mut self.carried {
             let code = match cause {
                 Cause::Peer { code, .. } => Some(*code),
                 _ => None,
             };
-            carried.on_closed(cx, id, code);
+            carried.on_closed(cx, id, seat, code);
         }
     }
 
@@ -122,6 +128,7 @@ impl MatchSlot {
         if self.review_at.is_some_and(|review| review <= cx.now) {
             self.review(cx);
         }
+        self.count_reach(cx.now);
         if let Some(carried) = &mut self.carried {
             carried.tick(cx);
         }
@@ -140,6 +147,18 @@ impl MatchSlot {
                     cx.hang_up(peer.id, close_code::RETRY);
                 }
             }
+        }
+    }
+
+    /// Tells a lobby how many seats can reach it. Its players go to the lobby that most can.
+    fn count_reach(&mut self, now: Instant) {
+        if let Some(lobby) = self.carried.as_mut().filter(|m| !m.log().has_started()) {
+            let steady = self
+                .peers
+                .iter()
+                .filter(|peer| peer.came_at + REACH_WAIT <= now);
+            let offering = steady.filter_map(|peer| Some(peer.live_offer(now)?.0));
+            lobby.set_reach(lobby.seats().connected().union(offering.collect()).len() as u8);
         }
     }
 
@@ -201,7 +220,7 @@ impl MatchSlot {
                 (peer.refused, peer.offer) = (true, None);
             }
             if let Some(carried) = &mut self.carried {
-                carried.on_closed(cx, id, None);
+                carried.on_closed(cx, id, None, None);
             }
         }
     }
@@ -270,14 +289,24 @@ impl MatchSlot {
 
     fn on_offer(&mut self, cx: &mut Context, index: usize, offer: Offer) -> Result<(), Refusal> {
         let peer = &self.peers[index];
-        if peer.offer.is_some() && cx.now < peer.active_at + OFFER_SPACING {
+        let hands_over = offer
+            .head
+            .as_ref()
+            .is_some_and(|head| self.election.is_handed(head));
+        if peer.offer.is_some() && !hands_over && cx.now < peer.active_at + OFFER_SPACING {
             return Ok(());
         }
         self.verify(cx, index, offer.head.as_ref(), offer.promised)?;
         if let Some(carried) = self.carried.as_mut().filter(|_| offer.head.is_some()) {
             carried.hold_lobby(cx.now);
         }
-        if offer.head.is_some() || offer.promised.is_some() || self.is_recovering(cx) {
+        let handover = offer.head.as_ref().and_then(|head| {
+            self.election
+                .accept_handover(cx, head, self.carried.as_ref())
+        });
+        if let Some(won) = handover {
+            self.take_over(cx, &won);
+        } else if offer.head.is_some() || offer.promised.is_some() || self.is_recovering(cx) {
             self.review_at = Some(cx.now);
         }
         let peer = &mut self.peers[index];
@@ -298,7 +327,16 @@ impl MatchSlot {
     }
 
     fn send_status(&mut self, cx: &mut Context, index: usize) {
-        let status = self.status(cx, &self.peers[index]);
+        let offer = self.peers[index]
+            .offer
+            .as_ref()
+            .filter(|offer| offer.planned);
+        let head = offer.and_then(|offer| offer.head.as_ref());
+        let status =
+            match head.and_then(|head| self.election.invite(cx, head, self.carried.as_ref())) {
+                Some(token) => Status::Inviting { token },
+                None => self.status(cx, &self.peers[index]),
+            };
         let peer = &mut self.peers[index];
         if let Status::Declined(refusal) | Status::Ended { refusal, .. } = &status
             && peer.declined.replace(refusal.kind()) != Some(refusal.kind())
@@ -321,9 +359,7 @@ impl MatchSlot {
             {
                 Status::Recovering
             }
-            (None, Some(tombstone)) => {
-                tombstone.status(peer.offer.as_ref().and_then(|offer| offer.head.as_ref()))
-            }
+            (None, Some(tombstone)) => tombstone.status(),
             (None, None) => {
                 match check_room(cx).and_then(|()| check_expiry(cx, &peer.claims, Duration::ZERO)) {
                     Ok(()) => Status::Unknown,
@@ -358,9 +394,12 @@ impl MatchSlot {
         }
         let peer = &mut self.peers[index];
         peer.offer = None;
-        self.carried
+        let attached = self
+            .carried
             .as_mut()
-            .map_or(Ok(()), |carried| carried.attach(cx, peer, attach))
+            .map_or(Ok(()), |carried| carried.attach(cx, peer, attach));
+        self.count_reach(cx.now);
+        attached
     }
 
     fn review(&mut self, cx: &mut Context) {
@@ -376,8 +415,11 @@ impl MatchSlot {
             if let Some(displaced) = self.carried.take() {
                 displaced.dissolve(cx, &voters);
             }
-            let several_relays = self.peers.iter().any(|peer| peer.claims.relays().len() > 1);
-            self.carried = Some(recover(cx, head, won, several_relays));
+            let origins = self.peers.iter().map(Peer::origin);
+            let origin = origins
+                .max_by_key(|origin| *origin == Origin::SeveralRelays)
+                .unwrap_or(Origin::SeveralRelays);
+            self.carried = Some(recover(cx, head, won, origin));
         }
         let Some(carried) = &mut self.carried else {
             return;
@@ -414,17 +456,16 @@ fn open(cx: &mut Context, peer: &Peer) -> Match {
         Position::genesis(&setup),
     );
     cx.emit(Event::Opened { match_id });
-    let several_relays = peer.claims.relays().len() > 1;
     Match::new(
         cx,
         Replica::at(setup, genesis),
         SealKey::new(&peer.secret),
-        several_relays,
+        peer.origin(),
     )
 }
 
 /// Goes on from a head that a client brought.
-fn recover(cx: &mut Context, head: &Head, won: &ElectionResult, several_relays: bool) -> Match {
+fn recover(cx: &mut Context, head: &Head, won: &ElectionResult, origin: Origin) -> Match {
     let mut replica = Replica::from_sealed(head.setup.clone(), head.sealed.clone());
     for tail in won.tails() {
         let _ = replica.log.prepend(tail);
@@ -444,5 +485,5 @@ fn recover(cx: &mut Context, head: &Head, won: &ElectionResult, several_relays: 
         instance,
         epoch: won.epoch,
     });
-    Match::new(cx, replica, won.key.clone(), several_relays)
+    Match::new(cx, replica, won.key.clone(), origin)
 }

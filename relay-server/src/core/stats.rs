@@ -17,6 +17,8 @@ pub struct Load {
     pub connections: usize,
     /// Histories, snapshots and queues, as of the last second.
     pub memory_bytes: u64,
+    /// The owner has no room for more results.
+    pub is_backed_up: bool,
 }
 
 /// A relay's gauges, and its counters since it started.

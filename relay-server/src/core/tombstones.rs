@@ -83,20 +83,18 @@ impl Tombstone {
     /// the real match was between relays.
     pub(super) fn yields_to(&self, head: &Head) -> bool {
         if head.setup.instance() == self.run.instance {
-            !self.is_final && head.sealed.checkpoint.epoch > self.epoch
+            !self.is_final && head.tip().epoch > self.epoch
         } else {
             !self.is_final || head.run().displaces(self.run)
         }
     }
 
-    /// The answer to a client. The outcome is for one that shows by its `head` that it took part.
-    pub(super) fn status(&self, head: Option<&Head>) -> Status {
-        let took_part = head.is_some_and(|head| head.setup.instance() == self.run.instance);
+    pub(super) fn status(&self) -> Status {
         Status::Ended {
             instance: self.run.instance,
             is_final: self.is_final,
             refusal: ended(self.reason),
-            outcome: self.outcome.as_deref().filter(|_| took_part).cloned(),
+            outcome: self.outcome.as_deref().cloned(),
         }
     }
 }

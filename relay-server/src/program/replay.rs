@@ -85,8 +85,17 @@ fn describe(entry: &Entry<'_>) -> String {
         Entry::Returned { seat, .. } => format!("seat {seat} returns"),
         Entry::Left { seat } => format!("seat {seat} leaves"),
         Entry::Removed { seat, reason } => format!("seat {seat} is removed: {reason}"),
-        Entry::Settled { seat } => format!("a majority knows of the change to seat {seat}"),
+        Entry::Settled { seat } => format!("seat {seat} gains or loses its vote"),
         Entry::Paused { seat } => format!("seat {seat} pauses"),
+        Entry::RefereeReported { .. } => "the referee reports its result".into(),
+        Entry::Result { result } => format!("the leading result is {}", hex::encode(result)),
+        Entry::Concluded => "no more reports count".into(),
+        Entry::Withdrawn { seat } => format!("seat {seat} is given up"),
+        Entry::Diverged { seat, frame, .. } => format!("seat {seat} has diverged at frame {frame}"),
+        Entry::Disputed { frame } => format!("frame {frame} is disputed"),
+        Entry::Heartbeat => "a second of the pause passes".into(),
+        Entry::Handover { .. } => "a draining relay hands the match over".into(),
+        Entry::TakenOver => "its successor takes the match over".into(),
         Entry::Resumed => "the match resumes".into(),
         Entry::Reported { seat, .. } => format!("seat {seat} reports its result"),
         Entry::Epoch { epoch } => format!("a relay takes the match over in epoch {epoch}"),
@@ -100,7 +109,7 @@ fn events(replay: &Replay) -> impl Iterator<Item = (Frame, String)> {
             use Entry::*;
             !matches!(
                 entry,
-                Command { .. } | Held { .. } | Discarded { .. } | Settled { .. }
+                Command { .. } | Held { .. } | Discarded { .. } | Settled { .. } | Heartbeat
             )
         });
         notable.map(move |entry| (frame, describe(&entry)))

@@ -3,6 +3,7 @@
 mod events;
 mod load;
 mod mailbox;
+mod orders;
 mod recorder;
 mod shared;
 mod sockets;
@@ -137,21 +138,25 @@ impl Server {
         self.shared.set(&self.shared.full, full);
     }
 
-    /// Removes a seat from its match for good.
+    /// Removes a seat from its match for good. It waits up to 5 s for that to be committed, so that
+    /// no change of relay undoes it.
     pub fn kick(&self, match_id: &str, seat: Seat) -> Result<(), AdminError> {
+        let pending = self.shared.orders.expect(match_id, Some(seat));
         self.order(match_id, move |relay, id| {
             relay.kick(Instant::now(), id, seat)
-        })
+        })?;
+        pending.wait()
     }
 
-    /// Ends a match.
+    /// Ends a match, and waits in the same way.
     pub fn end(&self, match_id: &str) -> Result<(), AdminError> {
-        self.order(match_id, |relay, id| relay.end(Instant::now(), id))
+        let pending = self.shared.orders.expect(match_id, None);
+        self.order(match_id, |relay, id| relay.end(Instant::now(), id))?;
+        pending.wait()
     }
 
-    /// Gives up every match as [`Relay::shut_down`] does, waits up to 2 s for the clients to hear
-    /// of it, finishes the replays, frees the port and ends the threads. The last events can be
-    /// polled afterwards.
+    /// Closes every match as [`Relay::shut_down`] does, waits up to 6 s for that, finishes the
+    /// replays, frees the port and ends the threads. The last events can be polled afterwards.
     pub fn shutdown(&self) {
         self.shared.set(&self.shared.stopping, true);
         for thread in lock(&self.threads).drain(..) {

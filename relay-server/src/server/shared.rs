@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::events::Events;
 use super::load::Loads;
 use super::mailbox::Mailbox;
+use super::orders::Orders;
 use crate::Stats;
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub(super) struct Shared {
     /// Each worker's, as of when it last answered, so that no counter goes back if it is stuck.
     pub(super) last_stats: Mutex<Vec<Stats>>,
     pub(super) events: Events,
+    pub(super) orders: Orders,
     pub(super) full: AtomicBool,
     pub(super) draining: AtomicBool,
     pub(super) stopping: AtomicBool,

@@ -18,6 +18,8 @@ const MEASURE_INTERVAL: Duration = Duration::from_millis(250);
 const SMOOTHING: f32 = 0.05;
 /// How long a worker that is shutting down waits for its clients to hear of it.
 const CLOSE_WAIT: Duration = Duration::from_secs(2);
+/// The same, with the time that matches take to move or end.
+const SHUTDOWN_WAIT: Duration = Duration::from_secs(6);
 /// From this many connections a worker reads in batches. No command is later for it, since the
 /// socket is read before every tick; an answer to a handshake or a probe waits this long at most.
 const BATCH_FROM: usize = 100;
@@ -142,9 +144,13 @@ impl Worker {
             if now >= self.measured.0 + MEASURE_INTERVAL {
                 self.measure(now);
             }
+            let load = self.node.relay.load();
+            if load.matches == 0 {
+                self.stop_by = self.stop_by.map(|by| by.min(now + CLOSE_WAIT));
+            }
             if self
                 .stop_by
-                .is_some_and(|by| by <= now || self.node.relay.load().connections == 0)
+                .is_some_and(|by| by <= now || load.connections + load.matches == 0)
             {
                 return Ok(());
             }
@@ -157,7 +163,7 @@ impl Worker {
             self.node.relay.drain(now);
         }
         if self.stop_by.is_none() && self.node.shared.stopping.load(Relaxed) {
-            self.stop_by = Some(now + CLOSE_WAIT);
+            self.stop_by = Some(now + SHUTDOWN_WAIT);
             self.node.relay.shut_down(now);
         }
     }
@@ -167,9 +173,7 @@ impl Worker {
         shared.loads.publish(index, relay.load());
         let mut elsewhere = shared.loads.of_all_but(index);
         elsewhere.matches += shared.events.excess_results();
-        if shared.full.load(Relaxed) {
-            elsewhere.matches = usize::MAX / 2;
-        }
+        elsewhere.is_backed_up = shared.full.load(Relaxed);
         relay.set_load_elsewhere(elsewhere);
     }
 
@@ -194,6 +198,7 @@ impl Worker {
                     last,
                 );
             } else {
+                self.node.shared.orders.on_event(&event);
                 self.node.shared.events.push(event);
             }
         }

@@ -38,6 +38,7 @@ pub struct Bot {
     reached: Vec<(Frame, Duration)>,
     refused: Vec<SendError>,
     over: bool,
+    knows_history: bool,
     /// The commands that its seat had given before it came.
     pub(crate) inherited: usize,
     /// The figures of the records that have been dropped.
@@ -61,6 +62,7 @@ impl Bot {
             reached: Vec::new(),
             refused: Vec::new(),
             over: false,
+            knows_history: false,
             inherited: 0,
             past: Totals::default(),
             past_logged: 0,
@@ -97,6 +99,7 @@ impl Bot {
                         self.sent[index].outcome = Some(outcome);
                     }
                 }
+                Event::HistoryKnown => self.knows_history = true,
                 event => self.events.push((at, event)),
             }
         }
@@ -106,7 +109,10 @@ impl Bot {
         if self.reached.last().is_none_or(|(last, _)| frame > *last) {
             self.reached.push((frame, at));
         }
-        if self.began.is_none() && self.is_live() {
+        if self.began.is_none()
+            && self.is_live()
+            && (self.knows_history || self.client.seat().is_none())
+        {
             self.go_live(now, frame);
         }
     }
@@ -198,7 +204,7 @@ impl Bot {
         &self.refused
     }
 
-    /// The client's events, but for the outcomes of commands.
+    /// The client's events, but for the outcomes of commands and [`Event::HistoryKnown`].
     pub fn events(&self) -> &[(Duration, Event)] {
         &self.events
     }

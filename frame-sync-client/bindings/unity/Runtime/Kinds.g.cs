@@ -120,6 +120,8 @@ namespace FrameSync
         Ended = 15,
         /// <summary>The client has given up.</summary>
         Failed = 16,
+        /// <summary>The game has executed every command that its seat gave before this client took it.</summary>
+        HistoryKnown = 17,
     }
 
     /// <summary>What became of a command.</summary>
@@ -178,6 +180,8 @@ namespace FrameSync
         Abandoned = 3,
         /// <summary>The match may have gone on at another relay; this says nothing of how it came out.</summary>
         Unknown = 4,
+        /// <summary>Those who stayed reported one result, and the others were gone.</summary>
+        Forfeit = 5,
     }
 
     /// <summary>Why a relay turned a client away.</summary>

@@ -35,6 +35,8 @@ struct Cursor {
     role: Role,
     /// The next frame to send.
     next: Frame,
+    /// The bytes of the records before that frame that have been sent.
+    records: usize,
     /// Where a spectator says that its log ends, until it may know whether that is on the relay's;
     /// and the welcome to send again if it is not.
     unchecked: Option<Box<(Position, Welcome)>>,
@@ -98,16 +100,15 @@ impl Broadcaster {
             id,
             role,
             next,
+            records: 0,
             unchecked: unchecked.map(|at| Box::new((at, welcome.clone()))),
             has_outcome: false,
         });
         Effect::Notify(id, Notice::Welcome(welcome))
     }
 
-    /// Tells whether the connection had been sent the outcome.
-    pub(super) fn remove(&mut self, id: ConnectionId) -> bool {
-        let mut removed = self.cursors.extract_if(.., |cursor| cursor.id == id);
-        removed.next().is_some_and(|cursor| cursor.has_outcome)
+    pub(super) fn remove(&mut self, id: ConnectionId) {
+        self.cursors.retain(|cursor| cursor.id != id);
     }
 
     pub(super) fn on_frame_closed(&mut self, now: Instant, log: &SealedLog) {
@@ -156,7 +157,22 @@ impl Broadcaster {
                 if !send(cursor.id, message, is_empty) {
                     break;
                 }
-                cursor.next = cursor.next.next();
+                (cursor.next, cursor.records) = (cursor.next.next(), 0);
+            }
+            // Spectators have no vote, and see the records in the next frame.
+            if let Some(sealed) = log
+                .sealed()
+                .filter(|sealed| sealed.records.len() > cursor.records)
+                && cursor.next == log.end()
+                && cursor.role != Role::Spectator
+            {
+                let offset = std::mem::replace(&mut cursor.records, sealed.records.len());
+                let notice = Notice::Records {
+                    offset: offset as u32,
+                    entries: sealed.records[offset..].to_vec(),
+                    seal: sealed.seal,
+                };
+                effects.push(Effect::Notify(cursor.id, notice));
             }
             if let Some(outcome) = outcome.filter(|_| cursor.next == log.end())
                 && !std::mem::replace(&mut cursor.has_outcome, true)

@@ -1,86 +1,104 @@
-//! When a match ends, its one result, and how long the relay carries it afterwards.
+//! When a match ends, when its result is final, and how long the relay carries it afterwards.
+//!
+//! The last frame closes; the reports come in; a record concludes them; that record is committed;
+//! the result is published and stored; and only then are the players told.
 
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Digest, Sequencer, Standing};
-use frame_sync_proto::{EndReason, Epoch, Outcome, OutcomeKind, Role, Seat, SeatSet};
+use frame_sync_proto::internal::Sequencer;
+use frame_sync_proto::{EndReason, Outcome, OutcomeKind, Role, SeatSet};
 
-use super::judge::Judge;
-use super::reports::Reports;
+use super::outcome::outcome_of;
 use super::sealed_log::SealedLog;
 use super::seats::Seats;
 use crate::core::config::Limits;
-use crate::core::event::{MatchResult, SeatReport};
-use crate::core::tombstones::Tombstone;
 
-/// How long the others may play on once a majority has reported its result.
+/// How long the others may play on once a majority, or the referee, has reported the result.
 const FINISH_GRACE: Duration = Duration::from_secs(5);
-/// How long a minority that has finished waits for the dropped rest. With several relays it waits
-/// three times as long, since the rest may be playing on elsewhere.
-const MINORITY_GRACE: Duration = Duration::from_secs(10);
+/// How long a minority that has finished waits for the absent rest.
+const FORFEIT_GRACE: Duration = Duration::from_secs(10);
 /// How long the outcome waits for reports after the last frame.
 const REPORT_WAIT: Duration = Duration::from_secs(5);
-/// How long an ended match is kept for a dropped seat to come back and see its end.
+/// How long the result waits for its commit, before it is given up as unknown.
+const COMMIT_WAIT: Duration = Duration::from_secs(10);
+/// The same at a shutdown; and where there is no other relay, so that it is final in any case.
+const SHORT_WAIT: Duration = Duration::from_millis(1500);
+/// How long a relay that must stop gives the players to find it a successor.
+const HANDOVER_WAIT: Duration = Duration::from_secs(2);
+/// How long a match is kept for those who lost their connections to come back and see its end.
 const LINGER: Duration = Duration::from_secs(30);
 /// How long an outcome is kept from the players while the relay's owner stores the result.
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 const HOLD_AT_SHUTDOWN: Duration = Duration::from_secs(1);
 
 /// What the match must do towards its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Step {
     /// Make the next frame the last. Unless a majority `has_spoken`, it matters whether one is there.
-    LastFrame { reason: EndReason, has_spoken: bool },
-    /// Close the last frame at once, and conclude.
-    CutShort(EndReason),
-    /// The reports are in: publish their outcome.
+    LastFrame {
+        reason: EndReason,
+        has_spoken: bool,
+    },
+    /// Log that no more reports count.
     Conclude,
-    /// Publish an end with no last frame, which would end the match for whoever is still here.
-    GiveUp(EndReason),
+    Publish(Outcome),
 }
 
 /// The rest of the match and of the relay, as far as the ending depends on them.
 pub(super) struct Situation<'a> {
     pub(super) now: Instant,
     pub(super) limits: &'a Limits,
-    pub(super) draining: bool,
     pub(super) log: &'a SealedLog,
     pub(super) sequencer: &'a Sequencer,
     pub(super) seats: &'a Seats,
+    /// The record that concludes the reports is committed.
+    pub(super) is_committed: bool,
     /// The replay lacks frames that are still being fetched.
     pub(super) awaits_history: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Ending {
-    reports: Reports,
     several_relays: bool,
     opened_at: Instant,
-    /// Since when enough seats have reported for the match to end after a grace.
+    /// Since when enough have reported for the match to end after a grace.
     finishing_since: Option<Instant>,
     empty_since: Option<Instant>,
+    draining_since: Option<Instant>,
+    is_shutting_down: bool,
+    /// Why the match is to end, whatever the players say.
+    order: Option<EndReason>,
+    handed_at: Option<Instant>,
     ended_at: Option<Instant>,
+    concluded_at: Option<Instant>,
     outcome: Option<Outcome>,
     /// The players may not have the outcome before this, unless the owner confirms the result.
     held_until: Option<Instant>,
     /// The seats whose clients took the outcome and hung up.
     served: SeatSet,
+    /// When a spectator or the referee last lost its connection.
+    watcher_lost_at: Option<Instant>,
     /// The match does nothing more here, but for telling a held outcome.
     closed: bool,
 }
 
 impl Ending {
-    pub(super) fn new(now: Instant, log: &SealedLog, several_relays: bool) -> Self {
+    pub(super) fn new(now: Instant, several_relays: bool) -> Self {
         Self {
-            reports: Reports::new(log.params().seats(), &log.checkpoint),
             several_relays,
             opened_at: now,
             finishing_since: None,
             empty_since: None,
+            draining_since: None,
+            is_shutting_down: false,
+            order: None,
+            handed_at: None,
             ended_at: None,
+            concluded_at: None,
             outcome: None,
             held_until: None,
             served: SeatSet::EMPTY,
+            watcher_lost_at: None,
             closed: false,
         }
     }
@@ -94,6 +112,12 @@ impl Ending {
         self.outcome().filter(|_| self.held_until.is_none())
     }
 
+    /// Whether the match has a final outcome, or has ended before it began.
+    pub(super) fn is_final_or_lobby(&self, log: &SealedLog) -> bool {
+        self.outcome()
+            .is_some_and(|outcome| outcome.kind != OutcomeKind::Unknown || !log.has_started())
+    }
+
     pub(super) fn is_closed(&self) -> bool {
         self.closed
     }
@@ -103,210 +127,231 @@ impl Ending {
         self.closed && self.held_until.is_none()
     }
 
-    /// Takes a report, and gives a player's for the log.
-    pub(super) fn report(&mut self, role: Role, result: &[u8]) -> Option<(Seat, Digest)> {
-        self.reports.take(role, result)
+    /// A connection has closed. Unless its client is `gone` for good, it may be back.
+    pub(super) fn on_closed(&mut self, now: Instant, role: Role, gone: bool) {
+        match role.seat() {
+            Some(seat) if gone && self.released_outcome().is_some() => self.served.insert(seat),
+            None if !gone => self.watcher_lost_at = Some(now),
+            _ => {}
+        }
     }
 
-    pub(super) fn note_served(&mut self, seat: Seat) {
-        self.served.insert(seat);
+    /// Ends the match, or its lobby, whatever the players say.
+    pub(super) fn stop(&mut self, reason: EndReason) {
+        self.order.get_or_insert(reason);
+    }
+
+    pub(super) fn drain(&mut self, now: Instant) {
+        self.draining_since.get_or_insert(now);
+    }
+
+    /// Ends the match within seconds, unless it is handed over first.
+    pub(super) fn shut_down(&mut self, now: Instant) {
+        self.drain(now);
+        self.is_shutting_down = true;
+        self.held_until = self.held_until.map(|at| at.min(now + HOLD_AT_SHUTDOWN));
     }
 
     /// Keeps the outcome from the players until it is [released](Self::release).
     pub(super) fn hold(&mut self, now: Instant) {
-        self.held_until = Some(now + LONGEST_HOLD);
+        self.held_until = Some(
+            now + if self.is_shutting_down {
+                HOLD_AT_SHUTDOWN
+            } else {
+                LONGEST_HOLD
+            },
+        );
     }
 
     pub(super) fn release(&mut self) {
         self.held_until = None;
     }
 
-    /// Ends the match's time on this relay.
-    pub(super) fn close(&mut self, now: Instant) {
-        self.closed = true;
-        self.held_until = self.held_until.map(|at| at.min(now + HOLD_AT_SHUTDOWN));
+    pub(super) fn review(&mut self, at: &Situation<'_>) -> Option<Step> {
+        self.held_until.take_if(|until| *until <= at.now);
+        let step = match at.log.checkpoint.ended {
+            _ if self.closed => None,
+            None => self.review_play(at),
+            Some(reason) if self.outcome.is_none() => self.review_reports(at, reason),
+            Some(reason) => {
+                self.closed = self.has_lingered(at, reason);
+                None
+            }
+        };
+        if let Some(Step::Publish(outcome)) = &step {
+            self.outcome = Some(outcome.clone());
+        }
+        step
     }
 
-    pub(super) fn review(&mut self, at: &Situation<'_>) -> Option<Step> {
+    fn review_play(&mut self, at: &Situation<'_>) -> Option<Step> {
         let Situation {
-            now, limits, log, ..
+            now,
+            limits,
+            log,
+            seats,
+            ..
         } = *at;
-        self.held_until.take_if(|until| *until <= now);
-        if self.closed {
-            return None;
-        } else if let Some(reason) = log.checkpoint.ended {
-            return self.review_aftermath(at, reason);
-        }
-        let (moved, empty) = (at.seats.moved(), at.seats.connected().is_empty());
+        let checkpoint = &log.checkpoint;
+        let (moved, empty) = (seats.moved(), seats.connected().is_empty());
         self.empty_since = empty.then(|| self.empty_since.unwrap_or(now));
-        let reporters = self.reports.voters(&log.checkpoint);
-        // Frames count across relays; the clock also counts a lobby and pauses, which have none.
-        let is_too_long = log.params().frames_in(limits.longest_match) <= log.end().0
-            || self.opened_at + limits.longest_match <= now;
-        let last_frame = |reason, has_spoken| Some(Step::LastFrame { reason, has_spoken });
-        if !moved.is_empty() && (log.checkpoint.is_quorum(moved) || (empty && at.draining)) {
+        let is_leaving = self.several_relays && self.draining_since.is_some();
+        let waited = |wait| self.draining_since.is_some_and(|since| since + wait <= now);
+        if checkpoint.successor.is_some() {
+            let handed_at = *self.handed_at.get_or_insert(now);
+            self.closed = seats.members().len() == 0 || handed_at + SHORT_WAIT <= now;
+            return None;
+        } else if (is_leaving && (!log.has_started() || (empty && !moved.is_empty())))
+            || (!moved.is_empty() && checkpoint.voters.has_majority(moved))
+        {
             self.closed = true;
-            None
-        } else if log.has_started() && log.checkpoint.playing().is_empty() {
-            match reporters.is_empty() {
-                true => last_frame(EndReason::Abandoned, true),
-                false => last_frame(EndReason::Finished, true),
-            }
+            return None;
+        }
+        // Frames count across relays; the clock also counts a lobby and pauses, which have none.
+        if log.params().frames_in(limits.longest_match) <= log.end().0
+            || self.opened_at + limits.longest_match <= now
+        {
+            self.stop(EndReason::TooLong);
         } else if self
             .empty_since
             .is_some_and(|since| since + limits.empty_timeout <= now)
         {
-            Some(self.abandon(log, EndReason::Abandoned))
-        } else if is_too_long {
-            Some(Self::stop(log, EndReason::TooLong))
-        } else if self.is_finished(at, reporters) {
-            last_frame(EndReason::Finished, log.checkpoint.is_quorum(reporters))
+            self.stop(EndReason::Abandoned);
+        } else if self.is_shutting_down && (!self.several_relays || empty || waited(HANDOVER_WAIT))
+        {
+            self.stop(EndReason::Stopped);
+        }
+        let last_frame = |reason, has_spoken| Some(Step::LastFrame { reason, has_spoken });
+        let reporters = checkpoint.reporters();
+        if log.has_started() && checkpoint.playing().is_empty() {
+            let has_result = checkpoint.leading_report().is_some();
+            last_frame(
+                if has_result {
+                    EndReason::Finished
+                } else {
+                    EndReason::Abandoned
+                },
+                true,
+            )
+        } else if let Some(reason) = self.order {
+            // A last frame would end the match for players who may yet take it elsewhere.
+            let is_deserted = self.several_relays
+                && empty
+                && (reason == EndReason::Abandoned || self.is_shutting_down);
+            match log.has_started() && !is_deserted {
+                true => last_frame(reason, false),
+                false => self.give_up(at, reason),
+            }
+        } else if self.is_finished(at) {
+            last_frame(
+                EndReason::Finished,
+                checkpoint.voters.has_majority(reporters),
+            )
         } else {
             None
         }
     }
 
-    /// How to end the match, or its lobby, whatever the players say.
-    pub(super) fn stop(log: &SealedLog, reason: EndReason) -> Step {
-        match log.has_started() {
-            true => Step::LastFrame {
-                reason,
-                has_spoken: false,
-            },
-            false => Step::GiveUp(reason),
-        }
-    }
-
-    /// What a relay that shuts down must do first.
-    pub(super) fn shut_down(&self, log: &SealedLog) -> Option<Step> {
-        match log.checkpoint.ended {
-            Some(_) => self.outcome.is_none().then_some(Step::Conclude),
-            None => Some(self.abandon(log, EndReason::Stopped)),
-        }
-    }
-
-    /// The outcome of a match whose last frame has closed.
-    pub(super) fn conclude(&self, log: &SealedLog) -> Option<Outcome> {
-        let reason = log.checkpoint.ended?;
-        Some(
-            match log.checkpoint.ended_by_majority || !self.several_relays {
-                true => self.reports.outcome(&log.checkpoint, reason),
-                false => Outcome::new(OutcomeKind::Unknown, reason, None),
-            },
-        )
-    }
-
-    /// Closes the match with no last frame, and gives its outcome if there is anything to tell.
-    pub(super) fn give_up(
-        &mut self,
-        log: &SealedLog,
-        reason: EndReason,
-        connected: SeatSet,
-    ) -> Option<Outcome> {
+    /// Closes the match with no last frame.
+    fn give_up(&mut self, at: &Situation<'_>, reason: EndReason) -> Option<Step> {
+        let comers = at.seats.connected().union(at.seats.gone(at.sequencer));
         // The players of an empty lobby have found a fuller one.
-        let has_moved = self.several_relays && !log.has_started() && connected.is_empty();
+        let has_moved = self.several_relays && !at.log.has_started() && comers.is_empty();
         // A minority can open a lobby on any relay that has the secret, so that proves nothing.
-        let kind = match !self.several_relays && connected.len() * 2 > log.params().seats() {
+        let kind = match !self.several_relays && comers.len() * 2 > at.log.params().seats() {
             true => OutcomeKind::Abandoned,
             false => OutcomeKind::Unknown,
         };
-        let was_closed = std::mem::replace(&mut self.closed, true);
-        (!was_closed && !has_moved).then(|| Outcome::new(kind, reason, None))
+        self.closed = true;
+        (!has_moved).then(|| Step::Publish(Outcome::new(kind, reason, None)))
     }
 
-    /// Makes `outcome` the match's, and gives its result, whose tombstone lasts `until` then.
-    pub(super) fn publish(
-        &mut self,
-        mut outcome: Outcome,
-        (log, judge): (&SealedLog, &Judge),
-        epoch: Epoch,
-        until: SystemTime,
-    ) -> MatchResult {
-        outcome.flagged = judge.was_disputed();
-        self.outcome = Some(outcome.clone());
-        let (checkpoint, is_final) = (&log.checkpoint, outcome.kind != OutcomeKind::Unknown);
-        let standing = |test: fn(Standing) -> bool| checkpoint.seats_where(|r| test(r.standing));
-        let reports = self.reports.results(checkpoint).filter(|_| is_final);
-        let report = |(seat, result): (Seat, &[u8])| SeatReport {
-            seat,
-            result: result.to_vec(),
-        };
-        MatchResult {
-            match_id: log.params().match_id().to_owned(),
-            instance: log.setup.instance(),
-            epoch,
-            majority: is_final && checkpoint.ended_by_majority,
-            frames: log.end().0,
-            reports: reports.map(report).collect(),
-            diverged: judge.diverged(),
-            left: standing(|standing| standing == Standing::Left),
-            removed: standing(|standing| matches!(standing, Standing::Removed(_))),
-            dropped: standing(|standing| standing == Standing::Dropped),
-            tombstone: Tombstone {
-                match_id: log.params().match_id().into(),
-                signer: log.key().fingerprint(),
-                run: log.run(),
-                epoch,
-                reason: outcome.reason,
-                is_final,
-                outcome: is_final.then(|| Box::new(outcome.clone())),
-                until: until
-                    .duration_since(UNIX_EPOCH)
-                    .map_or(0, |time| time.as_secs() + 1),
-            },
-            outcome,
-        }
-    }
-
-    fn abandon(&self, log: &SealedLog, reason: EndReason) -> Step {
-        match log.has_started() && !self.several_relays {
-            true => Step::CutShort(reason),
-            false => Step::GiveUp(reason),
-        }
-    }
-
-    fn is_finished(&mut self, at: &Situation<'_>, reporters: SeatSet) -> bool {
+    fn is_finished(&mut self, at: &Situation<'_>) -> bool {
         let checkpoint = &at.log.checkpoint;
+        if checkpoint.leading_report().is_none() {
+            return false;
+        }
         // A report counts once the commands before it are in the log.
-        let finished = match reporters.is_empty() || checkpoint.paused {
-            true => reporters,
-            false => reporters.difference(at.sequencer.waiting_seats()),
+        let finished = match checkpoint.paused {
+            true => checkpoint.reporters(),
+            false => checkpoint
+                .reporters()
+                .difference(at.sequencer.waiting_seats()),
         };
-        let everyone = || checkpoint.present().difference(finished).is_empty();
-        let grace = if finished.is_empty() {
-            None
-        } else if finished.is_majority_of(checkpoint.playing().union(finished)) {
-            Some(if everyone() {
-                Duration::ZERO
-            } else {
-                FINISH_GRACE
-            })
-        } else {
-            everyone().then(|| MINORITY_GRACE * if self.several_relays { 3 } else { 1 })
+        let playing = checkpoint.playing().difference(at.seats.gone(at.sequencer));
+        let active = at
+            .seats
+            .active(at.now, at.limits.silence)
+            .intersection(playing);
+        let is_all = active.difference(finished).is_empty();
+        let is_decided =
+            checkpoint.referee_report.is_some() || finished.is_majority_of(playing.union(finished));
+        let grace = match (is_decided, is_all) {
+            (true, true) => Some(Duration::ZERO),
+            (true, false) => Some(FINISH_GRACE),
+            (false, _) => (is_all && !finished.is_empty()).then_some(FORFEIT_GRACE),
         };
         let since = self.finishing_since.unwrap_or(at.now);
         self.finishing_since = grace.map(|_| since);
         grace.is_some_and(|grace| since + grace <= at.now)
     }
 
-    fn review_aftermath(&mut self, at: &Situation<'_>, reason: EndReason) -> Option<Step> {
+    fn review_reports(&mut self, at: &Situation<'_>, reason: EndReason) -> Option<Step> {
         let (ended_at, checkpoint) = (*self.ended_at.get_or_insert(at.now), &at.log.checkpoint);
-        if self.outcome.is_none() {
-            let heard = self.reports.results(checkpoint).map(|(seat, _)| seat);
-            let complete = checkpoint.present().difference(heard.collect()).is_empty()
-                && (self.reports.has_referees() || !at.seats.has_referee())
-                && !at.awaits_history;
-            return (complete || ended_at + REPORT_WAIT <= at.now).then_some(Step::Conclude);
+        if !checkpoint.concluded {
+            let active = at
+                .seats
+                .active(at.now, at.limits.silence)
+                .intersection(checkpoint.playing());
+            let is_complete = active.difference(checkpoint.reporters()).is_empty()
+                && (checkpoint.referee_report.is_some() || !at.seats.has_referee())
+                && checkpoint.leading_report().is_some() == checkpoint.result().is_some();
+            let is_due = is_complete || self.is_shutting_down || ended_at + REPORT_WAIT <= at.now;
+            return is_due.then_some(Step::Conclude);
         }
-        let absent = !checkpoint.playing().difference(self.served).is_empty();
-        let stay = if at.seats.members().len() > 0 {
-            at.limits.empty_timeout.max(LINGER) + at.log.params().spectator_delay()
-        } else if absent && reason != EndReason::Abandoned && !at.draining {
-            LINGER
-        } else {
-            Duration::ZERO
+        let wait = match self.is_shutting_down || !self.several_relays {
+            true if at.seats.connected().is_empty() => Duration::ZERO,
+            true => SHORT_WAIT,
+            false => COMMIT_WAIT,
         };
-        self.closed = ended_at + stay <= at.now;
-        None
+        let waited = at.now - *self.concluded_at.get_or_insert(at.now);
+        let awaits_history = at.awaits_history && !self.is_shutting_down && waited < REPORT_WAIT;
+        if awaits_history || !(at.is_committed || waited >= wait) {
+            return None;
+        }
+        Some(Step::Publish(
+            match at.is_committed || !self.several_relays {
+                true => outcome_of(checkpoint, reason),
+                false => Outcome::new(OutcomeKind::Unknown, reason, None),
+            },
+        ))
+    }
+
+    fn has_lingered(&self, at: &Situation<'_>, reason: EndReason) -> bool {
+        let (ended_at, delay) = (
+            self.ended_at.unwrap_or(at.now),
+            at.log.params().spectator_delay(),
+        );
+        let absent = !at
+            .log
+            .checkpoint
+            .playing()
+            .difference(self.served)
+            .is_empty()
+            || self
+                .watcher_lost_at
+                .is_some_and(|lost| lost + LINGER * 2 > ended_at);
+        let stay = if self.is_shutting_down {
+            Duration::ZERO
+        } else if at.seats.members().len() > 0 {
+            at.limits.empty_timeout.max(LINGER) + delay
+        } else if self.draining_since.is_some() || reason == EndReason::Abandoned {
+            Duration::ZERO
+        } else if absent {
+            LINGER + delay
+        } else {
+            delay
+        };
+        ended_at + stay <= at.now
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use frame_sync_proto::internal::{Entry, Sequencer};
 use frame_sync_proto::{Frame, Params, Role, Seat, SeatSet, Verdict, VerdictKind};
 
 use super::sealed_log::SealedLog;
@@ -13,7 +14,7 @@ const DEADLINE: Duration = Duration::from_secs(1);
 const PROBATION: Duration = Duration::from_secs(300);
 
 /// The value that more than half of `electorate` gave.
-pub(super) fn majority<T: PartialEq + Copy>(
+fn majority<T: PartialEq + Copy>(
     votes: impl Iterator<Item = T> + Clone,
     electorate: usize,
 ) -> Option<T> {
@@ -61,12 +62,9 @@ pub(super) struct Judge {
     deadlines: VecDeque<(Instant, Frame)>,
     /// The seats that were named and have not said that they are repaired.
     suspects: SeatSet,
-    /// How often each seat has diverged, and when last.
-    strikes: Vec<Option<(u32, Instant)>>,
+    seats: usize,
     /// The verdict without a majority that everyone has been told, until they agree again.
     standing_split: Option<(VerdictKind, Frame)>,
-    diverged: SeatSet,
-    disputed: bool,
 }
 
 impl Judge {
@@ -78,24 +76,13 @@ impl Judge {
                 .collect(),
             deadlines: VecDeque::new(),
             suspects: SeatSet::EMPTY,
-            strikes: vec![None; params.seats()],
+            seats: params.seats(),
             standing_split: None,
-            diverged: SeatSet::EMPTY,
-            disputed: false,
         }
     }
 
     pub(super) fn suspects(&self) -> SeatSet {
         self.suspects
-    }
-
-    /// Every seat that has been named.
-    pub(super) fn diverged(&self) -> SeatSet {
-        self.diverged
-    }
-
-    pub(super) fn was_disputed(&self) -> bool {
-        self.disputed
     }
 
     pub(super) fn acquit(&mut self, seat: Seat) {
@@ -154,7 +141,7 @@ impl Judge {
         if round.frame < Some(frame) {
             let mut reports = std::mem::take(&mut round.reports);
             reports.clear();
-            reports.reserve(self.strikes.len());
+            reports.reserve(self.seats);
             *round = Round {
                 frame: Some(frame),
                 reports,
@@ -212,26 +199,50 @@ impl Judge {
             return None;
         }
         self.standing_split = Some((kind, frame));
-        self.disputed |= kind == VerdictKind::Disputed;
         Some(Verdict::new(frame, kind, reporters))
     }
 
-    /// Holds one divergence against a seat, and gives the number that it now has.
-    pub(super) fn charge(&mut self, now: Instant, seat: Seat) -> u32 {
-        self.suspects.insert(seat);
-        self.diverged.insert(seat);
-        // Its other reports are of the same fault.
-        for round in self
-            .rounds
-            .iter_mut()
-            .filter(|round| !round.named.contains(seat))
-        {
-            round.reports.retain(|(reporter, _)| *reporter != seat);
+    /// Logs a verdict, and gives the seats that have now diverged more than `limit` times in a row.
+    pub(super) fn enforce(
+        &mut self,
+        verdict: Verdict,
+        limit: u32,
+        log: &SealedLog,
+        sequencer: &mut Sequencer,
+    ) -> SeatSet {
+        let (
+            Verdict {
+                frame, kind, seats, ..
+            },
+            mut hopeless,
+        ) = (verdict, SeatSet::EMPTY);
+        if kind == VerdictKind::Disputed {
+            sequencer.note(Entry::Disputed { frame });
         }
-        let strikes = &mut self.strikes[seat.index()];
-        let before = strikes
-            .filter(|(_, last)| now < *last + PROBATION)
-            .map_or(0, |(count, _)| count);
-        strikes.insert((before + 1, now)).0
+        for seat in seats.iter().filter(|_| kind == VerdictKind::Diverged) {
+            self.suspects.insert(seat);
+            // Its other reports are of the same fault.
+            for round in self
+                .rounds
+                .iter_mut()
+                .filter(|round| !round.named.contains(seat))
+            {
+                round.reports.retain(|(reporter, _)| *reporter != seat);
+            }
+            let record = log.checkpoint.seat(seat);
+            let is_recent = frame.since(record.diverged_at) < log.params().frames_in(PROBATION);
+            let strikes = if is_recent {
+                record.strikes.saturating_add(1)
+            } else {
+                1
+            };
+            sequencer.note(Entry::Diverged {
+                seat,
+                frame,
+                strikes,
+            });
+            hopeless.set(seat, strikes > limit);
+        }
+        hopeless
     }
 }

@@ -1,9 +1,11 @@
-//! When a match starts.
+//! When a match starts, and who is out of it before that.
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::Sequencer;
-use frame_sync_proto::{Params, Seat, SeatSet};
+use frame_sync_proto::internal::{Sequencer, Withdrawals};
+use frame_sync_proto::{Params, RemovalReason, Seat, SeatSet};
+
+use super::sealed_log::SealedLog;
 
 /// How long each offer of a log puts the load timeout off.
 const HOLD: Duration = Duration::from_secs(5);
@@ -11,6 +13,7 @@ const HOLD: Duration = Duration::from_secs(5);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum LobbyEnd {
     Start,
+    /// Too few seats were ready in time, or too few are left.
     TimedOut,
 }
 
@@ -23,6 +26,10 @@ pub(super) struct Lobby {
     quorum: usize,
     /// The seats that have asked for the start.
     begun: SeatSet,
+    left: SeatSet,
+    kicked: SeatSet,
+    /// How many seats can reach this relay.
+    reach: u8,
 }
 
 impl Lobby {
@@ -43,14 +50,47 @@ impl Lobby {
             last_deadline: now + params.load_timeout() + longest_hold,
             quorum: params.min_seats().max(majority),
             begun: SeatSet::EMPTY,
+            left: SeatSet::EMPTY,
+            kicked: SeatSet::EMPTY,
+            reach: 0,
         }
     }
 
     pub(super) fn set_begun(&mut self, seat: Seat, begun: bool) {
-        match begun {
-            true => self.begun.insert(seat),
-            false => self.begun.remove(seat),
-        }
+        self.begun.set(seat, begun);
+    }
+
+    pub(super) fn reach(&self) -> u8 {
+        self.reach
+    }
+
+    pub(super) fn set_reach(&mut self, reach: u8) {
+        self.reach = reach;
+    }
+
+    /// Takes seats out, and gives those that were not out yet.
+    pub(super) fn withdraw(
+        &mut self,
+        left: SeatSet,
+        kicked: SeatSet,
+        sequencer: &mut Sequencer,
+    ) -> SeatSet {
+        let new = left.union(kicked).difference(self.left.union(self.kicked));
+        (self.left, self.kicked) = (self.left.union(left), self.kicked.union(kicked));
+        kicked
+            .intersection(new)
+            .iter()
+            .for_each(|seat| sequencer.remove(seat, RemovalReason::Kicked));
+        left.intersection(new)
+            .iter()
+            .for_each(|seat| sequencer.leave(seat));
+        new
+    }
+
+    /// What the players must hold for any later lobby, if there is anything.
+    pub(super) fn withdrawals(&self, log: &SealedLog) -> Option<Withdrawals> {
+        let any = !self.left.union(self.kicked).is_empty() && !log.has_started();
+        any.then(|| log.key().withdrawals(log.params(), self.left, self.kicked))
     }
 
     /// A log of this match is on offer, so those in the lobby are probably its own players,
@@ -66,7 +106,8 @@ impl Lobby {
         sequencer: &Sequencer,
     ) -> Option<LobbyEnd> {
         let ready = sequencer.ready_seats();
-        let timed_out = !params.host_starts() && self.deadline <= now;
+        let is_hopeless = params.seats() - self.left.union(self.kicked).len() < self.quorum;
+        let timed_out = is_hopeless || (!params.host_starts() && self.deadline <= now);
         let is_time = if params.host_starts() {
             ready
                 .iter()

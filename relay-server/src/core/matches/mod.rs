@@ -2,23 +2,29 @@
 //!
 //! Each part owns its state and does no I/O. `Match` routes messages and ticks to the parts, and
 //! carries out the effects that they return.
+//!
+//! No part holds anything that must outlive the relay. A fact that must is an entry of the log, and
+//! is read from its `Checkpoint`; a request that is not logged yet is still in its client's outbox.
 
 mod allowance;
 mod backfill;
 mod broadcaster;
+mod commits;
 mod donation;
 mod ending;
 mod judge;
 mod lobby;
+mod outcome;
 mod pause;
 mod recording;
 mod repairs;
-mod reports;
 mod roster;
 mod router;
 mod sealed_log;
 mod seats;
 mod side;
+mod streams;
+mod succession;
 #[cfg(test)]
 mod tests;
 

@@ -1,47 +1,71 @@
-//! Who may pause a match, and for how long.
+//! Who may pause a match, and for how long. The log has a heartbeat for each second of a pause, so
+//! that the next relay knows how much of it is left.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::Sequencer;
+use frame_sync_proto::internal::{Checkpoint, Entry, Sequencer};
 use frame_sync_proto::{Params, Seat};
+
+const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Pause {
-    ends: Option<Instant>,
+    /// When the next heartbeat is due, and when the pause ends.
+    timers: Option<(Instant, Instant)>,
 }
 
 impl Pause {
-    /// A recovered match may begin `paused`.
-    pub(super) fn new(now: Instant, params: &Params, paused: bool) -> Self {
+    /// A recovered match may be paused. Its move is taken to have lasted a second.
+    pub(super) fn new(now: Instant, params: &Params, checkpoint: &Checkpoint) -> Self {
+        let left = params
+            .max_pause()
+            .saturating_sub(SECOND * checkpoint.paused_for.saturating_add(1));
         Self {
-            ends: paused.then(|| now + params.max_pause()),
+            timers: checkpoint.paused.then_some((now, now + left)),
         }
     }
 
-    /// A seat asks to pause or to resume. Tells whether it may.
+    /// A seat asks for the match's `change`th pause or resume. Tells whether it may.
     pub(super) fn request(
         &mut self,
         now: Instant,
-        (seat, paused): (Seat, bool),
+        (seat, change): (Seat, u32),
         params: &Params,
         sequencer: &mut Sequencer,
     ) -> bool {
-        let record = sequencer.checkpoint().seat(seat);
-        let has_pause = !params.max_pause().is_zero() && record.pauses < params.pauses();
-        let may = record.is_playing() && (has_pause || !paused);
-        if may && !paused {
-            self.ends = None;
+        let checkpoint = sequencer.checkpoint();
+        let (record, is_next) = (
+            checkpoint.seat(seat),
+            checkpoint.pause_changes().checked_add(1) == Some(change),
+        );
+        if !is_next {
+            // It has been done already, and the client will see that in the log.
+            return true;
+        } else if !record.is_playing() {
+            return false;
+        } else if checkpoint.paused {
+            self.timers = None;
             sequencer.unpause();
-        } else if may && self.ends.is_none() && !sequencer.checkpoint().paused {
-            self.ends = Some(now + params.max_pause());
+        } else if params.max_pause().is_zero() || record.pauses >= params.pauses() {
+            return false;
+        } else {
+            self.timers
+                .get_or_insert((now + SECOND, now + params.max_pause()));
             sequencer.pause(seat);
         }
-        may
+        true
     }
 
     pub(super) fn review(&mut self, now: Instant, sequencer: &mut Sequencer) {
-        if self.ends.take_if(|end| *end <= now).is_some() {
+        // A pause is logged before it ends, however short it is, so that its request is answered.
+        if !sequencer.checkpoint().paused || sequencer.checkpoint().ended.is_some() {
+            return;
+        }
+        if self.timers.take_if(|(_, end)| *end <= now).is_some() {
             sequencer.unpause();
+        } else if let Some((beat, _)) = self.timers.as_mut().filter(|(beat, _)| *beat <= now) {
+            *beat += SECOND;
+            sequencer.note(Entry::Heartbeat);
         }
     }
 }

@@ -13,29 +13,42 @@ pub(super) const BATCH_BYTES: usize = 512 * 1024;
 /// The agreed checksums that may wait for their frames to be written.
 const MAX_CHECKSUMS: usize = 4096;
 
-#[derive(Default)]
 pub(super) struct Recording {
+    is_on: bool,
     /// Begun once the log reaches back to frame 0, with the epoch of that time.
     file: Option<(ReplayEncoder, Epoch)>,
     checksums: VecDeque<(Frame, u64)>,
 }
 
 impl Recording {
-    pub(super) fn note_checksum(&mut self, frame: Frame, checksum: u64) {
-        if self.checksums.len() < MAX_CHECKSUMS {
-            self.checksums.push_back((frame, checksum));
+    pub(super) fn new(is_on: bool) -> Self {
+        Self {
+            is_on,
+            file: None,
+            checksums: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn is_on(&self) -> bool {
+        self.is_on
+    }
+
+    pub(super) fn note_checksum(&mut self, frame: Frame, agreed: Option<u64>) {
+        if self.is_on && self.checksums.len() < MAX_CHECKSUMS {
+            self.checksums
+                .extend(agreed.map(|checksum| (frame, checksum)));
         }
     }
 
     /// About `budget` more bytes of the file, if there are any.
     pub(super) fn poll(&mut self, log: &SealedLog, budget: usize) -> Option<Event> {
-        let bytes = self.encode(log, budget);
+        let bytes = self.is_on.then(|| self.encode(log, budget))?;
         self.event(log, Some(bytes).filter(|bytes| !bytes.is_empty())?, false)
     }
 
     /// Ends the file: as whole if it has the match's last frame, and otherwise as cut.
-    pub(super) fn finish(mut self, log: &SealedLog, result: Option<&[u8]>) -> Option<Event> {
-        let mut bytes = self.encode(log, usize::MAX);
+    pub(super) fn finish(&mut self, log: &SealedLog, result: Option<&[u8]>) -> Option<Event> {
+        let mut bytes = std::mem::take(&mut self.is_on).then(|| self.encode(log, usize::MAX))?;
         match &mut self.file {
             Some((encoder, _))
                 if log.checkpoint.ended.is_some() && encoder.next_frame() == log.end() =>
@@ -80,7 +93,7 @@ impl Recording {
 
     fn event(&self, log: &SealedLog, bytes: Vec<u8>, last: bool) -> Option<Event> {
         Some(Event::Replay {
-            match_id: log.params().match_id().to_owned(),
+            match_id: log.match_id(),
             instance: log.setup.instance(),
             epoch: self.file.as_ref()?.1,
             bytes,

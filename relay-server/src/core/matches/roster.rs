@@ -25,21 +25,25 @@ pub(super) struct Roster<'a> {
 }
 
 impl Roster<'_> {
-    /// Whether a majority of the voters has been heard lately.
-    pub(super) fn hears_majority(&self) -> bool {
+    /// The seats that have been heard lately.
+    pub(super) fn heard(&self) -> SeatSet {
         let heard = self.seats.members().filter(|(id, _)| self.is_heard(*id));
-        let heard = heard.filter_map(|(_, role)| role.seat()).collect();
-        self.log.checkpoint.voters().is_empty() || self.log.checkpoint.is_quorum(heard)
+        heard.filter_map(|(_, role)| role.seat()).collect()
+    }
+
+    pub(super) fn hears_majority(&self) -> bool {
+        !self.log.has_started() || self.log.checkpoint.voters.has_majority(self.heard())
     }
 
     /// The message for the clients, written with the help of `buffer`.
-    pub(super) fn notice<'b>(&self, buffer: &'b mut Vec<u8>) -> Notice<'b> {
+    pub(super) fn notice<'b>(&self, reach: u8, buffer: &'b mut Vec<u8>) -> Notice<'b> {
         buffer.clear();
         for link in self.links() {
             buffer.put(&link);
         }
         Notice::Roster(internal::Roster {
             majority: self.hears_majority(),
+            reach,
             links: buffer,
         })
     }

@@ -3,86 +3,90 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{
-    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Voucher,
-    Welcome, close_code,
+    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Welcome,
+    close_code,
 };
 use frame_sync_proto::{
-    EndReason, Epoch, Frame, Refusal, RefusalKind, RemovalReason, Seat, VerdictKind,
+    EndReason, Epoch, Frame, Refusal, RefusalKind, RemovalReason, Seat, SeatSet,
 };
 use fsp::{Channel, ConnectionId};
 
-use super::backfill::Backfill;
-use super::broadcaster::{self, Broadcaster, delay_too_long};
+use super::broadcaster::delay_too_long;
+use super::commits::{Commits, Settlement};
 use super::ending::{Ending, Situation, Step};
 use super::judge::Judge;
 use super::lobby::{Lobby, LobbyEnd};
+use super::outcome::result_of;
 use super::pause::Pause;
 use super::recording::{self, Recording};
-use super::repairs::{self, Repairs};
 use super::roster::Roster;
 use super::sealed_log::SealedLog;
 use super::seats::{Applicant, Seats};
-use super::side::SideMessages;
+use super::streams::Streams;
+use super::succession::Succession;
 use crate::core::admission::{CLOCK_SKEW, check_agreement, check_expiry, check_limit, protocol};
-use crate::core::context::{Context, SIDE, SNAPSHOTS};
+use crate::core::context::Context;
 use crate::core::event::Event;
-use crate::core::peer::Peer;
+use crate::core::peer::{Origin, Peer};
 use crate::core::stats::MatchInfo;
 use crate::core::ticker::Ticker;
 use crate::core::tombstones::ended;
-
-/// A receiver with this much of side messages unread misses further ones, so that it holds up nobody.
-const SIDE_UNREAD: usize = 64 * 1024;
 
 pub(crate) struct Match {
     log: SealedLog,
     sequencer: Sequencer,
     seats: Seats,
+    commits: Commits,
     lobby: Lobby,
     pause: Pause,
-    broadcaster: Broadcaster,
-    backfill: Backfill,
-    side: SideMessages,
     judge: Judge,
-    repairs: Repairs,
+    streams: Streams,
+    succession: Succession,
     ending: Ending,
-    recording: Option<Recording>,
+    recording: Recording,
     ticker: Ticker,
-    several_relays: bool,
+    origin: Origin,
+    /// The operator's orders that wait for their commit: the seats to kick, and whether to stop.
+    orders: (SeatSet, bool),
     /// The latest `exp` of the tickets seen.
     expires: SystemTime,
     /// What it last counted towards the relay's memory.
     memory: u64,
-    /// Reused for each frame's body, each roster and each side message.
+    /// Reused for each frame, record and roster.
     scratch: Vec<u8>,
 }
 
 impl Match {
     /// Goes on from `replica`, which is empty for a new lobby.
-    pub(crate) fn new(
-        cx: &mut Context,
-        replica: Replica,
-        key: SealKey,
-        several_relays: bool,
-    ) -> Self {
+    pub(crate) fn new(cx: &mut Context, replica: Replica, key: SealKey, origin: Origin) -> Self {
         let log = SealedLog::new(replica, key);
         let (params, checkpoint, now) = (log.params(), &log.checkpoint, cx.now);
-        let grace = now + cx.limits.silence;
+        let (rates, several_relays) = (cx.limits.rates(), origin == Origin::SeveralRelays);
         cx.load.matches += 1;
         Self {
-            sequencer: Sequencer::resume(params, cx.limits.rates(), checkpoint.clone(), log.end()),
-            seats: Seats::new(params.seats(), several_relays, checkpoint.present(), grace),
+            sequencer: Sequencer::resume(
+                params,
+                rates,
+                checkpoint.clone(),
+                log.end(),
+                log.records(),
+            ),
+            seats: Seats::new(
+                params.seats(),
+                checkpoint.present(),
+                now + cx.limits.silence,
+            ),
+            commits: Commits::new(several_relays),
             lobby: Lobby::new(now, params, several_relays, cx.limits.empty_timeout),
-            pause: Pause::new(now, params, checkpoint.paused),
-            broadcaster: Broadcaster::new(now, &log),
-            backfill: Backfill::default(),
-            side: SideMessages::new(params, cx.limits.side_bytes_per_second),
+            pause: Pause::new(now, params, checkpoint),
             judge: Judge::new(params),
-            repairs: Repairs::default(),
-            ending: Ending::new(now, &log, several_relays),
-            recording: cx.record.then(Recording::default),
+            streams: Streams::new(cx, &log),
+            succession: Succession::default(),
+            ending: Ending::new(now, several_relays),
+            recording: Recording::new(cx.record),
             ticker: cx.grid.ticker(now, params.tick()),
-            several_relays,
+            origin,
+            orders: Default::default(),
             expires: cx.wall_time(),
             memory: 0,
             scratch: Vec::new(),
@@ -124,20 +128,26 @@ impl Match {
             Some(seat) => !self.seats.is_vacant(seat, &self.log.checkpoint),
             None => peer.was_in || peer.pass.is_some_and(|pass| self.seats.knows_pass(pass)),
         };
-        match was_in {
-            true => Ok(()),
-            false => check_expiry(cx, &peer.claims, Duration::ZERO),
+        match self.log.checkpoint.ended.filter(|_| peer.seat().is_some()) {
+            _ if was_in => Ok(()),
+            Some(reason) => Err(ended(reason)),
+            None => check_expiry(cx, &peer.claims, Duration::ZERO),
         }
     }
 
     pub(crate) fn status(&self, cx: &Context, peer: &Peer) -> Status {
-        let (log, waiting) = (&self.log, self.seats.connected().len() as u8);
-        let is_unseen = self.broadcaster.horizon(log, peer.claims.role()) < log.base();
+        let log = &self.log;
+        let is_unseen = self.streams.broadcaster().horizon(log, peer.claims.role()) < log.base();
         match self.check_entry(cx, peer) {
             Err(refusal) => Status::Declined(refusal),
-            // Its result is being stored, and then its tombstone answers.
-            Ok(()) if self.ending.is_closed() => Status::Recovering,
-            Ok(()) if !log.has_started() => Status::Lobby { waiting },
+            // It is on its way to another relay; or its result is being stored, and then its
+            // tombstone answers.
+            Ok(()) if self.ending.is_closed() || log.checkpoint.successor.is_some() => {
+                Status::Recovering
+            }
+            Ok(()) if !log.has_started() => Status::Lobby {
+                reach: self.lobby.reach(),
+            },
             Ok(()) if is_unseen && log.is_trimmed() => Status::Declined(delay_too_long(log)),
             // What it may see has yet to be fetched from the players.
             Ok(()) if is_unseen => Status::Recovering,
@@ -158,13 +168,12 @@ impl Match {
     ) -> Result<(), Refusal> {
         if attach.instance != Some(self.log.setup.instance()) {
             (attach.position, attach.holder.generation) = (None, 0);
-            self.log.checkpoint.ended.map(ended).map_or(Ok(()), Err)?;
         }
-        let (id, role, pass, epoch) = (
-            peer.id,
+        let Peer { id, pass, .. } = *peer;
+        let (role, epoch, rates) = (
             peer.claims.role(),
-            peer.pass,
             self.sequencer.epoch(),
+            cx.limits.rates(),
         );
         let applicant = Applicant {
             id,
@@ -172,51 +181,65 @@ impl Match {
             holder: attach.holder,
             pass,
         };
-        self.sequencer.set_age(self.log.run().age(cx.wall_time()));
-        let place =
-            self.seats
-                .admit(applicant, epoch, cx.limits.spectators, &mut self.sequencer)?;
+        let (sequencer, limit) = (&mut self.sequencer, cx.limits.spectators);
+        sequencer.set_age(self.log.run().age(cx.wall_time()));
+        let place = self
+            .seats
+            .admit(cx.now, applicant, epoch, limit, sequencer)?;
         if let Some((old, goodbye)) = place.displaced {
-            self.forget(old);
+            self.streams.remove(old);
             cx.apply([goodbye]);
         }
         if let Some(seat) = role.seat() {
             self.lobby.set_begun(seat, false);
+            self.commits.on_attached(seat, place.holder.id, &self.log);
             // A verdict may have been lost with the old connection; if so, the next checksum tells.
             self.judge.acquit(seat);
         }
         let welcome = |resume| Welcome {
             setup: self.log.setup.clone(),
             epoch,
-            rates: cx.limits.rates(),
+            rates,
             holder: place.holder,
             next_command: place.next_command,
             resume,
             pass,
         };
-        let welcome = self
-            .broadcaster
-            .add(&self.log, (id, role), attach.position, welcome);
-        cx.apply([welcome]);
-        if cx.stats.draining && self.several_relays {
-            cx.notify(id, &Notice::Move);
+        self.streams
+            .add(cx, &self.log, (id, role), attach.position, welcome);
+        let is_moving = cx.stats.draining && self.origin == Origin::SeveralRelays;
+        let withdrawals = self.lobby.withdrawals(&self.log).map(Notice::Withdrawals);
+        for notice in withdrawals
+            .into_iter()
+            .chain(is_moving.then_some(Notice::Move))
+        {
+            cx.notify(id, &notice);
         }
-        self.repairs.add(cx.now, id, role);
-        self.side.add(cx.now, id, role);
         self.expires = self.expires.max(peer.claims.expires());
         self.ticker.hasten_chores();
         self.broadcast(cx);
         Ok(())
     }
 
-    /// A connection has closed, with this `code` if its client did that.
-    pub(crate) fn on_closed(&mut self, cx: &Context, id: ConnectionId, code: Option<u16>) {
-        let (had_outcome, grace) = (self.forget(id), cx.now + cx.limits.silence);
-        if let Some(seat) = self.seats.on_closed(id, code, grace, &mut self.sequencer) {
+    /// A connection has closed, with this `code` if its client did that. One that was dismissed has
+    /// no place any more, and only its `seat` tells whose it was.
+    pub(crate) fn on_closed(
+        &mut self,
+        cx: &Context,
+        id: ConnectionId,
+        seat: Option<Seat>,
+        code: Option<u16>,
+    ) {
+        let (grace, is_gone) = (cx.now + cx.limits.silence, code == Some(close_code::GONE));
+        let role = self.seats.on_closed(id, code, grace, &mut self.sequencer);
+        if let Some(role) = role {
+            self.streams.remove(id);
+            self.ending.on_closed(cx.now, role, is_gone);
             self.ticker.hasten_chores();
-            if had_outcome && code == Some(close_code::DONE) {
-                self.ending.note_served(seat);
-            }
+        }
+        let is_holder = |seat: &Seat| role.is_some() || self.sequencer.gone(*seat).is_some();
+        if let Some(seat) = seat.filter(|seat| is_gone && is_holder(seat)) {
+            self.commits.on_gone(seat, &self.log);
         }
     }
 
@@ -232,13 +255,10 @@ impl Match {
         let seat = role
             .seat()
             .ok_or_else(|| protocol("only a player may send commands"))?;
-        check_limit(
-            "a command's length",
-            order.payload.len(),
-            cx.limits.command_bytes,
-        )?;
+        let (len, limits) = (order.payload.len(), &cx.limits);
+        check_limit("a command's length", len, limits.command_bytes)?;
         self.sequencer.submit(seat, order).map_err(|_| {
-            let (commands, bytes) = (cx.limits.commands_per_second, cx.limits.bytes_per_second);
+            let (commands, bytes) = (limits.commands_per_second, limits.bytes_per_second);
             let message = format!(
                 "over 2 s of commands are waiting; this relay's limits are {commands} commands and {bytes} bytes a second"
             );
@@ -257,81 +277,77 @@ impl Match {
         let Some(role) = self.seats.seated_role(id) else {
             return Ok(());
         };
-        let (now, sequencer) = (cx.now, &mut self.sequencer);
+        let (now, log, sequencer) = (cx.now, &mut self.log, &mut self.sequencer);
         match (request, role.seat()) {
-            _ if is_new => self.backfill.add(now, id, role),
-            (Request::Progress { received, executed }, _) => {
-                self.seats
-                    .on_progress(id, received, self.log.end().since(executed));
-            }
-            (Request::Fetch(fetch), _) => {
-                self.backfill.on_fetch(id, fetch);
-                self.serve_history(cx);
-            }
-            (Request::History { segment }, _) => {
-                self.backfill.on_history(now, id, segment, &mut self.log);
-                self.trim_history(cx);
-            }
-            (Request::Checksum(report), _) => {
-                let (frame, Voucher { checksum, .. }) = (report.frame, report.voucher);
-                let counts =
-                    self.judge
-                        .report(now, &self.log, role, (frame, report.chain), checksum);
-                self.repairs.on_checksum(
-                    id,
-                    frame,
-                    report.can_donate,
-                    counts.then_some(report.voucher),
-                );
-                if counts {
-                    self.pass_judgement(cx, frame);
+            (Request::Progress { acked, executed }, seat) => {
+                self.seats.on_progress(now, id, executed, log.end());
+                if let Some(seat) = seat {
+                    self.commits.on_ack(seat, acked, log);
                 }
             }
-            (Request::NeedSnapshot, _) => self.repairs.on_need(now, id),
-            (Request::SnapshotLoaded { good }, _) => self.repairs.on_loaded(now, id, good),
-            (Request::Snapshot(piece), _) => {
-                self.repairs
-                    .on_piece(now, (id, &piece), &cx.limits, cx.total_load().memory_bytes);
-                self.count_memory(cx);
+            (request @ Request::Checksum(report), _) => {
+                let (at, value) = ((report.frame, report.chain), report.voucher.checksum);
+                let counts = self.judge.report(now, log, role, at, value);
+                self.streams
+                    .on_request(cx, log, (id, role), request, counts);
+                if counts {
+                    self.pass_judgement(cx, report.frame);
+                }
             }
             (Request::Finish { result }, _) => {
                 check_limit("a result's length", result.len(), MAX_NOTE)?;
-                if let Some((seat, digest)) = self.ending.report(role, result) {
-                    sequencer.report(seat, digest);
-                }
+                sequencer.report(role, result);
             }
             (Request::Ready { data }, Some(seat)) => {
-                check_limit(
-                    "the length of the start data",
-                    data.len(),
-                    cx.limits.command_bytes,
-                )?;
+                let limit = cx.limits.command_bytes;
+                check_limit("the length of the start data", data.len(), limit)?;
                 if sequencer.ready(seat, data) {
                     self.ticker.hasten_chores();
                 }
             }
             (Request::Begin, Some(seat)) => self.lobby.set_begun(seat, true),
-            (Request::Pause { paused }, Some(seat)) => {
+            (Request::Pause { change }, Some(seat)) => {
                 if !self
                     .pause
-                    .request(now, (seat, paused), self.log.params(), sequencer)
+                    .request(now, (seat, change), log.params(), sequencer)
                 {
                     cx.notify(id, &Notice::PauseDenied);
                 }
             }
-            (Request::Leave, Some(seat)) => self.seats.leave(seat, sequencer),
+            (Request::Leave, Some(seat)) => self.take_out(cx, seat, None),
+            (Request::Withdrawals(given), Some(_))
+                if log.key().accepts_withdrawals(log.params(), &given) =>
+            {
+                self.withdraw(cx, given.left, given.kicked);
+                if !self.log.has_started() {
+                    given
+                        .kicked
+                        .iter()
+                        .for_each(|seat| self.confirm_kick(cx, seat));
+                }
+            }
+            (Request::Successor { token }, Some(seat)) if cx.stats.draining => {
+                self.succession.on_named(seat, token);
+                if self.review_succession(cx) {
+                    self.close_frame(cx);
+                }
+            }
             (Request::Repaired, Some(seat)) => self.judge.acquit(seat),
-            _ => {}
+            (request, _) => {
+                let is_snapshot = matches!(request, Request::Snapshot(_));
+                self.streams
+                    .on_request(cx, log, (id, role), request, is_new);
+                self.trim_history(cx);
+                if is_snapshot {
+                    self.count_memory(cx);
+                }
+            }
         }
         Ok(())
     }
 
     pub(crate) fn read_side(&mut self, cx: &mut Context, id: ConnectionId) {
-        while self.side.may_read(cx.now, id) && cx.endpoint.recv(id, SIDE, &mut self.scratch) {
-            if let Some((notice, receivers)) = self.side.route(cx.now, id, &self.scratch) {
-                receivers.for_each(|to| _ = cx.send_within(to, (SIDE, SIDE_UNREAD), &notice));
-            }
-        }
+        self.streams.read_side(cx, id);
     }
 
     /// Does a period's work, if its time has come.
@@ -342,44 +358,29 @@ impl Match {
         cx.stats.count_tick(lateness);
         cx.endpoint
             .prefetch_connections(self.seats.members().map(|(id, _)| id));
-        self.pause.review(cx.now, &mut self.sequencer);
         if !self.ending.is_closed() {
+            self.pause.review(cx.now, &mut self.sequencer);
             self.review_seats(cx);
+            self.review_succession(cx);
         }
-        let step = self.ending.review(&Situation {
-            now: cx.now,
-            limits: &cx.limits,
-            draining: cx.stats.draining,
-            log: &self.log,
-            sequencer: &self.sequencer,
-            seats: &self.seats,
-            awaits_history: self.recording.is_some() && !self.log.has_all_history(),
-        });
-        self.end_by(cx, step);
-        if self.ending.is_closed() {
-            return self.broadcast(cx);
-        }
+        self.review_ending(cx);
         self.close_frame(cx);
+        if self.ending.is_closed() {
+            return;
+        }
         while let Some(frame) = self.judge.poll_overdue(cx.now) {
             self.pass_judgement(cx, frame);
-            if let Some((recording, truth)) = self.recording.as_mut().zip(self.judge.truth(frame)) {
-                recording.note_checksum(frame, truth);
-            }
+            self.recording.note_checksum(frame, self.judge.truth(frame));
         }
-        self.serve_snapshots(cx);
-        cx.apply(self.backfill.ask(cx.now, &self.log));
-        self.serve_history(cx);
-        for id in self.side.throttled() {
-            self.read_side(cx, id);
-        }
+        self.streams.serve(cx, &self.log, &self.judge);
         if self.ticker.poll_chores(cx.now) {
             let mut buffer = std::mem::take(&mut self.scratch);
-            let roster = self.roster(cx).notice(&mut buffer);
+            let roster = self.roster(cx).notice(self.lobby.reach(), &mut buffer);
             self.seats
                 .members()
                 .for_each(|(id, _)| _ = cx.send(id, Channel::DATAGRAM, &roster));
             self.scratch = buffer;
-            self.record(cx, recording::BATCH_BYTES);
+            cx.emit_some(self.recording.poll(&self.log, recording::BATCH_BYTES));
             self.count_memory(cx);
         }
     }
@@ -387,6 +388,7 @@ impl Match {
     /// Begins an epoch that this relay has won. Its first frame does not wait for the tick.
     pub(crate) fn enter(&mut self, cx: &mut Context, epoch: Epoch) {
         self.sequencer.enter(epoch);
+        self.commits.enter(&self.log);
         if self.seats.members().len() == 0 {
             self.close_frame(cx);
         }
@@ -396,28 +398,41 @@ impl Match {
         self.lobby.hold(now);
     }
 
-    /// Asks the clients to move, if their tickets name another relay.
+    /// Says how many seats can reach this relay, for its lobby's players to compare with others.
+    pub(crate) fn set_reach(&mut self, reach: u8) {
+        self.lobby.set_reach(reach);
+    }
+
+    /// Asks the clients to find a successor, if their tickets name another relay.
     pub(crate) fn drain(&mut self, cx: &mut Context) {
-        if self.several_relays && self.log.has_started() {
+        self.ending.drain(cx.now);
+        if self.origin == Origin::SeveralRelays && self.log.has_started() {
             self.notify_all(cx, &Notice::Move);
-        } else if self.several_relays {
-            self.ending.close(cx.now);
         }
     }
 
-    pub(crate) fn kick(&mut self, seat: Seat) {
-        self.seats
-            .remove(seat, RemovalReason::Kicked, &mut self.sequencer);
-        self.ticker.hasten_chores();
+    pub(crate) fn kick(&mut self, cx: &mut Context, seat: Seat) {
+        self.orders.0.insert(seat);
+        self.take_out(cx, seat, Some(RemovalReason::Kicked));
+        if !self.log.has_started() && self.seats.connected().is_empty() {
+            // Nobody is here to hold it, and so there is no lobby that could move.
+            self.confirm_kick(cx, seat);
+        }
     }
 
-    pub(crate) fn stop(&mut self, cx: &mut Context) {
-        self.end_by(cx, Some(Ending::stop(&self.log, EndReason::Stopped)));
+    /// Tells whether the match had yet to end for good.
+    pub(crate) fn stop(&mut self) -> bool {
+        self.orders.1 =
+            self.ending.outcome().is_none() && !self.commits.is_end_committed(&self.log);
+        self.ending.stop(EndReason::Stopped);
+        self.orders.1
     }
 
     pub(crate) fn shut_down(&mut self, cx: &mut Context) {
-        self.end_by(cx, self.ending.shut_down(&self.log));
-        self.ending.close(cx.now);
+        self.ending.shut_down(cx.now);
+        while self.review_ending(cx) {
+            self.close_frame(cx);
+        }
     }
 
     pub(crate) fn release_outcome(&mut self, cx: &mut Context) {
@@ -427,7 +442,7 @@ impl Match {
 
     /// Takes the match off the relay. Its clients look for it again, but for `kept`.
     pub(crate) fn dissolve(mut self, cx: &mut Context, kept: &[ConnectionId]) {
-        self.finish_recording(cx);
+        cx.emit_some(self.recording.finish(&self.log, None));
         let lobby_ended = self.ending.outcome().filter(|_| !self.log.has_started());
         for (id, _) in self.seats.members().filter(|(id, _)| !kept.contains(id)) {
             match lobby_ended {
@@ -439,107 +454,155 @@ impl Match {
         }
         cx.load.matches -= 1;
         cx.load.memory_bytes -= self.memory;
-        let match_id = self.log.params().match_id().to_owned();
-        cx.emit(Event::Closed { match_id });
+        cx.emit(Event::Closed {
+            match_id: self.log.match_id(),
+        });
+    }
+
+    /// A seat leaves for good, or is removed for a reason.
+    fn take_out(&mut self, cx: &mut Context, seat: Seat, reason: Option<RemovalReason>) {
+        let (only, none) = (SeatSet::from_iter([seat]), SeatSet::EMPTY);
+        let is_vacant = !self.log.checkpoint.joined().contains(seat);
+        match reason {
+            None if is_vacant && self.origin == Origin::OpenRelay => {
+                let id = self.seats.link(seat).map(|(id, _)| id);
+                id.into_iter()
+                    .for_each(|id| cx.notify(id, &Notice::Dismissed(super::seats::left())));
+                return self.sequencer.detach(seat);
+            }
+            None if !self.log.has_started() => self.withdraw(cx, only, none),
+            Some(_) if !self.log.has_started() => self.withdraw(cx, none, only),
+            None => self.sequencer.leave(seat),
+            Some(reason) => self.sequencer.remove(seat, reason),
+        }
+        self.commits.watch(cx.now, seat);
+        self.ticker.hasten_chores();
+    }
+
+    /// Takes out seats that left a lobby, here or on another relay, or were kicked from one.
+    fn withdraw(&mut self, cx: &mut Context, left: SeatSet, kicked: SeatSet) {
+        let new = self.lobby.withdraw(left, kicked, &mut self.sequencer);
+        new.iter().for_each(|seat| self.dismiss(cx, seat));
+        if let Some(withdrawals) = self
+            .lobby
+            .withdrawals(&self.log)
+            .filter(|_| !new.is_empty())
+        {
+            self.notify_all(cx, &Notice::Withdrawals(withdrawals));
+        }
+    }
+
+    fn dismiss(&mut self, cx: &mut Context, seat: Seat) {
+        if let Some((id, refusal)) = self.seats.dismiss(seat, &self.sequencer) {
+            self.streams.remove(id);
+            self.ticker.hasten_chores();
+            cx.count_refusal(id, refusal.clone());
+            cx.notify(id, &Notice::Dismissed(refusal));
+        }
+    }
+
+    fn confirm_kick(&mut self, cx: &mut Context, seat: Seat) {
+        if self.orders.0.contains(seat) {
+            self.orders.0.remove(seat);
+            cx.emit(Event::Kicked {
+                match_id: self.log.match_id(),
+                seat,
+            });
+        }
     }
 
     fn review_seats(&mut self, cx: &mut Context) {
-        while let Some((id, refusal)) = self.seats.poll_gone(&self.log.checkpoint) {
-            self.forget(id);
-            self.ticker.hasten_chores();
-            cx.refuse(id, refusal);
+        self.seats.review(cx.now, &mut self.sequencer);
+        for settlement in self.commits.review(cx.now, &self.log, &mut self.sequencer) {
+            match settlement {
+                Settlement::Dismiss(seat) => self.dismiss(cx, seat),
+                Settlement::Departed(seat) => self.confirm_kick(cx, seat),
+            }
         }
         if self.log.has_started() {
-            return self.seats.review(cx.now, &mut self.sequencer);
+            return;
         }
         match self
             .lobby
             .review(cx.now, self.log.params(), &self.sequencer)
         {
-            Some(LobbyEnd::Start) => {
+            Some(LobbyEnd::Start) if !self.orders.1 => {
                 self.sequencer.start(cx.random.number());
                 self.ticker.hasten_chores();
                 cx.stats.started += 1;
-                let match_id = self.log.params().match_id().to_owned();
-                cx.emit(Event::Started {
-                    match_id,
-                    instance: self.log.setup.instance(),
-                });
+                let (match_id, instance) = (self.log.match_id(), self.log.setup.instance());
+                cx.emit(Event::Started { match_id, instance });
             }
-            Some(LobbyEnd::TimedOut) => self.end_by(cx, Some(Step::GiveUp(EndReason::LoadTimeout))),
+            Some(_) => self.ending.stop(EndReason::LoadTimeout),
             None => {}
         }
     }
 
-    fn end_by(&mut self, cx: &mut Context, step: Option<Step>) {
-        let outcome = match step {
-            None => return,
-            Some(Step::LastFrame { reason, has_spoken }) => {
-                return self
-                    .sequencer
-                    .end(reason, has_spoken || self.roster(cx).hears_majority());
-            }
-            Some(Step::CutShort(reason)) => {
-                self.sequencer.end(reason, self.roster(cx).hears_majority());
-                self.close_frame(cx);
-                self.ending.conclude(&self.log)
-            }
-            Some(Step::Conclude) => self.ending.conclude(&self.log),
-            Some(Step::GiveUp(reason)) => {
-                self.ending
-                    .give_up(&self.log, reason, self.seats.connected())
-            }
-        };
-        let Some(outcome) = outcome else { return };
-        let until = self.expires.max(cx.wall_time()) + cx.limits.longest_match + CLOCK_SKEW;
-        let epoch = self.sequencer.epoch();
-        cx.publish(
-            self.ending
-                .publish(outcome, (&self.log, &self.judge), epoch, until),
-        );
-        if cx.confirm_results {
-            self.ending.hold(cx.now);
-        }
-        self.finish_recording(cx);
-        self.broadcast(cx);
+    /// Hands the match over if the players have found a successor, and tells whether they have.
+    fn review_succession(&mut self, cx: &Context) -> bool {
+        let may = cx.stats.draining && self.log.checkpoint.ended.is_none() && !self.orders.1;
+        let heard = may.then(|| self.roster(cx).heard());
+        let successor = heard.and_then(|heard| self.succession.review(cx.now, heard));
+        successor
+            .map(|token| self.sequencer.hand_over(token))
+            .is_some()
     }
 
-    /// Closes a frame if there is one to close, and sends everyone what they may have.
+    /// Takes the next step towards the end, and tells whether there was one.
+    fn review_ending(&mut self, cx: &mut Context) -> bool {
+        let step = self.ending.review(&Situation {
+            now: cx.now,
+            limits: &cx.limits,
+            log: &self.log,
+            sequencer: &self.sequencer,
+            seats: &self.seats,
+            is_committed: self.commits.is_conclusion_committed(&self.log),
+            awaits_history: self.recording.is_on() && !self.log.has_all_history(),
+        });
+        let is_over =
+            self.ending.is_final_or_lobby(&self.log) || self.commits.is_end_committed(&self.log);
+        if is_over && std::mem::take(&mut self.orders.1) {
+            cx.emit(Event::Stopped {
+                match_id: self.log.match_id(),
+            });
+        }
+        match step {
+            None => return false,
+            Some(Step::LastFrame { reason, has_spoken }) => {
+                self.sequencer
+                    .end(reason, has_spoken || self.roster(cx).hears_majority());
+            }
+            Some(Step::Conclude) => self.sequencer.conclude(),
+            Some(Step::Publish(outcome)) => {
+                let until = self.expires.max(cx.wall_time()) + cx.limits.longest_match + CLOCK_SKEW;
+                let replay = self.recording.finish(&self.log, outcome.result.as_deref());
+                cx.publish(result_of(outcome, &self.log, &self.sequencer, until));
+                cx.emit_some(replay);
+                if cx.confirm_results {
+                    self.ending.hold(cx.now);
+                }
+            }
+        }
+        true
+    }
+
+    /// Closes a frame, or else a record, if there is one; and sends everyone what they may have.
     fn close_frame(&mut self, cx: &mut Context) {
-        if self.sequencer.close(&mut self.scratch).is_some() {
+        if self.ending.is_closed() {
+            // It only has an outcome left to tell.
+        } else if self.sequencer.close(&mut self.scratch).is_some() {
             self.log.append(&self.scratch);
-            self.broadcaster.on_frame_closed(cx.now, &self.log);
+            self.streams.on_frame_closed(cx.now, &self.log);
             self.trim_history(cx);
+        } else if self.sequencer.close_record(&mut self.scratch) {
+            self.log.append_record(&self.scratch);
         }
         self.broadcast(cx);
     }
 
     fn broadcast(&mut self, cx: &mut Context) {
-        let (now, outcome) = (cx.now, self.ending.released_outcome());
-        let effects = self
-            .broadcaster
-            .flush(now, &self.log, outcome, |id, message, is_empty| {
-                cx.send_frame(id, message, is_empty, broadcaster::AHEAD_BYTES)
-            });
-        cx.apply(effects);
-    }
-
-    fn serve_history(&mut self, cx: &mut Context) {
-        self.backfill.serve(cx.now, &self.log, |id, role, fetch| {
-            // After a move, a spectator may already be further than this relay would have let it.
-            !self.broadcaster.withholds(&self.log, role, fetch.before)
-                && cx.send_history(id, &self.log.log, fetch)
-        });
-    }
-
-    fn serve_snapshots(&mut self, cx: &mut Context) {
-        let rtt = |id| Some(cx.endpoint.stats(id)?.rtt);
-        let effects = self.repairs.review(cx.now, &self.log, &self.judge, rtt);
-        cx.apply(effects);
-        self.repairs.flush(|id, role, frame, piece| {
-            frame < self.broadcaster.horizon(&self.log, role)
-                && cx.send_within(id, (SNAPSHOTS, repairs::AHEAD_BYTES), piece)
-        });
+        self.streams
+            .broadcast(cx, &self.log, self.ending.released_outcome());
     }
 
     fn pass_judgement(&mut self, cx: &mut Context, frame: Frame) {
@@ -547,21 +610,22 @@ impl Match {
             .log
             .checkpoint
             .present()
-            .difference(self.repairs.stateless());
+            .difference(self.streams.repairs().stateless());
         let Some(verdict) = self.judge.weigh(frame, expected, self.seats.has_referee()) else {
             return;
         };
         cx.stats.desyncs += 1;
-        let match_id = self.log.params().match_id().to_owned();
-        cx.emit(Event::Verdict { match_id, verdict });
+        cx.emit(Event::Verdict {
+            match_id: self.log.match_id(),
+            verdict,
+        });
         self.notify_all(cx, &Notice::Verdict(verdict));
-        for seat in verdict.seats.iter() {
-            if verdict.kind == VerdictKind::Diverged
-                && self.judge.charge(cx.now, seat) > cx.limits.repairs
-            {
-                self.seats
-                    .remove(seat, RemovalReason::KeptDiverging, &mut self.sequencer);
-            }
+        for seat in self
+            .judge
+            .enforce(verdict, cx.limits.repairs, &self.log, &mut self.sequencer)
+            .iter()
+        {
+            self.take_out(cx, seat, Some(RemovalReason::KeptDiverging));
         }
     }
 
@@ -569,45 +633,16 @@ impl Match {
     fn trim_history(&mut self, cx: &mut Context) {
         let allowance = cx.history_allowance();
         if self.log.log.size() > allowance {
-            self.record(cx, usize::MAX);
+            cx.emit_some(self.recording.poll(&self.log, usize::MAX));
             self.log.trim(allowance);
-        }
-    }
-
-    fn record(&mut self, cx: &mut Context, budget: usize) {
-        if let Some(event) = self
-            .recording
-            .as_mut()
-            .and_then(|r| r.poll(&self.log, budget))
-        {
-            cx.emit(event);
-        }
-    }
-
-    fn finish_recording(&mut self, cx: &mut Context) {
-        let result = self.ending.outcome().and_then(|o| o.result.as_deref());
-        if let Some(event) = self
-            .recording
-            .take()
-            .and_then(|r| r.finish(&self.log, result))
-        {
-            cx.emit(event);
         }
     }
 
     fn count_memory(&mut self, cx: &mut Context) {
         let connections: usize = self.seats.members().map(|(id, _)| cx.memory_of(id)).sum();
-        let memory = (self.log.log.size() + self.repairs.memory() + connections) as u64;
+        let memory = (self.log.log.size() + self.streams.repairs().memory() + connections) as u64;
         cx.load.memory_bytes = cx.load.memory_bytes - self.memory + memory;
         self.memory = memory;
-    }
-
-    /// Takes a connection out of the parts that serve it, and tells whether it had the outcome.
-    fn forget(&mut self, id: ConnectionId) -> bool {
-        self.backfill.remove(id);
-        self.repairs.remove(id);
-        self.side.remove(id);
-        self.broadcaster.remove(id)
     }
 
     fn notify_all(&self, cx: &mut Context, notice: &Notice<'_>) {
@@ -623,7 +658,11 @@ impl Match {
             log: &self.log,
             sequencer: &self.sequencer,
             seats: &self.seats,
-            repairing: self.repairs.stateless().union(self.judge.suspects()),
+            repairing: self
+                .streams
+                .repairs()
+                .stateless()
+                .union(self.judge.suspects()),
         }
     }
 }

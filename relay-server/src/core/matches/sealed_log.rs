@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Deref;
 
-use frame_sync_proto::internal::{Replica, Seal, SealKey, Segment};
+use frame_sync_proto::internal::{Index, Replica, Seal, SealKey, Segment};
 use frame_sync_proto::{Frame, Params};
 
 /// A client needs only its latest seal, so one that is further behind gets none.
@@ -27,7 +27,7 @@ impl Deref for SealedLog {
 
 impl SealedLog {
     pub(crate) fn new(replica: Replica, key: SealKey) -> Self {
-        let last = replica.sealed();
+        let last = replica.sealed().filter(|sealed| sealed.records.is_empty());
         let last = last.map(|s| (Frame(s.position.next.0.saturating_sub(1)), s.seal));
         Self {
             seals: last.into_iter().collect(),
@@ -39,6 +39,15 @@ impl SealedLog {
 
     pub(crate) fn params(&self) -> &Params {
         self.setup.params()
+    }
+
+    pub(crate) fn match_id(&self) -> String {
+        self.params().match_id().to_owned()
+    }
+
+    /// The furthest that a client can acknowledge.
+    pub(crate) fn sealed_index(&self) -> Index {
+        self.tip().map(|tip| tip.index).unwrap_or_default()
     }
 
     pub(crate) fn key(&self) -> &SealKey {
@@ -85,15 +94,18 @@ impl SealedLog {
         if body.is_empty() && self.unsealed().is_some_and(|count| count <= interval) {
             return;
         }
-        let replica = &mut self.replica;
-        let seal = self
-            .key
-            .seal(&replica.setup, replica.log.end(), &replica.checkpoint);
-        replica.set_seal(seal);
+        let seal = self.replica.seal_with(&mut self.key);
         if self.seals.len() == SEALS_KEPT {
             self.seals.pop_front();
         }
         self.seals.push_back((frame, seal));
+    }
+
+    /// Adds a record of the sequencer's, and seals it.
+    pub(crate) fn append_record(&mut self, entries: &[u8]) {
+        let pushed = self.replica.push_records(self.records().len(), entries);
+        pushed.expect("the sequencer writes well-formed records, and few");
+        self.replica.seal_with(&mut self.key);
     }
 
     /// Adds older frames if they hash to the log, so it need not matter who sent them.

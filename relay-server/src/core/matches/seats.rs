@@ -1,10 +1,10 @@
 //! Who holds which place in a match. What changes about a seat goes to the sequencer, for the log.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Checkpoint, Digest, Holder, Sequencer, Standing, close_code};
-use frame_sync_proto::{Epoch, Frame, Refusal, RefusalKind, RemovalReason, Role, Seat, SeatSet};
+use frame_sync_proto::{Epoch, Frame, Refusal, RefusalKind, Role, Seat, SeatSet};
 use fsp::ConnectionId;
 
 use crate::core::effect::Effect;
@@ -22,13 +22,17 @@ fn replaced() -> Refusal {
     Refusal::new(RefusalKind::Replaced, message)
 }
 
+pub(super) fn left() -> Refusal {
+    Refusal::new(RefusalKind::Left, "the seat has left the match")
+}
+
 fn gone(standing: Standing) -> Refusal {
     match standing {
         Standing::Removed(reason) => Refusal::new(
             RefusalKind::Removed,
             format!("the seat was removed: {reason}"),
         ),
-        _ => Refusal::new(RefusalKind::Left, "the seat has left the match"),
+        _ => left(),
     }
 }
 
@@ -59,51 +63,33 @@ struct Member {
     holder: u64,
     /// The epoch of a welcome that it has not answered yet.
     awaited: Option<Epoch>,
-    /// The next frame that it has not acknowledged as part of its vote.
-    received: Frame,
+    /// The next frame that its game will execute, and when that was last seen to keep up or move.
+    executed: (Frame, Instant),
     lag: u32,
-    /// How its seat has gone. It is closed once it has the frame that says so.
-    gone: Option<Standing>,
-}
-
-/// What the relay knows of a seat beyond the log.
-#[derive(Clone, Copy, Debug, Default)]
-struct SeatNotes {
-    /// It has no connection but one is expected; it drops at this time.
-    grace: Option<Instant>,
-    /// Whether it was playing when last seen unsettled, and the end of the log at that time.
-    unsettled_at: Option<(bool, Frame)>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Seats {
     members: Vec<Member>,
-    notes: Vec<SeatNotes>,
+    /// For each seat that has no connection but is expected, when it drops.
+    graces: Vec<Option<Instant>>,
     /// The seats that said that they now play on another relay.
     moved: SeatSet,
     /// Those of the spectators and referees that have been in.
     passes: BTreeSet<Digest>,
-    several_relays: bool,
 }
 
 impl Seats {
     /// The `expected` seats of a recovered match drop unless they connect by `grace`.
-    pub(crate) fn new(
-        count: usize,
-        several_relays: bool,
-        expected: SeatSet,
-        grace: Instant,
-    ) -> Self {
-        let notes = |seat| SeatNotes {
-            grace: expected.contains(Seat(seat as u8)).then_some(grace),
-            unsettled_at: None,
-        };
+    pub(crate) fn new(count: usize, expected: SeatSet, grace: Instant) -> Self {
+        let seats = (0..count as u8).map(Seat);
         Self {
             members: Vec::new(),
-            notes: (0..count).map(notes).collect(),
+            graces: seats
+                .map(|seat| expected.contains(seat).then_some(grace))
+                .collect(),
             moved: SeatSet::EMPTY,
             passes: BTreeSet::new(),
-            several_relays,
         }
     }
 
@@ -125,6 +111,30 @@ impl Seats {
     /// The seats that have a connection.
     pub(crate) fn connected(&self) -> SeatSet {
         self.members().filter_map(|(_, role)| role.seat()).collect()
+    }
+
+    /// The seats that are expected, or are here with a game that has not stood still for `patience`.
+    pub(crate) fn active(&self, now: Instant, patience: Duration) -> SeatSet {
+        let moving = self
+            .members
+            .iter()
+            .filter(|m| now < m.executed.1 + patience);
+        let expected = (0..)
+            .map(Seat)
+            .zip(&self.graces)
+            .filter(|(_, grace)| grace.is_some());
+        moving
+            .filter_map(|m| m.role.seat())
+            .chain(expected.map(|(seat, _)| seat))
+            .collect()
+    }
+
+    /// The seats that have left or been removed, whether or not the log shows it yet.
+    pub(crate) fn gone(&self, sequencer: &Sequencer) -> SeatSet {
+        let seats = (0..self.graces.len() as u8).map(Seat);
+        seats
+            .filter(|seat| sequencer.gone(*seat).is_some())
+            .collect()
     }
 
     pub(crate) fn moved(&self) -> SeatSet {
@@ -152,6 +162,7 @@ impl Seats {
     /// Gives a connection its place in `epoch`, in the stead of any that had it.
     pub(crate) fn admit(
         &mut self,
+        now: Instant,
         applicant: Applicant,
         epoch: Epoch,
         most_spectators: usize,
@@ -164,7 +175,7 @@ impl Seats {
                 return Err(gone(standing));
             }
             (holder, next_command) = sequencer.attach(seat, holder).map_err(|_| replaced())?;
-            self.notes[seat.index()].grace = None;
+            self.graces[seat.index()] = None;
             self.moved.remove(seat);
         }
         let has_place =
@@ -179,9 +190,8 @@ impl Seats {
             role,
             holder: holder.id,
             awaited: Some(epoch),
-            received: Frame(0),
+            executed: (Frame(0), now),
             lag: 0,
-            gone: None,
         });
         if self.passes.len() < MAX_PASSES {
             self.passes.extend(applicant.pass);
@@ -203,13 +213,23 @@ impl Seats {
         awaited.is_some_and(|awaited| awaited.take_if(|own| *own == epoch).is_some())
     }
 
-    pub(crate) fn on_progress(&mut self, id: ConnectionId, received: Frame, lag: u32) {
+    /// A member's game has got to `executed`, in a log that ends at `end`.
+    pub(crate) fn on_progress(
+        &mut self,
+        now: Instant,
+        id: ConnectionId,
+        executed: Frame,
+        end: Frame,
+    ) {
         if let Some(member) = self.member_mut(id) {
-            (member.received, member.lag) = (received, lag);
+            member.lag = end.since(executed);
+            if member.lag == 0 || executed != member.executed.0 {
+                member.executed = (executed, now);
+            }
         }
     }
 
-    /// A connection has closed, with this `code` if its client did that. Gives its seat, which drops
+    /// A connection has closed, with this `code` if its client did that. Gives its role. A seat drops
     /// at once, or at `grace` if the client is coming back on another connection.
     pub(crate) fn on_closed(
         &mut self,
@@ -217,78 +237,42 @@ impl Seats {
         code: Option<u16>,
         grace: Instant,
         sequencer: &mut Sequencer,
-    ) -> Option<Seat> {
+    ) -> Option<Role> {
         let member = self.members.extract_if(.., |m| m.id == id).next()?;
-        let seat = member.role.seat()?;
+        let Role::Player(seat) = member.role else {
+            return Some(member.role);
+        };
         if code == Some(close_code::MOVED) {
             self.moved.insert(seat);
         }
         if code == Some(close_code::SWITCHING) && sequencer.checkpoint().seat(seat).is_playing() {
-            self.notes[seat.index()].grace = Some(grace);
+            self.graces[seat.index()] = Some(grace);
         } else {
             sequencer.detach(seat);
         }
-        Some(seat)
+        Some(member.role)
     }
 
-    pub(crate) fn leave(&mut self, seat: Seat, sequencer: &mut Sequencer) {
-        if sequencer.checkpoint().seat(seat).is_playing() {
-            sequencer.leave(seat);
-        } else {
-            sequencer.detach(seat);
-        }
-        self.mark_gone(seat, Standing::Left);
+    /// Takes the connection of a seat that is out from its place, and gives the reason to tell it.
+    pub(crate) fn dismiss(
+        &mut self,
+        seat: Seat,
+        sequencer: &Sequencer,
+    ) -> Option<(ConnectionId, Refusal)> {
+        let refusal = gone(sequencer.gone(seat)?);
+        let member = self
+            .members
+            .extract_if(.., |m| m.role.seat() == Some(seat))
+            .next()?;
+        Some((member.id, refusal))
     }
 
-    pub(crate) fn remove(&mut self, seat: Seat, reason: RemovalReason, sequencer: &mut Sequencer) {
-        sequencer.remove(seat, reason);
-        self.mark_gone(seat, Standing::Removed(reason));
-    }
-
-    /// Lets go of a member whose seat has gone, once the log shows that or cannot for now.
-    pub(crate) fn poll_gone(&mut self, checkpoint: &Checkpoint) -> Option<(ConnectionId, Refusal)> {
-        let ticking = !checkpoint.paused && checkpoint.ended.is_none();
-        let playing = |seat| checkpoint.seat(seat).is_playing();
-        let is_due =
-            |m: &mut Member| m.gone.is_some() && !(ticking && m.role.seat().is_some_and(playing));
-        let member = self.members.extract_if(.., is_due).next()?;
-        Some((member.id, gone(member.gone?)))
-    }
-
-    /// Drops the seats whose grace is over, and settles the late joins and removals that a majority
-    /// knows of.
+    /// Drops the seats whose grace is over.
     pub(crate) fn review(&mut self, now: Instant, sequencer: &mut Sequencer) {
-        for (seat, notes) in (0..).map(Seat).zip(&mut self.notes) {
-            if notes.grace.take_if(|until| *until <= now).is_some() {
+        for (seat, grace) in (0..).map(Seat).zip(&mut self.graces) {
+            if grace.take_if(|until| *until <= now).is_some() {
                 sequencer.detach(seat);
             }
-            let (checkpoint, end) = (sequencer.checkpoint(), sequencer.next_frame());
-            let record = checkpoint.seat(seat);
-            let noted = &mut notes.unsettled_at;
-            noted.take_if(|(playing, _)| !record.unsettled || *playing != record.is_playing());
-            if !record.unsettled {
-                continue;
-            }
-            let (_, since) = *noted.get_or_insert((record.is_playing(), end));
-            let knowing = self.members.iter().filter(|m| m.received >= since);
-            let knowing: SeatSet = knowing.filter_map(|m| m.role.seat()).collect();
-            // With one relay, no other log can be growing meanwhile. So late joiners may settle among
-            // themselves, and the match does not depend for ever on those who started it.
-            let voters = checkpoint.voters();
-            let by_all = !self.several_relays && knowing.is_majority_of(voters);
-            if by_all || checkpoint.can_settle(knowing) {
-                sequencer.settle(seat);
-            }
-        }
-    }
-
-    fn mark_gone(&mut self, seat: Seat, standing: Standing) {
-        if let Some(member) = self
-            .members
-            .iter_mut()
-            .find(|m| m.role.seat() == Some(seat))
-        {
-            member.gone.get_or_insert(standing);
         }
     }
 

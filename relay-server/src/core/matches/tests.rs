@@ -7,11 +7,13 @@ use frame_sync_proto::*;
 use fsp::{ConnectionId, Credentials, Endpoint};
 
 use super::broadcaster::Broadcaster;
+use super::commits::{Commits, Settlement};
 use super::ending::{Ending, Situation, Step};
 use super::judge::Judge;
 use super::repairs::Repairs;
 use super::sealed_log::SealedLog;
 use super::seats::{Applicant, Seats};
+use super::succession::Succession;
 use crate::core::config::Limits;
 use crate::core::effect::Effect;
 
@@ -53,7 +55,7 @@ impl Fixture {
             ids: ids.collect(),
             log: SealedLog::new(replica, SealKey::new(&Secret::from_key(b"key"))),
             sequencer: Sequencer::new(&params, Rates::default()),
-            seats: Seats::new(params.seats(), false, SeatSet::EMPTY, now),
+            seats: Seats::new(params.seats(), SeatSet::EMPTY, now),
         };
         for seat in 0..params.seats() as u8 {
             fixture.admit(seat.into(), player(seat), 1).unwrap();
@@ -80,9 +82,13 @@ impl Fixture {
             holder,
             pass: None,
         };
-        let place = self
-            .seats
-            .admit(applicant, Epoch::default(), 1, &mut self.sequencer)?;
+        let place = self.seats.admit(
+            self.now,
+            applicant,
+            Epoch::default(),
+            1,
+            &mut self.sequencer,
+        )?;
         Ok(place.displaced.map(|(_, effect)| effect))
     }
 
@@ -91,6 +97,8 @@ impl Fixture {
         self.now += self.log.params().tick();
         if self.sequencer.close(&mut body).is_some() {
             self.log.append(&body);
+        } else if self.sequencer.close_record(&mut body) {
+            self.log.append_record(&body);
         }
     }
 
@@ -99,11 +107,27 @@ impl Fixture {
         judge.report(self.now, &self.log, player(seat), (Frame(0), tag), value)
     }
 
-    fn review(&self, ending: &mut Ending) -> Option<Step> {
+    /// Ticks until the ending takes a step, and gives the whole seconds until then.
+    fn run(&mut self, ending: &mut Ending, is_committed: bool) -> (u64, Step) {
+        let began = self.now;
+        loop {
+            self.tick();
+            for id in &self.ids {
+                self.seats
+                    .on_progress(self.now, *id, self.log.end(), self.log.end());
+            }
+            if let Some(step) = self.review(ending, is_committed) {
+                return ((self.now - began).as_secs(), step);
+            }
+            assert!(self.now < began + secs(60), "the ending takes no step");
+        }
+    }
+
+    fn review(&self, ending: &mut Ending, is_committed: bool) -> Option<Step> {
         ending.review(&Situation {
             now: self.now,
             limits: &Limits::default(),
-            draining: false,
+            is_committed,
             log: &self.log,
             sequencer: &self.sequencer,
             seats: &self.seats,
@@ -238,25 +262,99 @@ fn repairs_pass_a_snapshot_on_only_with_a_majority_of_witnesses() {
 }
 
 #[test]
-fn the_ending_gives_the_rest_a_grace_after_a_majority_has_reported() {
-    let mut f = Fixture::new(Params::new("m", 3));
-    let mut ending = Ending::new(f.now, &f.log, false);
-    ending.report(player(0), b"red");
-    ending.report(player(1), b"red");
-    assert_eq!(f.review(&mut ending), None);
-    f.now += secs(5);
-    let last = Step::LastFrame {
-        reason: EndReason::Finished,
-        has_spoken: true,
+fn a_majority_or_the_referee_ends_the_match_after_a_grace() {
+    for reporters in [&[player(0), player(1)][..], &[Role::Referee]] {
+        let mut f = Fixture::new(Params::new("m", 3));
+        let mut ending = Ending::new(f.now, true);
+        reporters
+            .iter()
+            .for_each(|role| f.sequencer.report(*role, b"red"));
+        let (after, step) = f.run(&mut ending, false);
+        assert!(matches!(
+            step,
+            Step::LastFrame {
+                reason: EndReason::Finished,
+                ..
+            }
+        ));
+        assert_eq!(after, 5);
+        f.sequencer.end(EndReason::Finished, true);
+        f.sequencer.report(player(2), b"blue");
+        assert_eq!(
+            f.run(&mut ending, false),
+            (if reporters.len() == 2 { 0 } else { 5 }, Step::Conclude)
+        );
+        f.sequencer.conclude();
+        let (0, Step::Publish(outcome)) = f.run(&mut ending, true) else {
+            panic!()
+        };
+        assert_eq!(
+            (outcome.kind, outcome.dissenters),
+            (OutcomeKind::Agreed, set(&[2]))
+        );
+        assert_eq!(outcome.result.unwrap(), b"red");
+    }
+}
+
+#[test]
+fn a_forfeit_is_final_only_once_committed_unless_there_is_no_other_relay() {
+    for (several_relays, is_committed, wait, kind) in [
+        (true, true, 0, OutcomeKind::Forfeit),
+        (true, false, 10, OutcomeKind::Unknown),
+        (false, false, 1, OutcomeKind::Forfeit),
+    ] {
+        let mut f = Fixture::new(Params::new("m", 2));
+        let mut ending = Ending::new(f.now, several_relays);
+        f.seats.on_closed(f.ids[1], None, f.now, &mut f.sequencer);
+        f.sequencer.report(player(0), b"mine");
+        let last = Step::LastFrame {
+            reason: EndReason::Finished,
+            has_spoken: false,
+        };
+        assert_eq!(f.run(&mut ending, false), (10, last));
+        f.sequencer.end(EndReason::Finished, false);
+        assert_eq!(f.run(&mut ending, false), (0, Step::Conclude));
+        f.sequencer.conclude();
+        let (after, Step::Publish(outcome)) = f.run(&mut ending, is_committed) else {
+            panic!()
+        };
+        assert_eq!((after, outcome.kind), (wait, kind));
+        ending.hold(f.now);
+        assert_eq!(ending.released_outcome(), None);
+        ending.release();
+        assert_eq!(ending.released_outcome(), Some(&outcome));
+    }
+}
+
+#[test]
+fn a_kick_is_confirmed_once_half_hold_it_and_the_seat_has_lost_its_vote() {
+    let mut f = Fixture::new(Params::new("m", 4));
+    let mut commits = Commits::new(true);
+    f.sequencer.remove(Seat(3), RemovalReason::Kicked);
+    commits.watch(f.now, Seat(3));
+    let mut round = |acks: &[u8]| {
+        f.tick();
+        acks.iter()
+            .for_each(|seat| commits.on_ack(Seat(*seat), f.log.index(), &f.log));
+        commits.review(f.now, &f.log, &mut f.sequencer)
     };
-    assert_eq!(f.review(&mut ending), Some(last));
-    f.sequencer.end(EndReason::Finished, true);
-    f.tick();
-    ending.report(player(2), b"blue");
-    assert_eq!(f.review(&mut ending), Some(Step::Conclude));
-    let outcome = ending.conclude(&f.log).unwrap();
+    for acks in [&[0][..], &[0], &[0, 1], &[0]] {
+        assert_eq!(round(acks), []);
+    }
     assert_eq!(
-        (outcome.kind, outcome.dissenters),
-        (OutcomeKind::Agreed, set(&[2]))
+        round(&[0, 1]),
+        [Settlement::Dismiss(Seat(3)), Settlement::Departed(Seat(3))]
     );
+}
+
+#[test]
+fn a_successor_needs_all_who_are_heard_or_most_for_a_second() {
+    let (now, heard, mut succession) = (Instant::now(), set(&[0, 1, 2]), Succession::default());
+    succession.on_named(Seat(0), 7);
+    assert_eq!(succession.review(now + secs(9), heard), None);
+    succession.on_named(Seat(1), 7);
+    assert_eq!(succession.review(now, heard), None);
+    assert_eq!(succession.review(now + secs(1), heard), Some(7));
+    heard.iter().for_each(|seat| succession.on_named(seat, 8));
+    assert_eq!(succession.review(now, heard), Some(8));
 }

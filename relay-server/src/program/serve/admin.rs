@@ -29,7 +29,7 @@ struct Rejection(StatusCode, String);
 impl From<AdminError> for Rejection {
     fn from(error: AdminError) -> Self {
         let status = match error {
-            AdminError::Unresponsive => StatusCode::SERVICE_UNAVAILABLE,
+            AdminError::Unresponsive | AdminError::Uncommitted => StatusCode::SERVICE_UNAVAILABLE,
             AdminError::Ended => StatusCode::CONFLICT,
             _ => StatusCode::NOT_FOUND,
         };

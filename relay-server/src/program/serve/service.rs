@@ -9,9 +9,10 @@ use relay_server::{OutcomeKind, Server};
 use super::delivery::Delivery;
 use crate::settings::Settings;
 
-pub(super) const OUTCOMES: [OutcomeKind; 4] = [
+pub(super) const OUTCOMES: [OutcomeKind; 5] = [
     OutcomeKind::Agreed,
     OutcomeKind::Disputed,
+    OutcomeKind::Forfeit,
     OutcomeKind::Abandoned,
     OutcomeKind::Unknown,
 ];

@@ -5,12 +5,14 @@
 //! earlier copy too: that is the one that it could play on from, so that is the one it votes with.
 
 use frame_sync_proto::internal::{
-    Entrance, Fetch, Malformed, Position, Replica, Seal, Segment, Setup,
+    Checkpoint, Entrance, Fetch, Log, Malformed, Position, Replica, Seal, Segment, Setup, Tip,
 };
-use frame_sync_proto::{EndReason, Epoch, Frame};
+use frame_sync_proto::{EndReason, Frame};
+
+const UNWELCOME: Malformed = Malformed("a frame before the welcome");
 
 #[derive(Debug)]
-pub(super) struct History {
+pub(super) struct MatchLog {
     current: Option<Replica>,
     earlier: Option<Replica>,
     /// The point up to which the game has been fed.
@@ -20,7 +22,7 @@ pub(super) struct History {
     limit: usize,
 }
 
-impl History {
+impl MatchLog {
     pub(super) fn new(limit: usize) -> Self {
         Self {
             current: None,
@@ -33,6 +35,18 @@ impl History {
 
     pub(super) fn current(&self) -> Option<&Replica> {
         self.current.as_ref()
+    }
+
+    pub(super) fn frames(&self) -> Option<&Log> {
+        Some(&self.current()?.log)
+    }
+
+    pub(super) fn checkpoint(&self) -> Option<&Checkpoint> {
+        Some(&self.current()?.checkpoint)
+    }
+
+    pub(super) fn tip(&self) -> Option<Tip> {
+        self.vote()?.tip()
     }
 
     pub(super) fn has_started(&self) -> bool {
@@ -96,23 +110,28 @@ impl History {
         Ok(())
     }
 
-    /// Appends a frame, and gives its number and epoch.
-    pub(super) fn push(
-        &mut self,
-        body: &[u8],
-        seal: Option<Seal>,
-    ) -> Result<(Frame, Epoch), Malformed> {
-        let replica = self
-            .current
-            .as_mut()
-            .ok_or(Malformed("a frame before the welcome"))?;
+    /// Appends a frame, and gives its number.
+    pub(super) fn push(&mut self, body: &[u8], seal: Option<Seal>) -> Result<Frame, Malformed> {
+        let replica = self.current.as_mut().ok_or(UNWELCOME)?;
         let frame = replica.log.end().next;
         replica.push(body)?;
         if let Some(seal) = seal {
             replica.set_seal(seal);
         }
         self.exhausted |= replica.log.trim(self.limit);
-        Ok((frame, replica.checkpoint.epoch))
+        Ok(frame)
+    }
+
+    pub(super) fn push_records(
+        &mut self,
+        offset: u32,
+        entries: &[u8],
+        seal: Seal,
+    ) -> Result<(), Malformed> {
+        let replica = self.current.as_mut().ok_or(UNWELCOME)?;
+        replica.push_records(offset as usize, entries)?;
+        replica.set_seal(seal);
+        Ok(())
     }
 
     /// The older frames that the log still lacks.

@@ -1,0 +1,49 @@
+//! What a session is started with.
+
+use std::time::Duration;
+
+use frame_sync_proto::{Params, Ticket};
+use fsp::AckProfile;
+
+/// How the client gets into its match.
+#[derive(Clone, Debug)]
+pub(crate) enum Entrance {
+    Ticket(Ticket),
+    /// Asks an open relay for a ticket first. The match id of `params` names the room.
+    Open {
+        relay: String,
+        params: Params,
+        player: String,
+    },
+}
+
+impl Entrance {
+    pub(super) fn ticket(&self) -> Option<&Ticket> {
+        match self {
+            Self::Ticket(ticket) => Some(ticket),
+            Self::Open { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub(crate) ack_profile: AckProfile,
+    /// How long the first attempt waits for any relay to answer.
+    pub(crate) connect_timeout: Duration,
+    /// How long the client looks for a match that it has lost, or waits for one that it would watch.
+    pub(crate) rejoin_timeout: Duration,
+    pub(crate) history_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            ack_profile: AckProfile::Cellular,
+            connect_timeout: Duration::from_secs(10),
+            rejoin_timeout: Duration::from_secs(600),
+            // More than a relay keeps by default, so that whatever it has fits.
+            history_bytes: 72 * 1024 * 1024,
+        }
+    }
+}

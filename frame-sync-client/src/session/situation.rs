@@ -1,0 +1,141 @@
+//! What the search for the match goes by. It changes nothing.
+
+use std::time::Instant;
+
+use frame_sync_proto::internal::{Attach, Digest, Holder, Replica, Run, Status, Tip, Voter};
+use frame_sync_proto::{Epoch, Instance, Role, Seat};
+
+use super::links::Links;
+use super::log::MatchLog;
+
+/// Why the client is looking at the ticket's relays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Need {
+    /// It has no primary, or one that has gone quiet.
+    Stalled,
+    /// Its relay asked it to move.
+    Move,
+    /// Its relay works, but the others may be elsewhere.
+    Doubt,
+}
+
+/// Who the client is in its match.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Membership {
+    pub(super) holder: Holder,
+    /// Lets a spectator or referee back in after its ticket has expired.
+    pub(super) pass: Option<Digest>,
+    pub(super) voter: Voter,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Situation<'a> {
+    pub(super) now: Instant,
+    pub(super) links: &'a Links,
+    pub(super) log: &'a MatchLog,
+    pub(super) me: &'a Membership,
+}
+
+impl<'a> Situation<'a> {
+    pub(super) fn seat(self) -> Option<Seat> {
+        self.links.role().and_then(Role::seat)
+    }
+
+    /// The log that it votes with. Only a player's is sure to fit its seals.
+    pub(super) fn vote(self) -> Option<&'a Replica> {
+        self.log.vote().filter(|_| self.seat().is_some())
+    }
+
+    pub(super) fn tip(self) -> Option<Tip> {
+        self.seat().and_then(|_| self.log.tip())
+    }
+
+    /// The relays that have answered.
+    pub(super) fn statuses(self) -> impl Iterator<Item = (usize, &'a Status)> + Clone {
+        let numbered = self.links.candidates().iter().enumerate();
+        numbered.filter_map(|(index, candidate)| Some((index, candidate.status()?)))
+    }
+
+    pub(super) fn need(self) -> Option<Need> {
+        let Some(primary) = self
+            .links
+            .primary()
+            .filter(|_| self.links.stall_at() > Some(self.now))
+        else {
+            return Some(Need::Stalled);
+        };
+        if self.links.candidates().len() == 1 {
+            None
+        } else if primary.draining && self.log.ended().is_none() {
+            Some(Need::Move)
+        } else {
+            (!primary.majority || !self.log.has_started()).then_some(Need::Doubt)
+        }
+    }
+
+    /// The lowest epoch of `instance` that the client may play in.
+    pub(super) fn floor(self, instance: Instance) -> Epoch {
+        // The log of a spectator that came in late may lack the frame that began its epoch.
+        let is_own = self
+            .log
+            .current()
+            .is_some_and(|own| own.setup.instance() == instance);
+        let watched = self
+            .links
+            .welcomed()
+            .filter(|_| is_own && self.seat().is_none());
+        watched.map_or(self.me.voter.floor(instance, self.tip()), |(_, epoch)| {
+            epoch
+        })
+    }
+
+    /// The relay that the primary has handed the match to, if the client has its invitation.
+    pub(super) fn successor(self) -> Option<usize> {
+        let token = self.tip()?.successor?;
+        let mut inviting = self
+            .statuses()
+            .filter(|(_, status)| **status == Status::Inviting { token });
+        inviting.next().map(|(index, _)| index)
+    }
+
+    /// The epoch of a running match that the client should follow.
+    pub(super) fn rightful_epoch(self, status: &Status, need: Need) -> Option<Epoch> {
+        let &Status::Running {
+            instance,
+            epoch,
+            joined,
+        } = status
+        else {
+            return None;
+        };
+        let follows = match self.log.current().filter(|_| self.log.has_started()) {
+            // A relay that the match has left may still be ticking for nobody.
+            None => !self.statuses().any(|(_, other)| {
+                matches!(other, Status::Ended { instance: of, is_final: true, .. } if *of == instance)
+            }),
+            Some(current) => {
+                let mine = self.log.vote().unwrap_or(current);
+                let is_newer = self.links.welcomed().is_none_or(|(_, own)| epoch > own);
+                // A few early players could recover the match from before the others joined.
+                let knows_voters = mine.checkpoint.voters.seats.difference(joined).is_empty();
+                if instance == mine.setup.instance() {
+                    (is_newer || need == Need::Stalled) && knows_voters
+                } else if instance == current.setup.instance() {
+                    is_newer || need == Need::Stalled
+                } else {
+                    !mine.run().displaces(Run { instance, joined })
+                }
+            }
+        };
+        (follows && epoch >= self.floor(instance)).then_some(epoch)
+    }
+
+    pub(super) fn attachment(self) -> Attach {
+        let current = self.log.current();
+        Attach {
+            instance: current.map(|replica| replica.setup.instance()),
+            holder: self.me.holder,
+            position: current.map(|replica| replica.log.end()),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! How far the log is committed, as the relay that carries the match sees it.
+
+use std::collections::BTreeMap;
+
+use crate::ids::{Seat, SeatSet};
+use crate::log::Index;
+use crate::quorum::Voters;
+
+/// One relay's time with a match, in one epoch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Term {
+    /// The end of the log when the term began. An earlier record counts as committed only together
+    /// with one of this term, since a takeover goes by the epoch of each log's last record.
+    since: Index,
+    acks: BTreeMap<Seat, Index>,
+    /// The seats whose apps have restarted, until a majority has acknowledged more than `proof`.
+    unproven: SeatSet,
+    proof: Index,
+}
+
+impl Term {
+    pub fn new(since: Index) -> Self {
+        Self {
+            since,
+            ..Self::default()
+        }
+    }
+
+    pub fn on_ack(&mut self, seat: Seat, index: Index, voters: Voters) {
+        let known = self.acks.entry(seat).or_default();
+        *known = index.max(*known);
+        if !self.unproven.is_empty() && self.holders(self.proof).is_majority_of(voters.seats) {
+            self.unproven = SeatSet::EMPTY;
+        }
+    }
+
+    /// The seat's client has ended for good, in this term. It will promise nothing to anyone, which
+    /// is as good as holding every record to come.
+    pub fn on_gone(&mut self, seat: Seat) {
+        self.acks.insert(seat, Index::MAX);
+    }
+
+    /// Another run of the seat's app has come, when the log ends at `end`.
+    pub fn on_restart(&mut self, seat: Seat, end: Index) {
+        self.acks.remove(&seat);
+        self.unproven.insert(seat);
+        self.proof = end.successor();
+    }
+
+    /// The seats that hold the log up to `index`, with a record of this term.
+    pub fn holders(&self, index: Index) -> SeatSet {
+        let holders = self
+            .acks
+            .iter()
+            .filter(|(_, acked)| **acked >= index && **acked > self.since);
+        holders.map(|(seat, _)| *seat).collect()
+    }
+
+    /// Whether the log is committed up to `index`.
+    pub fn is_committed(&self, index: Index, voters: Voters) -> bool {
+        voters.commit(self.holders(index), self.unproven)
+    }
+
+    /// Whether the change of voters that was under way at `index` may be settled. It must be
+    /// committed; and the voters after it must be able to commit, or settling would only stop that.
+    pub fn may_settle(&self, index: Index, voters: Voters) -> bool {
+        let mut after = voters;
+        after.settle();
+        self.is_committed(index, voters) && self.is_committed(index, after)
+    }
+}

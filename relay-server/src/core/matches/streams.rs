@@ -1,0 +1,153 @@
+//! All that flows to a match's connections: frames, history, snapshots and side messages.
+//!
+//! It does the I/O of the parts that serve each connection. They read the log, and decide nothing
+//! that is logged.
+
+use std::time::Instant;
+
+use frame_sync_proto::internal::{Position, Request, Resume, Welcome};
+use frame_sync_proto::{Outcome, Role};
+use fsp::ConnectionId;
+
+use super::backfill::Backfill;
+use super::broadcaster::{self, Broadcaster};
+use super::judge::Judge;
+use super::repairs::{self, Repairs};
+use super::sealed_log::SealedLog;
+use super::side::SideMessages;
+use crate::core::context::{Context, SIDE, SNAPSHOTS};
+
+/// A receiver with this much of side messages unread misses further ones, so that it holds up nobody.
+const SIDE_UNREAD: usize = 64 * 1024;
+
+pub(super) struct Streams {
+    broadcaster: Broadcaster,
+    backfill: Backfill,
+    repairs: Repairs,
+    side: SideMessages,
+    message: Vec<u8>,
+}
+
+impl Streams {
+    pub(super) fn new(cx: &Context, log: &SealedLog) -> Self {
+        Self {
+            broadcaster: Broadcaster::new(cx.now, log),
+            backfill: Backfill::default(),
+            repairs: Repairs::default(),
+            side: SideMessages::new(log.params(), cx.limits.side_bytes_per_second),
+            message: Vec::new(),
+        }
+    }
+
+    pub(super) fn broadcaster(&self) -> &Broadcaster {
+        &self.broadcaster
+    }
+
+    pub(super) fn repairs(&self) -> &Repairs {
+        &self.repairs
+    }
+
+    /// Welcomes a connection whose log ends at `theirs`.
+    pub(super) fn add(
+        &mut self,
+        cx: &mut Context,
+        log: &SealedLog,
+        (id, role): (ConnectionId, Role),
+        theirs: Option<Position>,
+        welcome: impl FnOnce(Resume) -> Welcome,
+    ) {
+        cx.apply([self.broadcaster.add(log, (id, role), theirs, welcome)]);
+        self.repairs.add(cx.now, id, role);
+        self.side.add(cx.now, id, role);
+    }
+
+    pub(super) fn remove(&mut self, id: ConnectionId) {
+        self.broadcaster.remove(id);
+        self.backfill.remove(id);
+        self.repairs.remove(id);
+        self.side.remove(id);
+    }
+
+    /// Takes a request that concerns the streams, or a checksum that the judge has `counted` or not.
+    pub(super) fn on_request(
+        &mut self,
+        cx: &mut Context,
+        log: &mut SealedLog,
+        (id, role): (ConnectionId, Role),
+        request: Request<'_>,
+        counted: bool,
+    ) {
+        match request {
+            Request::Seated { .. } if counted => self.backfill.add(cx.now, id, role),
+            Request::Fetch(fetch) => {
+                self.backfill.on_fetch(id, fetch);
+                self.serve_history(cx, log);
+            }
+            Request::History { segment } => self.backfill.on_history(cx.now, id, segment, log),
+            Request::Checksum(report) => {
+                let voucher = counted.then_some(report.voucher);
+                self.repairs
+                    .on_checksum(id, report.frame, report.can_donate, voucher);
+            }
+            Request::NeedSnapshot => self.repairs.on_need(cx.now, id),
+            Request::SnapshotLoaded { good } => self.repairs.on_loaded(cx.now, id, good),
+            Request::Snapshot(piece) => {
+                let used = cx.total_load().memory_bytes;
+                self.repairs
+                    .on_piece(cx.now, (id, &piece), &cx.limits, used);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_frame_closed(&mut self, now: Instant, log: &SealedLog) {
+        self.broadcaster.on_frame_closed(now, log);
+    }
+
+    /// Sends everyone the frames and records that they may have, and after those the `outcome`.
+    pub(super) fn broadcast(
+        &mut self,
+        cx: &mut Context,
+        log: &SealedLog,
+        outcome: Option<&Outcome>,
+    ) {
+        let effects = self
+            .broadcaster
+            .flush(cx.now, log, outcome, |id, message, is_empty| {
+                cx.send_frame(id, message, is_empty, broadcaster::AHEAD_BYTES)
+            });
+        cx.apply(effects);
+    }
+
+    /// Does a tick's work for all but the frames.
+    pub(super) fn serve(&mut self, cx: &mut Context, log: &SealedLog, judge: &Judge) {
+        let rtt = |id| Some(cx.endpoint.stats(id)?.rtt);
+        let effects = self.repairs.review(cx.now, log, judge, rtt);
+        cx.apply(effects);
+        self.repairs.flush(|id, role, frame, piece| {
+            frame < self.broadcaster.horizon(log, role)
+                && cx.send_within(id, (SNAPSHOTS, repairs::AHEAD_BYTES), piece)
+        });
+        cx.apply(self.backfill.ask(cx.now, log));
+        self.serve_history(cx, log);
+        for id in self.side.throttled() {
+            self.read_side(cx, id);
+        }
+    }
+
+    pub(super) fn read_side(&mut self, cx: &mut Context, id: ConnectionId) {
+        while self.side.may_read(cx.now, id) && cx.endpoint.recv(id, SIDE, &mut self.message) {
+            if let Some((notice, receivers)) = self.side.route(cx.now, id, &self.message) {
+                receivers.for_each(|to| _ = cx.send_within(to, (SIDE, SIDE_UNREAD), &notice));
+            }
+        }
+    }
+
+    fn serve_history(&mut self, cx: &mut Context, log: &SealedLog) {
+        self.backfill.serve(cx.now, log, |id, role, fetch| {
+            // After a move, a spectator may already be further than this relay would have let it.
+            !self.broadcaster.withholds(log, role, fetch.before)
+                && cx.send_history(id, &log.log, fetch)
+        });
+    }
+}
