@@ -619,6 +619,8 @@ typedef struct {
 
 // A line of the log.
 typedef struct {
+    // When it was logged, in milliseconds since 1970.
+    uint64_t unix_ms;
     // What it says.
     FscText text;
     // Its level.

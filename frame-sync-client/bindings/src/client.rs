@@ -6,10 +6,11 @@ use std::mem::MaybeUninit;
 use frame_sync_client::{Client, Role, Seat, SeatLink};
 
 use crate::config::{FscConfig, or_default};
+use crate::fork::{Process, free_own};
 use crate::kinds::{FscRole, FscState};
 use crate::memory::{Loans, Out, copy_out, create, text};
 use crate::params::{FscMatch, FscParams};
-use crate::status::{EMPTY, FscStatus, Result, free, guard, required};
+use crate::status::{EMPTY, FscStatus, Result, guard, required};
 use crate::task::CurrentTask;
 
 /// One participant in one match: a player, a spectator, a referee, or the viewer of a replay.
@@ -23,6 +24,7 @@ pub struct FscClient {
     pub(crate) roster: Vec<SeatLink>,
     /// Set during each call, so that it stays set after one that panicked.
     broken: bool,
+    process: Process,
 }
 
 /// Where a client stands.
@@ -57,6 +59,7 @@ pub(crate) fn open(
         match_loans: Loans::default(),
         roster: Vec::new(),
         broken: false,
+        process: Process::current(),
     };
     guard(|| create(out, || make().map(wrap)))
 }
@@ -68,6 +71,7 @@ pub(crate) fn with(
 ) -> FscStatus {
     guard(|| {
         let client = required(client, "client")?;
+        client.process.check()?;
         if std::mem::replace(&mut client.broken, true) {
             let message = "an earlier call on this client met a bug; free it, and join again";
             return Err(FscStatus::Panic.because(message));
@@ -136,7 +140,7 @@ pub extern "C" fn fsc_client_offline(
 /// Null is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_client_free(client: Option<Box<FscClient>>) {
-    free(client);
+    free_own(client, |client| client.process);
 }
 
 /// Tells where the client stands.

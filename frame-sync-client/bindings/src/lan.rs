@@ -3,14 +3,16 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
+use crate::fork::{Process, free_own};
 use crate::memory::{FscText, Loans, Out, create, text};
-use crate::status::{EMPTY, FscStatus, Result, free, guard, required};
+use crate::status::{EMPTY, FscStatus, Result, guard, required};
 
 /// Keeps a list of the games on the local network.
 pub struct FscBrowser {
     browser: browsing::Browser,
     games: Vec<FscLanGame>,
     loans: Loans,
+    process: Process,
 }
 
 /// An open relay inside this process, announced on the local network.
@@ -18,6 +20,7 @@ pub struct FscHost {
     host: hosting::Host,
     address: FscText,
     _loans: Loans,
+    process: Process,
 }
 
 /// A game that a host announces. Anyone on the network can write its texts.
@@ -49,6 +52,7 @@ pub unsafe extern "C" fn fsc_browser_new(
                 browser: browsing::start(game)?,
                 games: Vec::new(),
                 loans: Loans::default(),
+                process: Process::current(),
             })
         })
     })
@@ -57,7 +61,7 @@ pub unsafe extern "C" fn fsc_browser_new(
 /// Ends the browser's threads and frees it. Null is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_browser_free(browser: Option<Box<FscBrowser>>) {
-    free(browser);
+    free_own(browser, |browser| browser.process);
 }
 
 /// Gives one of the games, which are sorted by name. The list and its texts stay as they are until
@@ -71,6 +75,7 @@ pub unsafe extern "C" fn fsc_browser_game(
 ) -> FscStatus {
     guard(|| {
         let browser = required(browser, "browser")?;
+        browser.process.check()?;
         // SAFETY: the header's rules.
         let out = unsafe { Out::new(out, size) }?;
         if index == 0 {
@@ -107,6 +112,7 @@ pub unsafe extern "C" fn fsc_host_start(
                 host,
                 address: loans.text(&address),
                 _loans: loans,
+                process: Process::current(),
             })
         })
     })
@@ -115,7 +121,7 @@ pub unsafe extern "C" fn fsc_host_start(
 /// Stops the relay, which ends its matches, and frees it. Null is allowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_host_free(host: Option<Box<FscHost>>) {
-    free(host);
+    free_own(host, |host| host.process);
 }
 
 /// Gives the address at which the host's own player joins. It lasts as long as the host.
@@ -138,6 +144,7 @@ pub unsafe extern "C" fn fsc_host_set_info(
 ) -> FscStatus {
     guard(|| {
         let host = required(host, "host")?;
+        host.process.check()?;
         // SAFETY: the header's rules.
         hosting::set_info(&mut host.host, unsafe { text(info, "info") }?)
     })

@@ -23,6 +23,7 @@
 pub mod client;
 pub mod config;
 pub mod event;
+mod fork;
 pub mod kinds;
 pub mod lan;
 pub mod logs;

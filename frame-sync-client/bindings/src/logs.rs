@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::UNIX_EPOCH;
 
 use log::{Level, LevelFilter, Log, Metadata};
 
@@ -34,13 +35,15 @@ pub enum FscLogLevel {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FscLogLine {
+    /// When it was logged, in milliseconds since 1970.
+    pub unix_ms: u64,
     /// What it says.
     pub text: FscText,
     /// Its level.
     pub level: FscLogLevel,
 }
 
-struct Lines(Mutex<VecDeque<(FscLogLevel, String)>>);
+struct Lines(Mutex<VecDeque<(u64, FscLogLevel, String)>>);
 
 static LINES: Lines = Lines(Mutex::new(VecDeque::new()));
 
@@ -49,7 +52,7 @@ thread_local! {
 }
 
 impl Lines {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<(FscLogLevel, String)>> {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<(u64, FscLogLevel, String)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -68,11 +71,12 @@ impl Log for Lines {
             Level::Trace => FscLogLevel::Trace,
         };
         let text = format!("{}: {}", record.target(), record.args());
+        let unix_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let mut lines = self.lock();
         if lines.len() == MOST_LINES {
             lines.pop_front();
         }
-        lines.push_back((level, text));
+        lines.push_back((unix_ms, level, text));
     }
 
     fn flush(&self) {}
@@ -100,8 +104,12 @@ pub unsafe extern "C" fn fsc_log_poll(out: *mut FscLogLine, size: usize) -> FscS
     guard(|| {
         // SAFETY: the header's rules.
         let out = unsafe { Out::new(out, size) }?;
-        let (level, text) = LINES.lock().pop_front().ok_or(EMPTY)?;
+        let (unix_ms, level, text) = LINES.lock().pop_front().ok_or(EMPTY)?;
         let text = LOANS.with_borrow_mut(|loans| loans.recall().text(&text));
-        out.put(FscLogLine { text, level })
+        out.put(FscLogLine {
+            unix_ms,
+            text,
+            level,
+        })
     })
 }

@@ -93,7 +93,7 @@ impl Session {
             phase: Phase::Entering,
             roster: Vec::new(),
             outcome: None,
-            events: Inbox::default(),
+            events: Inbox::logging(),
             incoming: Vec::new(),
             now,
             wake: now,
@@ -454,7 +454,6 @@ impl Session {
 
     fn fail(&mut self, error: Error) {
         if self.conclude(State::Failed) {
-            log::debug!("giving up: {error}");
             if let Some(outcome) = self.outcome.take() {
                 self.events.push(Event::Ended {
                     reason: outcome.reason,

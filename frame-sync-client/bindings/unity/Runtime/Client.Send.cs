@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using static FrameSync.Native;
 

@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using System.Collections.Generic;
 using System.Text;
@@ -19,7 +21,7 @@ namespace FrameSync
         private delegate Status Opener(FscParams* match, FscConfig* config, FscClient** made);
 
         private byte[] eventBuffer = new byte[256];
-        private Match match;
+        private Match? match;
 
         private Client(FscClient* handle) : base(handle) { }
 
@@ -42,7 +44,7 @@ namespace FrameSync
         public uint? LandingFrame => Standing is { has_frames: 1 } now ? now.landing_frame : (uint?)null;
 
         /// <summary>The match's parameters; null until an open relay has let the client in.</summary>
-        public Match Match
+        public Match? Match
         {
             get
             {
@@ -81,7 +83,7 @@ namespace FrameSync
         /// <summary>
         /// Joins the match that a ticket names, or rejoins it. This returns at once; events tell how it goes.
         /// </summary>
-        public static Client Join(string ticket, ClientOptions options = null) =>
+        public static Client Join(string ticket, ClientOptions? options = null) =>
             Open(null, options, (_, config, made) =>
             {
                 fixed (byte* text = Utf8(ticket, nameof(ticket))) return fsc_client_join(text, config, made);
@@ -92,7 +94,7 @@ namespace FrameSync
         /// player's parameters are the match's. The player's name gives no seat: to come back,
         /// keep <see cref="GetTicket"/> and <see cref="Join"/> with it.
         /// </summary>
-        public static Client JoinOpen(string relay, MatchOptions match, string player, ClientOptions options = null) =>
+        public static Client JoinOpen(string relay, MatchOptions match, string player, ClientOptions? options = null) =>
             Open(match ?? throw new ArgumentNullException(nameof(match)), options, (room, config, made) =>
             {
                 fixed (byte* address = Utf8(relay, nameof(relay)), name = Utf8(player, nameof(player)))
@@ -102,14 +104,14 @@ namespace FrameSync
             });
 
         /// <summary>Plays a match with no relay, in seat 0.</summary>
-        public static Client Offline(MatchOptions match, ClientOptions options = null) =>
+        public static Client Offline(MatchOptions match, ClientOptions? options = null) =>
             Open(match ?? throw new ArgumentNullException(nameof(match)), options,
                 (room, config, made) => fsc_client_offline(room, config, made));
 
         /// <summary>
         /// Plays a replay. <see cref="Pause"/>, <see cref="SetSpeed"/> and <see cref="Seek"/> steer it.
         /// </summary>
-        public static Client Play(Replay replay, ClientOptions options = null)
+        public static Client Play(Replay replay, ClientOptions? options = null)
         {
             FscReplay* read = (replay ?? throw new ArgumentNullException(nameof(replay))).ToNative();
             try
@@ -144,15 +146,15 @@ namespace FrameSync
         }
 
         /// <summary>The ticket with which a restarted app can rejoin, or null if there is none.</summary>
-        public string GetTicket()
+        public string? GetTicket()
         {
-            byte[] text = CopyOut((buffer, room, length) => fsc_client_ticket(Handle, buffer, room, length));
+            byte[]? text = CopyOut((buffer, room, length) => fsc_client_ticket(Handle, buffer, room, length));
             return text == null ? null : Encoding.UTF8.GetString(text, 0, text.Length - 1);
         }
 
         /// <summary>The replay of an offline match so far, as the contents of a file.</summary>
         public byte[] GetReplayBytes() =>
-            CopyOut((buffer, room, length) => fsc_client_replay_bytes(Handle, buffer, room, length));
+            CopyOut((buffer, room, length) => fsc_client_replay_bytes(Handle, buffer, room, length))!;
 
         /// <summary>Sets the speed of a replay: 1 is that of the match, and 0 stands still.</summary>
         public void SetSpeed(double speed) => Check(fsc_client_set_speed(Handle, speed));
@@ -163,7 +165,7 @@ namespace FrameSync
         /// <summary>Makes an offline client act for another seat, which joins with <see cref="Ready"/>.</summary>
         public void SwitchSeat(int seat) => Check(fsc_client_switch_seat(Handle, Count(seat, nameof(seat))));
 
-        private static Client Open(MatchOptions match, ClientOptions options, Opener open)
+        private static Client Open(MatchOptions? match, ClientOptions? options, Opener open)
         {
             RequireAbi();
             FscParams* room = null;
@@ -185,7 +187,7 @@ namespace FrameSync
 
         private delegate Status Copier(byte* buffer, UIntPtr room, UIntPtr* length);
 
-        private static byte[] CopyOut(Copier copy)
+        private static byte[]? CopyOut(Copier copy)
         {
             UIntPtr length = UIntPtr.Zero;
             while (true)

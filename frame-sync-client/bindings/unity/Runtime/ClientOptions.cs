@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using static FrameSync.Native;
 
@@ -7,7 +9,7 @@ namespace FrameSync
     public sealed class ClientOptions
     {
         /// <summary>The player's start data, such as a loadout, of up to 4 KiB.</summary>
-        public byte[] StartData { get; set; }
+        public byte[]? StartData { get; set; }
 
         /// <summary>Keeps the client loading until <see cref="Client.Ready"/> gives the start data.</summary>
         public bool ManualReady { get; set; }
@@ -37,19 +39,19 @@ namespace FrameSync
         public int? MaxState { get; set; }
 
         /// <summary>A replay file to record in. It is complete once the client is disposed.</summary>
-        public string Record { get; set; }
+        public string? Record { get; set; }
 
         /// <summary>How often the recording gets a snapshot, for quick seeking. By default never.</summary>
         public TimeSpan? RecordSnapshots { get; set; }
 
         /// <summary>Where the client's own state and the agreed one are written after a desync.</summary>
-        public string DumpDirectory { get; set; }
+        public string? DumpDirectory { get; set; }
 
         /// <summary>The seed of an offline match, which is random by default.</summary>
         public ulong? OfflineSeed { get; set; }
 
         /// <summary>A simulated link to play behind: lan, wifi, lte, bad, far, burst or narrow.</summary>
-        public string Link { get; set; }
+        public string? Link { get; set; }
 
         /// <summary>The seed of that link's chances.</summary>
         public ulong LinkSeed { get; set; }

@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using static FrameSync.Native;
 
@@ -25,10 +27,10 @@ namespace FrameSync
         public int? Multiple { get; set; }
 
         /// <summary>The game's version. Players with different ones cannot meet.</summary>
-        public string Build { get; set; }
+        public string? Build { get; set; }
 
         /// <summary>Text that only the game reads, such as the map.</summary>
-        public string Data { get; set; }
+        public string? Data { get; set; }
 
         /// <summary>The time between checksums: 10 ms to a minute, 1 s by default.</summary>
         public TimeSpan? ChecksumInterval { get; set; }

@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using System.Text;
 
@@ -22,7 +24,7 @@ namespace FrameSync
             {
                 throw new FrameSyncException(Status.Unsupported,
                     $"the native library has ABI {found}, and this package needs {FSC_ABI_VERSION}; " +
-                    "run build-unity again, and restart the editor");
+                    "build the two together, and restart the program or the editor");
             }
         }
 

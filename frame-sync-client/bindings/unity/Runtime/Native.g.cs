@@ -104,6 +104,7 @@ namespace FrameSync
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct FscLogLine
     {
+        internal ulong @unix_ms;
         internal FscText @text;
         internal LogLevel @level;
     }

@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 using static FrameSync.Native;
 
@@ -42,10 +44,10 @@ namespace FrameSync
         public EndReason? EndReason { get; }
 
         /// <summary>The recorded result, or null.</summary>
-        public byte[] Result { get; }
+        public byte[]? Result { get; }
 
         /// <summary>Where and how the file is cut or damaged, or null. It plays up to there.</summary>
-        public string Flaw { get; }
+        public string? Flaw { get; }
 
         internal FscReplay* ToNative()
         {

@@ -1,3 +1,5 @@
+#nullable enable
+
 using System;
 
 namespace FrameSync
@@ -40,7 +42,7 @@ namespace FrameSync
         public bool Equals(SeatSet other) => Bits.low == other.Bits.low && Bits.high == other.Bits.high;
 
         /// <inheritdoc/>
-        public override bool Equals(object other) => other is SeatSet set && Equals(set);
+        public override bool Equals(object? other) => other is SeatSet set && Equals(set);
 
         /// <inheritdoc/>
         public override int GetHashCode() => (Bits.low ^ (Bits.high * 31)).GetHashCode();

@@ -1,3 +1,5 @@
+#nullable enable
+
 namespace FrameSync
 {
     /// <summary>What an update did.</summary>

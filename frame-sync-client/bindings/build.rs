@@ -1,0 +1,17 @@
+//! Gives the shared library a name, which programs then record in place of its path.
+
+use std::env::var;
+
+fn main() {
+    // `install` sets it, since only an install tree has a file of the versioned name.
+    println!("cargo::rerun-if-env-changed=FRAME_SYNC_SONAME");
+    let name = |plain: &str| var("FRAME_SYNC_SONAME").unwrap_or_else(|_| plain.into());
+    let is = |key: &str, value: &str| var(key).is_ok_and(|found| found == value);
+    if is("CARGO_CFG_TARGET_VENDOR", "apple") {
+        let name = name("libframe_sync.dylib");
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/{name}");
+    } else if is("CARGO_CFG_TARGET_FAMILY", "unix") {
+        let name = name("libframe_sync.so");
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,{name}");
+    }
+}
