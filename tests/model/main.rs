@@ -4,7 +4,7 @@
 mod log;
 mod world;
 
-use stateright::{Checker, Model, Property};
+use stateright::{Checker, HasDiscoveries, Model, Property};
 use world::{Action, Bounds, World};
 
 impl Model for Bounds {
@@ -41,7 +41,11 @@ impl Model for Bounds {
 }
 
 fn check(bounds: Bounds) {
-    let checker = bounds.checker().spawn_dfs().join();
+    let checker = bounds
+        .checker()
+        .finish_when(HasDiscoveries::AnyFailures)
+        .spawn_dfs()
+        .join();
     println!("{bounds:?}: {} states", checker.unique_state_count());
     checker.assert_properties();
 }

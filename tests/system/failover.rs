@@ -450,16 +450,28 @@ fn early_players_cannot_take_the_match_back_to_before_the_others_joined() {
 #[test]
 fn a_log_that_the_relay_cannot_verify_is_refused() {
     let mut world = busy(players(2, 2));
-    world.kill_relay(0);
-    // The tickets are good here, but the log's seals are of a secret that it does not have.
-    let other = Secret::from_text("another secret, that sealed no frame of this match").unwrap();
-    world.on_relay(1, |relay, _| relay.set_secrets(vec![other.clone()]));
-    world.run(secs(5));
-    assert_eq!(world.carrier(), Some(0));
+    // These tickets are good on the second relay, which lacks the secret that sealed the log.
     let own = Secret::from_text(test_kit::SECRET).unwrap();
-    world.on_relay(1, |relay, _| {
-        relay.set_secrets(vec![other.with_id("new"), own])
+    let other = Secret::from_text("another secret, that sealed no frame of this match").unwrap();
+    let other = other.with_id("new");
+    world.on_relay(0, |relay, _| {
+        relay.set_secrets(vec![own.clone(), other.clone()])
     });
+    world.on_relay(1, |relay, _| relay.set_secrets(vec![other.clone()]));
+    for seat in [Seat(0), Seat(1)] {
+        let ticket = world
+            .claims(world.params().clone(), Role::Player(seat))
+            .sign(&other)
+            .unwrap();
+        world.kill(seat);
+        world.join_with(ticket.as_str()).unwrap();
+    }
+    world.run(secs(5));
+    world.kill_relay(0);
+    world.run(secs(5));
+    assert!(world.relay(1).stats().refusals[&RefusalKind::Forged] > 0);
+    assert_eq!(world.carrier(), Some(0));
+    world.on_relay(1, |relay, _| relay.set_secrets(vec![other, own]));
     finish_whole(&mut world);
 }
 

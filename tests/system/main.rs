@@ -9,8 +9,11 @@ mod failover;
 mod feel;
 mod files;
 mod finality;
+mod forfeits;
 mod hostile;
+mod knowledge;
 mod limits;
+mod lobby;
 mod pause;
 mod play;
 mod privacy;
@@ -35,6 +38,44 @@ fn dropped(world: &World, witness: impl Into<Who>) -> usize {
     events
         .filter(|(_, event)| event.starts_with("Dropped"))
         .count()
+}
+
+/// Has a relay kick a seat of the world's match.
+#[track_caller]
+fn kick(world: &mut World, relay: usize, seat: test_kit::Seat) {
+    let id = world.params().match_id().to_owned();
+    world
+        .on_relay(relay, |relay, now| relay.kick(now, &id, seat))
+        .unwrap();
+}
+
+/// Whether a relay has told its operator that a kick is committed.
+fn has_kicked(world: &World, relay: usize) -> bool {
+    let mut events = world.relay_events(relay).iter();
+    events.any(|(_, event)| matches!(event, relay_server::Event::Kicked { .. }))
+}
+
+/// Runs until every living client is done, and gives the one final result, which all were told.
+#[track_caller]
+fn final_result(world: &mut World, within: std::time::Duration) -> relay_server::MatchResult {
+    world.wait_for("the end", within, |world| {
+        world.bots().all(|bot| bot.is_over())
+    });
+    let mut results = world.results();
+    results.retain(|result| result.outcome.kind != frame_sync_client::OutcomeKind::Unknown);
+    let result = *results.first().expect("a final result");
+    assert!(
+        results
+            .iter()
+            .all(|other| (other.id(), &other.outcome) == (result.id(), &result.outcome))
+    );
+    for bot in world
+        .bots()
+        .filter(|bot| bot.client.state() == frame_sync_client::State::Ended)
+    {
+        assert_eq!(bot.outcome(), Some(&result.outcome));
+    }
+    result.clone()
 }
 
 /// Why a relay turned the client away.

@@ -175,6 +175,11 @@ impl Bot {
             && progress.catch_up().is_none()
     }
 
+    /// Whether its game has executed all that its seat gave before it came.
+    pub fn knows_history(&self) -> bool {
+        self.knows_history
+    }
+
     /// Whether the client is done with the match, for good or ill.
     pub fn is_over(&self) -> bool {
         self.over

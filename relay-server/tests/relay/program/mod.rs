@@ -4,6 +4,7 @@ mod admin;
 mod backend;
 mod compatibility;
 mod exit;
+mod killed;
 mod output;
 mod payouts;
 mod settings;
