@@ -268,6 +268,20 @@ fn a_spectator_whose_outage_covers_the_end_sees_the_last_frames() {
 }
 
 #[test]
+fn a_spectator_on_a_fork_learns_of_the_end_that_it_jumps_past() {
+    let mut world = players(3).start();
+    let spectator = world.join(Role::Spectator);
+    world.run(secs(2));
+    (0..3).for_each(|seat| world.partition(Seat(seat), 0, secs(1000)));
+    world.partition(spectator, 1, secs(12));
+    world.run(secs(4));
+    world.kill(Seat(2));
+    (0..2).for_each(|seat| world.client(Seat(seat)).finish(b"done").unwrap());
+    final_result(&mut world, secs(40));
+    assert!(world.bot(spectator).is_over() && world.bot(spectator).outcome().is_some());
+}
+
+#[test]
 fn a_spectator_is_let_in_until_the_delayed_end_has_been_shown() {
     let mut world = players(3)
         .params(|params| params.with_spectator_delay(secs(12)))

@@ -19,6 +19,8 @@ pub(super) struct MatchLog {
     fed: Option<Position>,
     /// The relay, or this client, has no room for older frames.
     exhausted: bool,
+    /// A spectator that jumped past the last frame has no checkpoint that shows the end.
+    told_end: Option<EndReason>,
     limit: usize,
 }
 
@@ -29,6 +31,7 @@ impl MatchLog {
             earlier: None,
             fed: None,
             exhausted: false,
+            told_end: None,
             limit,
         }
     }
@@ -55,7 +58,12 @@ impl MatchLog {
     }
 
     pub(super) fn ended(&self) -> Option<EndReason> {
-        self.current()?.checkpoint.ended
+        self.current()?.checkpoint.ended.or(self.told_end)
+    }
+
+    /// The relay has told the outcome, which it does only after the last frame.
+    pub(super) fn on_outcome(&mut self, reason: EndReason) {
+        self.told_end = Some(reason);
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
@@ -105,7 +113,7 @@ impl MatchLog {
             self.earlier = self.current.take();
         }
         self.current = Some(replica);
-        self.exhausted = false;
+        (self.exhausted, self.told_end) = (false, None);
         self.splice();
         Ok(())
     }

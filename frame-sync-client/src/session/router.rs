@@ -581,7 +581,10 @@ impl Session {
                     self.feeder.on_diverged();
                 }
             }
-            Notice::Outcome(outcome) => self.outcome = Some(outcome),
+            Notice::Outcome(outcome) => {
+                self.log.on_outcome(outcome.reason);
+                self.outcome = Some(outcome);
+            }
             Notice::PauseDenied => {
                 self.outbox.on_pause_denied();
                 self.events.push(Event::PauseDenied);

@@ -104,6 +104,7 @@ impl<'a> Situation<'a> {
             instance,
             epoch,
             joined,
+            majority,
         } = status
         else {
             return None;
@@ -123,7 +124,9 @@ impl<'a> Situation<'a> {
                 } else if instance == current.setup.instance() {
                     is_newer || need == Need::Stalled
                 } else {
-                    !mine.run().displaces(Run { instance, joined })
+                    // A late spectator's log does not tell who has joined, so it goes where players are.
+                    let is_worth_it = self.seat().is_some() || need == Need::Stalled || majority;
+                    is_worth_it && !mine.run().displaces(Run { instance, joined })
                 }
             }
         };

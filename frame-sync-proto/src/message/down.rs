@@ -24,6 +24,8 @@ pub enum Status {
         instance: Instance,
         epoch: Epoch,
         joined: SeatSet,
+        /// As in [`Roster`].
+        majority: bool,
     },
     /// Other clients are offering its log.
     Recovering,
@@ -44,7 +46,7 @@ pub enum Status {
 wire_enum!(Status {
     0 => Unknown,
     1 => Lobby { reach },
-    2 => Running { instance, epoch, joined },
+    2 => Running { instance, epoch, joined, majority },
     3 => Recovering,
     4 => Declined(refusal),
     5 => Ended { instance, is_final, refusal, outcome },

@@ -213,6 +213,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Notice::Status(Status::Unknown),
         Notice::Status(Status::Lobby { reach: 3 }),
         Notice::Status(Status::Running {
+            majority: true,
             instance: ballot.instance,
             epoch,
             joined: seats,

@@ -12,6 +12,8 @@ use crate::core::effect::Effect;
 
 /// How long a donor has before the next is asked as well. A late answer is still taken.
 const DONOR_WAIT: Duration = Duration::from_secs(4);
+/// How long a match that is over waits for history. Those who had it may all have gone.
+const LAST_WAIT: Duration = Duration::from_secs(10);
 /// The rest after a donor that had nothing.
 const RETRY_WAIT: Duration = Duration::from_millis(200);
 /// A client is served one piece in this time, so that it cannot keep the worker busy.
@@ -37,6 +39,8 @@ pub(super) struct Backfill {
     ask_at: Option<Instant>,
     /// Where among the clients the search for a donor begins.
     turn: usize,
+    /// Since when the match has been over with no history coming.
+    starved_since: Option<Instant>,
 }
 
 impl Backfill {
@@ -88,6 +92,7 @@ impl Backfill {
         }
         let before = log.base();
         if let Some(segment) = segment.filter(|segment| log.prepend(*segment)) {
+            self.starved_since = None;
             let meagre = before.since(segment.from.next) < FAIR_PIECE.0
                 && segment.bodies.len() < FAIR_PIECE.1;
             (self.donor, self.ask_at, self.turn) = (None, None, index + usize::from(meagre));
@@ -110,9 +115,12 @@ impl Backfill {
         log: &SealedLog,
         mut answer: impl FnMut(ConnectionId, Role, Fetch) -> bool,
     ) {
+        let is_all = log.has_all_history()
+            || (log.checkpoint.concluded
+                && *self.starved_since.get_or_insert(now) + LAST_WAIT <= now);
         for client in &mut self.clients {
             let is_served = |fetch: &mut Fetch| {
-                (fetch.before.next > log.base() || log.has_all_history())
+                (fetch.before.next > log.base() || is_all)
                     && !client.allowance.is_spent(now)
                     && answer(client.id, client.role, *fetch)
             };

@@ -155,6 +155,7 @@ impl Match {
                 instance: log.setup.instance(),
                 epoch: self.sequencer.epoch(),
                 joined: log.checkpoint.joined(),
+                majority: self.roster(cx).hears_majority(),
             },
         }
     }

@@ -179,6 +179,7 @@ impl World {
             lines.extend(events.map(|(at, event)| (*at, format!("{device}: {event:?}"))));
         }
         lines.sort_by_key(|(at, _)| *at);
+        lines.dedup_by(|later, earlier| later.1 == earlier.1);
         let mut story = format!("seed {}, at {:.3?}\n", self.scenario.seed, self.elapsed());
         for (at, line) in &lines[lines.len().saturating_sub(300)..] {
             let _ = writeln!(story, "{:9.3} {line:.240}", at.as_secs_f64());
