@@ -9,7 +9,7 @@ use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, SeatSet, Tic
 use crate::disk::Recorder;
 use crate::engine::{Engine, Output, Pending, Update};
 use crate::event_order::EventOrder;
-use crate::held::HeldInput;
+use crate::held::{HeldInput, MAX_FRAMES_UNDER_WAY};
 use crate::inbox::Inbox;
 use crate::session::Entrance;
 use crate::source::{ClientNode, Control, Offline, Online, Playback, Source};
@@ -49,6 +49,8 @@ pub struct Client {
     player: usize,
     events: Inbox,
     last_update: Option<Instant>,
+    /// Whether the game has [`Rollback`](crate::Rollback).
+    rollback: bool,
     left: bool,
 }
 
@@ -141,6 +143,7 @@ impl Client {
             player: 0,
             events: Inbox::default(),
             last_update: None,
+            rollback: false,
             left: false,
         }
     }
@@ -148,6 +151,7 @@ impl Client {
     /// Runs the steps that are due: none, one, or more to catch up. Call it once for each frame of
     /// the display, at any rate.
     pub fn update(&mut self, game: &mut (impl OperationExecutor + ?Sized)) -> Progress {
+        self.set_rollback(game.rollback().is_some());
         self.begin_update(game.snapshots().is_some());
         self.run_tasks(game)
     }
@@ -158,6 +162,7 @@ impl Client {
         now: Instant,
         game: &mut (impl OperationExecutor + ?Sized),
     ) -> Progress {
+        self.set_rollback(game.rollback().is_some());
         self.begin_update_at(now, game.snapshots().is_some());
         self.run_tasks(game)
     }
@@ -194,6 +199,11 @@ impl Client {
         self.begin_tasks(Instant::now(), true, snapshots);
     }
 
+    /// Says that a game which polls does the tasks of [`Rollback`](crate::Rollback).
+    pub fn set_rollback(&mut self, on: bool) {
+        self.rollback = on;
+    }
+
     /// Like [`begin_update`](Self::begin_update), in virtual time, for tests of the bindings.
     #[doc(hidden)]
     pub fn begin_update_at(&mut self, now: Instant, snapshots: bool) {
@@ -211,7 +221,9 @@ impl Client {
             elapsed: now - last,
             deadline: timed.then(|| now + self.config.time_budget),
             snapshots,
-            predict: self.config.prediction,
+            rollback: self.rollback,
+            predict: self.config.prediction.unwrap_or(self.rollback),
+            input_delay: self.config.input_delay,
         };
         self.source.set_snapshots(snapshots);
         let known = self.engine.as_ref().map(Engine::setup);
@@ -247,13 +259,20 @@ impl Client {
         }
         match output {
             Output::NeedFrames => self.collect_events(),
+            Output::Input(frame) => {
+                self.held[self.player].set(engine.inputs());
+                if self.pending.held(self.seat()) < MAX_FRAMES_UNDER_WAY {
+                    // What is refused now is tried again with the next frame.
+                    self.send_held(Some(frame)).ok();
+                }
+            }
             Output::Stepped(frame) => self.pending.executed(frame),
             Output::Accepted(frame, _) => {
                 self.pending.executed(frame);
                 self.source.fill(engine);
                 self.collect_events();
             }
-            Output::StateLost => self.config.prediction = false,
+            Output::StateLost => self.config.prediction = Some(false),
             Output::Finished(_) => self.end_update(),
             _ => {}
         }
@@ -286,19 +305,41 @@ impl Client {
         progress.unwrap_or_default()
     }
 
-    /// Turns prediction on or off. It takes effect for a player whose game has snapshots.
+    /// Turns prediction on or off. It takes effect for a player whose game has snapshots or rollback.
     ///
     /// With it, an update leaves the game in a state that runs ahead by the link's delay and
-    /// includes the player's own unconfirmed commands. Later updates load the confirmed state
-    /// again, advance it, and predict anew. Only confirmed states are compared or shared.
+    /// includes the player's own unconfirmed commands and input. Those are stamped with the frame
+    /// in which they are shown, and count in it. Only confirmed states are compared or shared.
     pub fn set_prediction(&mut self, on: bool) {
-        self.config.prediction = on;
+        self.config.prediction = Some(on);
+    }
+
+    /// Has a predicted player's input count this many frames after the one that is shown. The game
+    /// then runs that much less far ahead, so its rollbacks are shorter. Each machine chooses its own.
+    pub fn set_input_delay(&mut self, frames: u8) {
+        self.config.input_delay = frames;
     }
 
     /// Sends a command of up to 4 KiB. Every client executes it exactly once, after this seat's
     /// earlier ones, and [`Event::Command`](crate::Event::Command) reports its outcome.
     pub fn send(&mut self, payload: &[u8]) -> Result<CommandId, SendError> {
-        self.send_command(OrderKind::default(), payload)
+        let kind = OrderKind {
+            target: self.stamp(),
+            ..OrderKind::default()
+        };
+        let id = self.send_command(kind, payload)?;
+        self.note_stamp(id, kind);
+        Ok(id)
+    }
+
+    fn stamp(&self) -> Option<Frame> {
+        self.engine.as_ref()?.stamp()
+    }
+
+    fn note_stamp(&mut self, id: CommandId, kind: OrderKind) {
+        if let (Some(engine), Some(frame)) = (&mut self.engine, kind.target) {
+            engine.on_stamped(id, frame);
+        }
     }
 
     /// Sends a command that runs in `frame` and not before. The seat's later commands wait behind
@@ -330,15 +371,13 @@ impl Client {
 
     fn send_command(&mut self, kind: OrderKind, payload: &[u8]) -> Result<CommandId, SendError> {
         // A command must not overtake the input that was held before it.
-        self.send_held()?;
+        self.send_held(self.stamp())?;
         self.submit(Order { kind, payload })
     }
 
     fn submit(&mut self, order: Order<'_>) -> Result<CommandId, SendError> {
         let id = self.source.send(order)?;
-        let guess = self.engine.as_ref().and_then(Engine::predicted_frame);
-        self.pending
-            .push(id, self.seat(), order, guess.unwrap_or_default());
+        self.pending.push(id, self.seat(), order);
         Ok(id)
     }
 
@@ -346,6 +385,7 @@ impl Client {
     /// only changes are sent, and [`Step::held`](crate::Step::held) repeats the latest.
     ///
     /// A frame keeps only its last change, so [`send`](Self::send) a press that must not be missed.
+    /// With [prediction](Self::set_prediction), a change counts in the frame that shows it.
     pub fn hold(&mut self, input: &[u8]) -> Result<(), SendError> {
         self.admit_player()?;
         SendError::check_size(input.len(), Rates::default().command_bytes as usize)?;
@@ -370,19 +410,22 @@ impl Client {
     fn offer_held(&mut self) -> Result<(), SendError> {
         let under_way = self.pending.held(self.seat());
         if self.held[self.player].may_send(self.last_update, under_way) {
-            self.send_held()?;
+            self.send_held(self.stamp())?;
         }
         Ok(())
     }
 
-    fn send_held(&mut self) -> Result<(), SendError> {
+    fn send_held(&mut self, target: Option<Frame>) -> Result<(), SendError> {
         let kind = OrderKind {
             held: true,
-            ..OrderKind::default()
+            target,
+            discard_late: false,
         };
         let mut held = std::mem::take(&mut self.held[self.player]);
         let result = held.flush(self.last_update, |payload| {
-            self.submit(Order { kind, payload }).map(drop)
+            let id = self.submit(Order { kind, payload })?;
+            self.note_stamp(id, kind);
+            Ok(())
         });
         self.held[self.player] = held;
         result

@@ -23,7 +23,10 @@ pub struct Config {
     pub(crate) start_data: Option<Vec<u8>>,
     pub(crate) buffer: Buffer,
     pub(crate) time_budget: Duration,
-    pub(crate) prediction: bool,
+    /// `None` leaves it to whether the game has rollback.
+    pub(crate) prediction: Option<bool>,
+    pub(crate) input_delay: u8,
+    pub(crate) max_rollback: Option<u8>,
     pub(crate) max_state: usize,
     pub(crate) record: Option<PathBuf>,
     pub(crate) record_snapshots: Option<Duration>,
@@ -43,7 +46,9 @@ impl Default for Config {
             start_data: Some(Vec::new()),
             buffer: Buffer::Adaptive,
             time_budget: Duration::from_millis(8),
-            prediction: false,
+            prediction: None,
+            input_delay: 0,
+            max_rollback: None,
             max_state: 64 << 20,
             record: None,
             record_snapshots: None,
@@ -82,9 +87,24 @@ impl Config {
         self
     }
 
-    /// Turns on [prediction](crate::Client::set_prediction), which is off by default.
+    /// Turns [prediction](crate::Client::set_prediction) on or off. By default it is on for a game
+    /// with [`Rollback`](crate::Rollback), and off for any other.
     pub fn prediction(mut self, on: bool) -> Self {
-        self.prediction = on;
+        self.prediction = Some(on);
+        self
+    }
+
+    /// Sets the [input delay](crate::Client::set_input_delay): 0 frames by default.
+    pub fn input_delay(mut self, frames: u8) -> Self {
+        self.input_delay = frames;
+        self
+    }
+
+    /// Sets the most steps by which the game runs ahead of the frames that have come, and so the
+    /// deepest rollback. Past that it waits. The default is what fits into 600 ms and two ticks, and
+    /// a game with [`Rollback`](crate::Rollback) never runs more than 127 ahead.
+    pub fn max_rollback(mut self, steps: u8) -> Self {
+        self.max_rollback = Some(steps);
         self
     }
 

@@ -1,6 +1,8 @@
 //! What a game implements, and the tasks that stand for its calls.
 
-use crate::{Start, Step};
+use frame_sync_proto::Frame;
+
+use crate::{Inputs, Start, Step};
 
 /// A game's logic. Given the same [`Start`] and [`Step`]s, it must reach the same state on every
 /// machine; [`check_determinism`](crate::check_determinism) tests that.
@@ -21,6 +23,44 @@ pub trait OperationExecutor {
     /// quick, and allows prediction and seeking. It is asked before [`start`](Self::start) too.
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {
         None
+    }
+
+    /// `Some(self)` for an action game, which is then predicted unless
+    /// [`Config::prediction`](crate::Config::prediction) says otherwise.
+    fn rollback(&mut self) -> Option<&mut dyn Rollback> {
+        None
+    }
+}
+
+/// What an action game adds: input for each frame, and quick copies of its state.
+///
+/// A step that was guessed right is not run again, so such a game may never see it as other than
+/// [predicted](Step::is_predicted). It learns from [`confirm`](Self::confirm) that the step is final.
+pub trait Rollback {
+    /// Gives the input of each player on this machine for `frame`, which every machine reads with
+    /// [`Step::input`]. It is asked once for a frame, and takes the place of
+    /// [`hold`](crate::Client::hold). If it gives nothing, the last input stands.
+    fn input(&mut self, frame: Frame, inputs: &mut Inputs) {
+        let _ = (frame, inputs);
+    }
+
+    /// Copies all of the state that steps read or change into `slot`; [`States`](crate::States) does
+    /// that. A slot is at most [`Config::max_rollback`](crate::Config::max_rollback), and below 128.
+    fn keep(&mut self, slot: usize);
+
+    /// Replaces the state with the copy in `slot`, which must stay as it is.
+    fn restore(&mut self, slot: usize);
+
+    /// The predicted steps from `step` on are void. See [`Effects`](crate::Effects).
+    fn undo(&mut self, step: u64) {
+        let _ = step;
+    }
+
+    /// `step` is final, as it was last run. The state may be that of a later step, and a wrong guess.
+    ///
+    /// Steps are confirmed in order, and once. Those that a snapshot skips are not.
+    fn confirm(&mut self, step: u64) {
+        let _ = step;
     }
 }
 
@@ -59,6 +99,23 @@ pub enum Task<'a> {
         /// Set this once they are loaded.
         loaded: &'a mut bool,
     },
+    /// [`Rollback::input`]. This and the tasks below come only after
+    /// [`set_rollback`](crate::Client::set_rollback).
+    #[non_exhaustive]
+    Input {
+        /// The frame that the input counts in.
+        frame: Frame,
+        /// Push each local player's input here.
+        inputs: &'a mut Inputs,
+    },
+    /// [`Rollback::keep`], with its slot.
+    Keep(usize),
+    /// [`Rollback::restore`], with its slot.
+    Restore(usize),
+    /// [`Rollback::undo`], with its step.
+    Undo(u64),
+    /// [`Rollback::confirm`], with its step.
+    Confirm(u64),
 }
 
 impl Task<'_> {
@@ -78,6 +135,14 @@ impl Task<'_> {
                     .snapshots()
                     .is_some_and(|snapshots| snapshots.load(bytes));
             }
+            task => match (task, game.rollback()) {
+                (Self::Input { frame, inputs }, Some(game)) => game.input(frame, inputs),
+                (Self::Keep(slot), Some(game)) => game.keep(slot),
+                (Self::Restore(slot), Some(game)) => game.restore(slot),
+                (Self::Undo(step), Some(game)) => game.undo(step),
+                (Self::Confirm(step), Some(game)) => game.confirm(step),
+                _ => {}
+            },
         }
     }
 }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use frame_sync_proto::internal::{Chain, SaveOrder, Voucher};
 use frame_sync_proto::{Frame, Seat};
 
+use crate::CommandId;
+
 /// One message from a source to the engine.
 #[derive(Debug)]
 pub(crate) enum Feed<'a> {
@@ -25,6 +27,14 @@ pub(crate) enum Feed<'a> {
     },
     /// Save the state after a coming frame. It replaces an earlier order of the same purpose.
     Save(SaveOrder),
+    /// The relay has another seat's held input for a frame that it has yet to close.
+    Preview {
+        seat: Seat,
+        frame: Frame,
+        input: &'a [u8],
+    },
+    /// A command reached the relay this many seconds before its frame closed; after, if negative.
+    Timing { id: CommandId, early: f64 },
     /// How the source stands now.
     Status(Status),
 }
@@ -72,8 +82,9 @@ pub(crate) struct Status {
     pub(crate) restoring: Option<f32>,
     /// The seat that the game plays.
     pub(crate) seat: Option<Seat>,
-    /// The round trip to the relay.
+    /// The round trip to the relay, and its mean deviation.
     pub(crate) rtt: Duration,
+    pub(crate) jitter: Duration,
     /// The client is out of the match, so no more frames will come.
     pub(crate) closed: bool,
 }

@@ -8,6 +8,8 @@ use crate::SendError;
 const INTERVAL: Duration = Duration::from_millis(8);
 /// With this many changes on their way the link is down, and only the last will matter.
 const MAX_UNDER_WAY: usize = 48;
+/// The same for input that is asked for once a frame: 600 ms at the highest rate.
+pub(crate) const MAX_FRAMES_UNDER_WAY: usize = 144;
 
 /// One seat's held input. Times are those of the client's last update, if it has had one.
 #[derive(Debug, Default)]

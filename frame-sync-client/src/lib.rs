@@ -51,6 +51,7 @@
 //! | Join, play alone, or watch a replay | [`Client::join`], [`join_open`](Client::join_open), [`offline`](Client::offline), [`replay`](Client::replay) |
 //! | Send input | [`Client::send`], [`send_at`](Client::send_at), [`hold`](Client::hold) |
 //! | Answer a press at once | [`Client::unconfirmed`], [`set_prediction`](Client::set_prediction) |
+//! | Make an action game, with rollback | [`Rollback`], [`Step::input`], [`Effects`], [`Config::input_delay`] |
 //! | Show how the connection stands | [`Client::state`], [`poll_event`](Client::poll_event), [`roster`](Client::roster), [`stats`](Client::stats), [`Progress`] |
 //! | Find and repair desyncs | [`OperationExecutor::checksum`], [`Snapshots`], [`Config::dump_dir`], [`check_determinism`] |
 //! | Record a match, and check it on a backend | [`Config::record`], [`verify`] |
@@ -66,6 +67,7 @@
 mod client;
 mod config;
 mod disk;
+mod effects;
 mod engine;
 mod error;
 mod event;
@@ -74,6 +76,7 @@ mod executor;
 mod feed;
 mod held;
 mod inbox;
+mod input;
 #[cfg(feature = "lan")]
 pub mod lan;
 mod pace;
@@ -82,14 +85,16 @@ mod seats;
 mod session;
 mod snapshot;
 mod source;
+mod states;
 mod stats;
 mod step;
 
 pub use client::{Client, Late};
 pub use config::Config;
+pub use effects::{Effect, Effects};
 pub use error::{Error, SendError};
 pub use event::{CommandId, CommandOutcome, Event, State};
-pub use executor::{OperationExecutor, Snapshots, Task};
+pub use executor::{OperationExecutor, Rollback, Snapshots, Task};
 pub use frame_sync_proto::{
     Claims, EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Refusal, RefusalKind,
     RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, Seat, SeatLink, SeatSet,
@@ -98,9 +103,11 @@ pub use frame_sync_proto::{
 #[cfg(feature = "sim")]
 pub use fsp::sim::Link;
 pub use fsp::{AckProfile, Stats as LinkStats};
+pub use input::{Input, Inputs};
 pub use pace::Buffer;
 pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determinism, verify};
 pub use source::ClientNode;
+pub use states::States;
 pub use stats::{Progress, Stats};
 pub use step::{Start, Step, StepEvent, SyncCmd};
 

@@ -9,6 +9,7 @@ use frame_sync_proto::Frame;
 pub struct Progress {
     pub(crate) steps: u32,
     pub(crate) predicted_steps: u32,
+    pub(crate) undone_steps: u32,
     pub(crate) alpha: f32,
     pub(crate) frame: Option<Frame>,
     pub(crate) stalled: bool,
@@ -17,7 +18,8 @@ pub struct Progress {
 
 impl Progress {
     /// The confirmed steps that it ran (the speed-up times): 0 while buffering or between steps,
-    /// 1 at normal speed, more to catch up.
+    /// 1 at normal speed, more to catch up. With [`Rollback`](crate::Rollback), those that it only
+    /// confirmed count too.
     pub fn steps(&self) -> u32 {
         self.steps
     }
@@ -25,6 +27,11 @@ impl Progress {
     /// The predicted steps that it ran.
     pub fn predicted_steps(&self) -> u32 {
         self.predicted_steps
+    }
+
+    /// The predicted steps that it undid: the depth of its rollback, or 0 if the guesses held.
+    pub fn undone_steps(&self) -> u32 {
+        self.undone_steps
     }
 
     /// Where to draw between the state before the last step (0) and the state after it (1).
@@ -37,8 +44,8 @@ impl Progress {
         self.frame
     }
 
-    /// Whether the next confirmed step is overdue by two thirds of a step or more, other than in a
-    /// pause. With the default tick, that is 55 ms after the last one.
+    /// Whether the next step is overdue by two thirds of a step or more, other than in a pause. With
+    /// the default tick, that is 55 ms after the last one. A new predicted step counts as a step.
     pub fn is_stalled(&self) -> bool {
         self.stalled
     }
@@ -78,6 +85,14 @@ pub struct Stats {
     pub speed_up: f32,
     /// How far the predicted state is ahead of the confirmed one.
     pub lead: Duration,
+    /// Updates that undid predicted steps.
+    pub rollbacks: u64,
+    /// The steps that they undid.
+    pub undone_steps: u64,
+    /// How long before its frame closed the relay had the latest input; zero if that was late.
+    pub input_margin: Duration,
+    /// How often the relay has reported an input as too late for its frame.
+    pub late_inputs: u64,
 }
 
 impl Stats {

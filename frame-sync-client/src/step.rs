@@ -5,6 +5,7 @@ use std::time::Duration;
 use frame_sync_proto::internal::{Entry, entries};
 use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Seat, SeatSet};
 
+use crate::input::{self, Input};
 use crate::seats::Seats;
 
 /// All from which a game may build its initial state.
@@ -56,9 +57,24 @@ pub struct Step<'a> {
     pub(crate) body: &'a [u8],
     pub(crate) seats: &'a Seats,
     pub(crate) predicted: bool,
+    pub(crate) repeated: bool,
+    /// The seat whose input is known even in a predicted step.
+    pub(crate) own: Option<Seat>,
 }
 
 impl<'a> Step<'a> {
+    pub(crate) fn confirmed(number: u64, multiple: u32, body: &'a [u8], seats: &'a Seats) -> Self {
+        Self {
+            number,
+            multiple,
+            body,
+            seats,
+            predicted: false,
+            repeated: false,
+            own: None,
+        }
+    }
+
     /// The step's number, from 0.
     pub fn number(&self) -> u64 {
         self.number
@@ -98,15 +114,45 @@ impl<'a> Step<'a> {
         self.seats.held(seat)
     }
 
+    /// What a seat's local `player` gave to [`Rollback::input`](crate::Rollback::input) for this
+    /// frame. It is empty, which a game should read as neutral, before the first input and while the
+    /// seat is dropped.
+    pub fn input(&self, seat: Seat, player: usize) -> &'a [u8] {
+        let mut inputs = input::split(self.held(seat));
+        inputs.nth(player).unwrap_or_default()
+    }
+
+    /// The [`input`](Self::input) of every player who has one, by seat and then by player.
+    pub fn inputs(&self) -> impl Iterator<Item = Input<'a>> + use<'a> {
+        let step = *self;
+        self.present().iter().flat_map(move |seat| {
+            let numbered = input::split(step.held(seat)).enumerate();
+            numbered.map(move |(player, bytes)| Input {
+                seat,
+                player,
+                bytes,
+                predicted: step.predicted && step.own != Some(seat),
+            })
+        })
+    }
+
     /// The seats that have joined, and have not dropped or gone.
     pub fn present(&self) -> SeatSet {
         self.seats.present()
     }
 
-    /// Whether the step is a guess that will be undone and run again. It must change the state
-    /// exactly as a confirmed step would; sounds and the like may wait for the confirmed one.
+    /// Whether the step is a guess. It must change the state exactly as a confirmed step would.
+    ///
+    /// A game without [`Rollback`](crate::Rollback) runs every step once more as a confirmed one, for
+    /// which its sounds and results may wait.
     pub fn is_predicted(&self) -> bool {
         self.predicted
+    }
+
+    /// Whether a step of this number has been confirmed before. It is run again to rebuild the state,
+    /// after a repair or an [`Event::Rewound`](crate::Event::Rewound), so its sounds have been played.
+    pub fn is_repeated(&self) -> bool {
+        self.repeated
     }
 
     fn is_first(&self) -> bool {
@@ -192,7 +238,7 @@ pub enum StepEvent<'a> {
 }
 
 impl<'a> StepEvent<'a> {
-    fn of(entry: Entry<'a>) -> Option<Self> {
+    pub(crate) fn of(entry: Entry<'a>) -> Option<Self> {
         Some(match entry {
             Entry::Joined { seat, data, .. } => Self::Joined { seat, data },
             Entry::Dropped { seat } => Self::Dropped { seat },

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::prediction::Prediction;
+use super::lead::Lead;
 use super::timeline::Timeline;
 use crate::feed::Clock;
 use crate::{Progress, Stats};
@@ -54,28 +54,43 @@ impl Meter {
         self.stats.waited_frames += 1;
     }
 
-    /// Sums up the update that began at `now`.
-    pub(super) fn finish(&mut self, now: Instant, timeline: &Timeline, prediction: &Prediction) {
+    /// The relay had an input this many seconds before its frame closed.
+    pub(super) fn count_timing(&mut self, early: f64) {
+        self.stats.input_margin = Duration::from_secs_f64(early.max(0.0));
+        self.stats.late_inputs += u64::from(early < 0.0);
+    }
+
+    /// Sums up the update that began at `now`, which leaves `depth` steps as guesses and has undone
+    /// `undone_steps`.
+    pub(super) fn finish(
+        &mut self,
+        now: Instant,
+        timeline: &Timeline,
+        lead: &Lead,
+        (depth, undone_steps): (u64, u32),
+    ) {
         let (queue, buffer) = (timeline.queue(), timeline.buffer());
         let next = queue.next_step();
-        let stalled = self.stalled(now, timeline);
+        let stalled = self.stalled(now, timeline, self.steps > 0 || lead.has_moved());
         if let Some(stalled) = stalled {
             self.stats.updates += 1;
             self.stats.stalled_updates += u64::from(stalled);
             self.stats.stalls += u64::from(stalled && !self.progress.stalled);
         }
-        let lead = prediction.next_step().unwrap_or(0).saturating_sub(next);
+        self.stats.rollbacks += u64::from(undone_steps > 0);
+        self.stats.undone_steps += u64::from(undone_steps);
         self.stats.steps += u64::from(self.steps);
         self.stats.depth = buffer.depth();
-        self.stats.speed_up = buffer.pace();
-        self.stats.lead = timeline.step() * lead as u32;
+        self.stats.speed_up = lead.pace().unwrap_or(buffer.pace());
+        self.stats.lead = timeline.step() * depth as u32;
         if timeline.status().clock == Clock::Relay {
             self.stats.queued_frames = queue.frame_of(timeline.ready_steps()).0;
         }
         self.progress = Progress {
             steps: std::mem::take(&mut self.steps),
             predicted_steps: std::mem::take(&mut self.predicted_steps),
-            alpha: prediction.alpha().unwrap_or(buffer.alpha()),
+            undone_steps,
+            alpha: lead.alpha().unwrap_or(buffer.alpha()),
             frame: next.checked_sub(1).map(|last| queue.frame_of(last)),
             stalled: stalled == Some(true),
             catch_up: self.catch_up(timeline),
@@ -83,10 +98,10 @@ impl Meter {
     }
 
     /// Whether the match has stalled; `None` if it is not running.
-    fn stalled(&mut self, now: Instant, timeline: &Timeline) -> Option<bool> {
+    fn stalled(&mut self, now: Instant, timeline: &Timeline, stepped: bool) -> Option<bool> {
         let resting = timeline.status().clock != Clock::Relay
             || (timeline.is_halted() && timeline.queue().is_empty());
-        if self.steps > 0 || resting {
+        if stepped || resting {
             self.last_step = (!resting).then_some(now);
         }
         Some(now - self.last_step? > timeline.step() * 5 / 3)
@@ -131,7 +146,8 @@ mod tests {
             meter.finish(
                 start + Duration::from_millis(ms),
                 &timeline,
-                &Prediction::default(),
+                &Lead::default(),
+                (0, 0),
             );
             meter.progress().is_stalled()
         });

@@ -1,9 +1,12 @@
 //! Turns a match's frames into the tasks that a game does. It knows no source, file or socket.
 //!
-//! A source [feeds](Engine::feed) it. An update then runs the confirmed steps that are due, tries
-//! any snapshot that was offered, and predicts. What others must act on comes back as [`Output`].
+//! A source [feeds](Engine::feed) it. An update then asks for input, confirms the steps that are due,
+//! tries any snapshot that was offered, and predicts. What others must act on comes back as [`Output`].
 
 mod frame_queue;
+mod guesser;
+mod kept;
+mod lead;
 mod meter;
 mod offer;
 mod output;
@@ -23,16 +26,18 @@ use frame_sync_proto::internal::SavePurpose::{Donate, Dump, Vouch};
 use frame_sync_proto::internal::{Chain, Digest, Setup, Voucher};
 use frame_sync_proto::{Frame, Seat};
 
-use crate::feed::Feed;
+use crate::feed::{Clock, Feed};
 use crate::seats::Seats;
 use crate::snapshot::{self, Snapshot};
-use crate::{Config, Progress, Start, Stats, Step, Task};
+use crate::{CommandId, Config, Inputs, Progress, Start, Stats, Step, Task};
 use frame_queue::FrameQueue;
+use kept::Slot;
+use lead::Lead;
 use meter::Meter;
 use offer::Offer;
 pub(crate) use output::Output;
 pub(crate) use pending::Pending;
-use prediction::{Action, Prediction};
+use prediction::{Action, Basis, Prediction};
 use saves::Saves;
 use timeline::Timeline;
 pub(crate) use update::Update;
@@ -45,6 +50,8 @@ const DISPUTE_DUMP_DELAY: Duration = Duration::from_secs(4);
 enum Phase {
     /// No update is under way.
     Idle,
+    /// Asking the game for its input.
+    Asking,
     /// Running the confirmed steps that are due.
     Confirming,
     /// The source has been asked for frames.
@@ -59,15 +66,21 @@ enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Job {
     Start,
+    Input(Frame),
     Step,
-    Predict,
+    /// Keep or restore a state, or run a predicted step.
+    Predict(Action),
+    /// Hash the state after the latest predicted step, in case that is confirmed.
+    PredictedChecksum,
+    Undo(u64),
+    Confirm(u64),
     /// Hash the state after a frame.
     Checksum(Frame, Chain),
     /// Save the state after a frame, for its digest to stand in for the checksum that the game lacks.
     Digest(Frame, Chain),
     /// Save the state after a frame, for whoever ordered it.
     Save(Frame),
-    /// Save the confirmed state, to come back to.
+    /// Save the confirmed state, to come back to after a bad snapshot.
     Backup,
     /// Come back to it.
     Restore,
@@ -90,14 +103,21 @@ pub(crate) struct Engine {
     timeline: Timeline,
     saves: Saves,
     offer: Option<Offer>,
+    lead: Lead,
     prediction: Prediction,
+    /// The game's latest inputs, and the first frame for which it has not been asked.
+    inputs: Inputs,
+    next_input: Frame,
+    /// The revision of the pending commands that the guesses were last compared with.
+    reviewed: u64,
+    /// The first step that has never been confirmed. A repair takes the state back, but not this.
+    fresh: u64,
     meter: Meter,
     /// What the game's state was built from; `None` while it has none.
     start: Option<Start>,
     seats: Seats,
-    /// What the game saved to come back to, and whether that is the present confirmed state.
+    /// What the game saved before it tried a snapshot.
     backup: Vec<u8>,
-    backed_up: bool,
     phase: Phase,
     /// The update under way or the last one, and the confirmed steps that it has yet to run.
     update: Update,
@@ -116,18 +136,28 @@ impl Engine {
         update: Update,
         earlier: Option<Self>,
     ) -> Self {
+        let (meter, mut prediction) = earlier
+            .map(|engine| (engine.meter, engine.prediction))
+            .unwrap_or_default();
+        prediction.reset(0);
+        prediction.guesser().expire(Frame(u32::MAX));
         Self {
             timeline: Timeline::new(setup.params(), config.buffer, update.now),
             setup,
             max_state: config.max_state,
             saves: Saves::new(config.dump_dir.is_some()),
             offer: None,
-            prediction: Prediction::default(),
-            meter: earlier.map(|engine| engine.meter).unwrap_or_default(),
+            lead: Lead::new(config.max_rollback),
+            prediction,
+            inputs: Inputs::default(),
+            // Frame 0 holds no input.
+            next_input: Frame(1),
+            reviewed: 0,
+            fresh: 0,
+            meter,
             start: None,
             seats: Seats::default(),
             backup: Vec::new(),
-            backed_up: false,
             phase: Phase::Idle,
             update,
             due: 0,
@@ -155,6 +185,15 @@ impl Engine {
                 bytes,
             } => self.offer = Some(Offer::new(frame, proof, bytes)),
             Feed::Save(order) => self.saves.order(order),
+            Feed::Preview { seat, frame, input } => {
+                self.prediction.guesser().preview(seat, frame, input)
+            }
+            Feed::Timing { id, early } => {
+                let now = self.timeline.buffer().seconds(self.update.now);
+                if self.lead.on_report(now, id, early) {
+                    self.meter.count_timing(early);
+                }
+            }
             Feed::Status(status) => self.timeline.set_status(status),
         }
     }
@@ -185,9 +224,10 @@ impl Engine {
             .order_dispute_dump(Frame(disputed.0.saturating_add(delay)));
     }
 
-    /// Has the game save its state after `frame`, whose last step it has just run.
+    /// Has the game save its state after `frame`, whose last step has just been confirmed.
     pub(crate) fn save(&mut self, frame: Frame) {
         if self.update.snapshots && !self.jobs.contains(&Job::Save(frame)) {
+            self.plan_way_back();
             self.jobs.push_back(Job::Save(frame));
         }
     }
@@ -198,10 +238,27 @@ impl Engine {
         present.then(|| self.seats.held(seat))
     }
 
-    /// The frame that the predicted state shows.
-    pub(crate) fn predicted_frame(&self) -> Option<Frame> {
-        let last = self.prediction.head()?.saturating_sub(1);
-        Some(self.queue().frame_of(last))
+    /// What the game gave when it was last asked for input.
+    pub(crate) fn inputs(&self) -> &[u8] {
+        self.inputs.packed()
+    }
+
+    /// The frame that a command sent now is stamped with, if the game is predicted on a relay.
+    pub(crate) fn stamp(&self) -> Option<Frame> {
+        let passed = self.lead.passed();
+        let passed = passed.filter(|_| self.is_relayed() && !self.timeline.is_halted())?;
+        Some(match self.update.rollback {
+            true => self.next_input,
+            // It must show in the next update, even if that has no new step.
+            false if self.lead.will_rest(&self.timeline) => self.queue().frame_of(passed - 1),
+            false => self.queue().frame_of(passed),
+        })
+    }
+
+    /// Notes a command that was stamped with `frame`, to learn from the relay's report on it.
+    pub(crate) fn on_stamped(&mut self, id: CommandId, frame: Frame) {
+        let time = (self.update.now, !self.is_updating());
+        self.lead.on_sent(&self.timeline, (id, frame), time);
     }
 
     /// The frame that the relay has closed last, `ahead` one-way trips after the last update.
@@ -221,10 +278,45 @@ impl Engine {
         !matches!(self.phase, Phase::Idle)
     }
 
+    fn is_relayed(&self) -> bool {
+        self.timeline.status().clock == Clock::Relay
+    }
+
+    fn may_predict(&self) -> bool {
+        let Update {
+            predict,
+            snapshots,
+            rollback,
+            ..
+        } = self.update;
+        predict && (snapshots || rollback) && self.is_playing()
+    }
+
+    fn is_playing(&self) -> bool {
+        self.start.is_some() && self.timeline.status().seat.is_some()
+    }
+
     /// Begins an update, with the frames that have been fed.
     pub(crate) fn begin(&mut self, update: Update) {
         self.due = self.timeline.due_steps(update.now, update.elapsed);
-        (self.update, self.phase) = (update, Phase::Confirming);
+        (self.update, self.phase) = (update, Phase::Asking);
+        self.prediction.set_clones(update.rollback);
+        let unknown = self.queue().end();
+        self.prediction.guesser().expire(unknown);
+        match self.is_relayed() && self.may_predict() {
+            true => self.lead.turn(&self.timeline, &update),
+            false => self.lead.stop(),
+        }
+        // A predicted game needs no buffer: whatever has come is confirmed with its next step.
+        if let Some(head) = self.lead.head() {
+            let confirmable = head.min(self.queue().lock()) - self.queue().next_step();
+            self.due = if self.is_reviewing() { confirmable } else { 0 };
+        }
+    }
+
+    /// Whether this update takes in what has come. Between steps, that would only add rollbacks.
+    fn is_reviewing(&self) -> bool {
+        self.lead.has_moved() || self.lead.pace() == Some(0.0) || self.timeline.is_halted()
     }
 
     /// The next output. After `None` there is a [`task`](Self::task), or the update is over.
@@ -232,33 +324,62 @@ impl Engine {
         while self.outputs.is_empty() && self.jobs.is_empty() {
             match self.phase {
                 Phase::Idle => break,
-                Phase::Confirming | Phase::Refilling | Phase::Trying(..) => self.plan_confirmed(),
+                Phase::Asking => self.plan_input(),
+                Phase::Confirming | Phase::Refilling | Phase::Trying(..) => {
+                    self.plan_confirmed(pending)
+                }
                 Phase::Predicting => self.plan_predicted(pending),
             }
+        }
+        if let Some(step) = self.prediction.take_untold()
+            && self.update.rollback
+        {
+            self.jobs.push_front(Job::Undo(step));
         }
         self.outputs.pop_front()
     }
 
     pub(crate) fn task(&mut self) -> Option<Task<'_>> {
-        let queue = self.timeline.queue();
+        let (queue, own) = (self.timeline.queue(), self.timeline.status().seat);
         let (answers, backup) = (&mut self.answers, &mut self.backup);
         let loaded = &mut answers.loaded;
         let offered = match &self.phase {
             Phase::Trying(_, snapshot) => Some(snapshot),
             _ => None,
         };
-        Some(match self.jobs.front()? {
+        Some(match *self.jobs.front()? {
             Job::Start => Task::Start(self.start.as_ref()?),
             Job::StartOffered => Task::Start(&offered?.start),
-            Job::Step => Task::Step(Step {
-                number: queue.next_step(),
-                multiple: queue.multiple(),
-                body: queue.body(queue.front())?,
-                seats: &self.seats,
-                predicted: false,
+            Job::Input(frame) => Task::Input {
+                frame,
+                inputs: &mut self.inputs,
+            },
+            Job::Step => {
+                let (number, body) = (queue.next_step(), queue.body(queue.front())?);
+                Task::Step(Step {
+                    repeated: number < self.fresh,
+                    ..Step::confirmed(number, queue.multiple(), body, &self.seats)
+                })
+            }
+            Job::Predict(Action::Step(number)) => Task::Step(Step {
+                repeated: number < self.fresh,
+                own,
+                ..self.prediction.step(number, queue.multiple())
             }),
-            Job::Predict => Task::Step(self.prediction.step(queue.multiple())?),
-            Job::Checksum(..) | Job::CheckOffered => Task::Checksum(&mut answers.checksum),
+            Job::Predict(Action::Keep(Slot::Cloned(slot))) => Task::Keep(slot),
+            Job::Predict(Action::Keep(Slot::Saved(slot))) => {
+                Task::Save(self.prediction.bytes(slot))
+            }
+            Job::Predict(Action::Restore(Slot::Cloned(slot))) => Task::Restore(slot),
+            Job::Predict(Action::Restore(Slot::Saved(slot))) => Task::Load {
+                bytes: self.prediction.bytes(slot),
+                loaded,
+            },
+            Job::Undo(step) => Task::Undo(step),
+            Job::Confirm(step) => Task::Confirm(step),
+            Job::Checksum(..) | Job::PredictedChecksum | Job::CheckOffered => {
+                Task::Checksum(&mut answers.checksum)
+            }
             Job::Save(_) | Job::Digest(..) => Task::Save(&mut answers.saved),
             Job::Backup => Task::Save(backup),
             Job::Restore => Task::Load {
@@ -280,86 +401,153 @@ impl Engine {
             saved,
         } = mem::take(&mut self.answers);
         match self.jobs.pop_front() {
-            None | Some(Job::Start | Job::StartOffered) => {}
-            Some(Job::Step) => self.on_step(),
-            Some(Job::Predict) => {
-                self.prediction.advance();
-                self.meter.count_predicted_step();
+            Some(Job::Restore | Job::Predict(Action::Restore(Slot::Saved(_)))) if !loaded => {
+                self.on_state_lost()
             }
+            Some(Job::Input(_)) if self.inputs().is_empty() => {}
+            Some(Job::Input(frame)) => self.outputs.push_back(Output::Input(frame)),
+            Some(Job::Step) => self.on_step(true),
+            Some(Job::Predict(Action::Step(step))) => self.on_predicted_step(step),
+            Some(Job::PredictedChecksum) => self.prediction.note_checksum(checksum),
             Some(Job::Checksum(frame, chain)) => self.on_checksum(frame, chain, checksum),
             Some(Job::Digest(frame, chain)) => {
                 let digest = self.contents(&saved).map(|contents| Digest::of(&contents));
                 self.report(frame, chain, None, digest);
             }
             Some(Job::Save(frame)) => self.on_saved(frame, saved),
-            Some(Job::Backup) => self.backed_up = true,
-            Some(Job::Restore) if loaded => self.prediction.undone(),
-            Some(Job::Restore) => self.on_state_lost(),
             Some(Job::LoadOffered) if loaded => self.jobs.push_back(Job::CheckOffered),
             Some(Job::LoadOffered) => self.reject_trial("the game could not load it"),
             Some(Job::CheckOffered) => match &self.phase {
                 Phase::Trying(offer, it) if offer.passes(it, checksum) => self.accept_trial(),
                 _ => self.reject_trial("it fails the agreed checksum"),
             },
+            Some(Job::Start | Job::StartOffered | Job::Backup | Job::Restore) => {}
+            Some(Job::Predict(_) | Job::Undo(_) | Job::Confirm(_)) | None => {}
         }
     }
 
-    fn plan_confirmed(&mut self) {
+    /// Asks a game on a relay for the input of each frame that has become due.
+    fn plan_input(&mut self) {
+        let queue = self.timeline.queue();
+        let due = match self.lead.passed() {
+            _ if self.timeline.is_halted() || !self.is_relayed() => None,
+            Some(passed) => Some((queue.end(), queue.frame_of(passed - 1))),
+            None if self.due == 0 => None,
+            None => self.relay_frame(1).map(|last| (last.next(), last.next())),
+        };
+        if !due.is_some_and(|(first, last)| self.ask(first, last)) {
+            self.phase = Phase::Confirming;
+        }
+    }
+
+    /// Asks for the input of the first of these frames that has had none, if the game gives any.
+    fn ask(&mut self, first: Frame, last: Frame) -> bool {
+        let frame = first.max(self.next_input);
+        let asks = frame <= last && self.update.rollback && self.is_playing();
+        if asks {
+            self.next_input = frame.next();
+            self.inputs.clear();
+            self.jobs.push_back(Job::Input(frame));
+        }
+        asks
+    }
+
+    fn plan_confirmed(&mut self, pending: &Pending) {
         let refilled = matches!(self.phase, Phase::Refilling);
         self.phase = Phase::Confirming;
         let (steps, step) = (self.meter.steps(), self.timeline.step());
         let due = refilled || (self.due > 0 && !self.update.is_out_of_time(steps, step));
         let dump = self.dump_before_offer();
         if dump.is_some_and(|frame| frame < self.queue().end()) {
-            self.plan_step();
-        } else if let Some(offer) = self.offer.take() {
-            self.plan_trial(offer);
+            self.plan_step(pending);
+        } else if self.offer.is_some() {
+            self.plan_trial();
         } else if due && !self.queue().is_empty() {
-            self.plan_step();
+            self.plan_step(pending);
         } else if due && !refilled {
-            self.phase = Phase::Refilling;
-            self.outputs.push_back(Output::NeedFrames);
+            // A match with no relay closes its frame now, so that frame's input is due.
+            let frame = Frame(self.queue().end().0 + u32::from(self.update.input_delay));
+            let is_live = matches!(self.timeline.status().clock, Clock::Steady(_));
+            if !(is_live && !self.timeline.is_halted() && self.ask(frame, frame)) {
+                self.phase = Phase::Refilling;
+                self.outputs.push_back(Output::NeedFrames);
+            }
         } else {
             self.phase = Phase::Predicting;
-            if self.update.predict && self.update.snapshots && self.start.is_some() {
-                self.prediction.turn(&self.timeline, &self.update);
-            } else {
-                self.prediction.stop();
+            // With no relay, input that is asked for is confirmed at once.
+            if !self.is_relayed() && !self.update.rollback && self.may_predict() {
+                self.lead.follow(&self.timeline);
+            }
+            let sent = mem::replace(&mut self.reviewed, pending.revision()) != pending.revision();
+            if self.is_reviewing() || (sent && !self.update.rollback) {
+                self.review(pending, u64::MAX);
             }
         }
     }
 
-    /// Plans the next confirmed step, or what must be done before it.
-    fn plan_step(&mut self) {
+    fn review(&mut self, pending: &Pending, end: u64) {
+        let basis = Basis {
+            timeline: &self.timeline,
+            seats: &self.seats,
+            pending,
+        };
+        self.prediction.review(basis, end);
+    }
+
+    /// Plans what takes the game back to the confirmed state, and tells whether it takes anything.
+    fn plan_way_back(&mut self) -> bool {
+        let before = self.jobs.len();
+        let actions = std::iter::from_fn(|| self.prediction.way_back());
+        self.jobs.extend(actions.map(Job::Predict));
+        self.jobs.len() > before
+    }
+
+    /// Confirms the next step, or plans it, or plans what must be done before it.
+    fn plan_step(&mut self, pending: &Pending) {
+        self.review(pending, self.queue().next_step() + 1);
+        let held = self.prediction.can_confirm();
+        if !held && self.plan_way_back() {
+            return;
+        }
         let queue = self.timeline.queue();
         let body = queue.body(queue.front()).unwrap_or_default();
-        let job = if self.prediction.next_step().is_some() {
-            Job::Restore
-        } else if self.start.is_none() {
+        if self.start.is_none() {
             let (params, body) = (self.setup.params().clone(), body.to_vec());
             self.seats = Seats::new(params.seats());
             self.start = Some(Start { params, body });
-            Job::Start
-        } else {
-            if queue.begins_frame(queue.next_step()) {
-                self.seats.apply(body);
-                if let Some(arrived) = queue.arrived() {
-                    self.meter
-                        .count_wait(self.update.now.saturating_duration_since(arrived));
-                }
+            return self.jobs.push_back(Job::Start);
+        }
+        if queue.begins_frame(queue.next_step()) {
+            self.seats.apply(body);
+            if let Some(arrived) = queue.arrived() {
+                self.meter
+                    .count_wait(self.update.now.saturating_duration_since(arrived));
             }
-            Job::Step
-        };
-        self.jobs.push_back(job);
+        }
+        match held {
+            true => self.on_step(false),
+            false => self.jobs.push_back(Job::Step),
+        }
     }
 
-    fn plan_trial(&mut self, offer: Offer) {
+    fn plan_trial(&mut self) {
+        let confirmed = self.queue().next_step();
+        self.prediction.undo_from(confirmed);
+        if self.plan_way_back() {
+            return;
+        }
+        let Some(offer) = self.offer.take() else {
+            return;
+        };
         let snapshot = match offer.open(self.setup.params(), self.max_state) {
             Ok(snapshot) => snapshot,
             Err(error) => return self.reject(offer.frame, &error.to_string()),
         };
-        if self.start.is_some() && !self.backed_up {
-            self.plan_backup();
+        // A `start` may drop the game's copies.
+        self.prediction.reset(confirmed);
+        if self.start.is_some() {
+            self.backup.clear();
+            self.jobs.push_back(Job::Backup);
         }
         if self.start.as_ref() != Some(&snapshot.start) {
             self.jobs.push_back(Job::StartOffered);
@@ -368,39 +556,53 @@ impl Engine {
         self.phase = Phase::Trying(offer, Box::new(snapshot));
     }
 
-    fn plan_backup(&mut self) {
-        self.backup.clear();
-        self.jobs.push_back(Job::Backup);
+    fn plan_predicted(&mut self, pending: &Pending) {
+        let confirmed = self.queue().next_step();
+        let deepest = confirmed + self.lead.depth(&self.timeline, &self.update);
+        let head = self.lead.head().unwrap_or(0).clamp(confirmed, deepest);
+        let basis = Basis {
+            timeline: &self.timeline,
+            seats: &self.seats,
+            pending,
+        };
+        if let Some(action) = self.prediction.plan(basis, head) {
+            return self.jobs.push_back(Job::Predict(action));
+        }
+        self.phase = Phase::Idle;
+        let guesses = (self.prediction.depth(), self.prediction.take_undone_steps());
+        self.meter
+            .finish(self.update.now, &self.timeline, &self.lead, guesses);
+        let next = self.queue().front();
+        self.outputs.push_back(Output::Finished(next));
     }
 
-    fn plan_predicted(&mut self, pending: &Pending) {
-        match self.prediction.plan(&self.timeline, pending) {
-            Some(Action::Undo) => self.jobs.push_back(Job::Restore),
-            Some(Action::Step) if !self.backed_up => self.plan_backup(),
-            Some(Action::Step) => {
-                self.prediction
-                    .prepare(&self.timeline, &self.seats, pending);
-                self.jobs.push_back(Job::Predict);
-            }
-            None => {
-                self.phase = Phase::Idle;
-                self.meter
-                    .finish(self.update.now, &self.timeline, &self.prediction);
-                let next = self.queue().front();
-                self.outputs.push_back(Output::Finished(next));
-            }
+    fn on_predicted_step(&mut self, step: u64) {
+        self.meter.count_predicted_step();
+        let (queue, params) = (self.queue(), self.setup.params());
+        let is_checked =
+            queue.begins_frame(step + 1) && params.is_checksum_frame(queue.frame_of(step));
+        if is_checked && self.update.rollback {
+            self.jobs.push_back(Job::PredictedChecksum);
         }
     }
 
-    fn on_step(&mut self) {
+    /// The next step is confirmed: it `was_run` just now, or else as a guess that held.
+    fn on_step(&mut self, was_run: bool) {
         self.due = self.due.saturating_sub(1);
         self.meter.count_step();
-        self.backed_up = false;
+        let (step, checksum) = (self.queue().next_step(), self.prediction.confirm());
+        if self.update.rollback && step >= self.fresh {
+            self.jobs.push_back(Job::Confirm(step));
+        }
+        self.fresh = self.fresh.max(step + 1);
         let (frame, chain) = (self.queue().front(), self.timeline.advance());
         self.outputs.push_back(Output::Stepped(frame));
         let Some(chain) = chain else { return };
         if self.setup.params().is_checksum_frame(frame) {
-            self.jobs.push_back(Job::Checksum(frame, chain));
+            match was_run {
+                true => self.jobs.push_back(Job::Checksum(frame, chain)),
+                false => self.on_checksum(frame, chain, checksum),
+            }
         }
         self.saves.expire(frame);
         if !self.update.snapshots {
@@ -413,7 +615,11 @@ impl Engine {
 
     fn on_checksum(&mut self, frame: Frame, chain: Chain, game: Option<u64>) {
         if game.is_none() && self.saves.wants(frame, &[Donate, Vouch]) {
-            self.jobs.push_front(Job::Digest(frame, chain));
+            // The relay needs the digest before the snapshot.
+            let later = mem::take(&mut self.jobs);
+            self.plan_way_back();
+            self.jobs.push_back(Job::Digest(frame, chain));
+            self.jobs.extend(later);
         } else if game.is_some() || self.update.snapshots {
             // Even one that covers nothing of the game shows the relay who could donate.
             self.report(frame, chain, game, None);
@@ -455,8 +661,9 @@ impl Engine {
             "the game could not load a state that it had saved; the match is run again from its \
              start, and prediction is now off"
         );
-        self.prediction.reset();
-        (self.update.predict, self.backed_up, self.due) = (false, false, 0);
+        self.jobs.clear();
+        self.stop_predicting();
+        (self.update.predict, self.due) = (false, 0);
         self.outputs.push_back(Output::StateLost);
     }
 
@@ -465,8 +672,8 @@ impl Engine {
         if let Phase::Trying(offer, snapshot) = mem::replace(&mut self.phase, Phase::Confirming) {
             let Snapshot { start, seats, game } = *snapshot;
             self.seats = seats;
-            self.replace_state(Some(start));
             self.timeline.jump_to(offer.frame.next());
+            self.replace_state(Some(start));
             self.due = self.timeline.rushed_steps();
             self.outputs.push_back(Output::Accepted(offer.frame, game));
         }
@@ -491,8 +698,18 @@ impl Engine {
     }
 
     fn replace_state(&mut self, start: Option<Start>) {
-        (self.start, self.backed_up) = (start, false);
-        self.prediction.reset();
+        self.start = start;
+        self.stop_predicting();
+        // What a viewer seeks back to is seen and heard again.
+        if self.timeline.status().seat.is_none() && !self.is_relayed() {
+            self.fresh = 0;
+        }
         self.outputs.push_back(Output::StateReplaced);
+    }
+
+    /// Takes the game's state for the confirmed one.
+    fn stop_predicting(&mut self) {
+        self.lead.stop();
+        self.prediction.reset(self.queue().next_step());
     }
 }

@@ -7,7 +7,9 @@ use frame_sync_proto::internal::{Chain, Voucher};
 pub(crate) enum Output {
     /// A step is due and the queue is empty. The update goes on with whatever is fed now.
     NeedFrames,
-    /// The game has run a confirmed step of this frame.
+    /// The game has given its [inputs](super::Engine::inputs) for this frame.
+    Input(Frame),
+    /// A step of this frame is confirmed.
     Stepped(Frame),
     /// The checksum of the confirmed state after a frame, with the log's hash there.
     Checksum(Frame, Chain, Voucher),

@@ -17,10 +17,10 @@ struct Sent {
     id: CommandId,
     seat: Option<Seat>,
     held: bool,
+    target: Option<Frame>,
     payload: Vec<u8>,
-    /// Its frame in the log once it has `landed`, and a guess until then.
-    frame: Frame,
-    landed: bool,
+    /// Its frame, once it is in the log.
+    landed: Option<Frame>,
 }
 
 #[derive(Debug, Default)]
@@ -31,35 +31,25 @@ pub(crate) struct Pending {
 }
 
 impl Pending {
-    /// A number that changes whenever a command is sent or gets its outcome.
+    /// A number that changes whenever a command is sent.
     pub(super) fn revision(&self) -> u64 {
         self.revision
     }
 
-    /// Notes a command that was sent, and is expected in the frame `guess` or later.
-    pub(crate) fn push(
-        &mut self,
-        id: CommandId,
-        seat: Option<Seat>,
-        order: Order<'_>,
-        guess: Frame,
-    ) {
+    /// Notes a command that was sent.
+    pub(crate) fn push(&mut self, id: CommandId, seat: Option<Seat>, order: Order<'_>) {
         if self.sent.len() >= MAX_PENDING {
             self.sent.pop_front();
         }
         let mut payload = self.spare.pop().unwrap_or_default();
         order.payload.clone_into(&mut payload);
-        // A seat's commands run in order, and none before its target.
-        let previous = self.sent.iter().rfind(|sent| sent.seat == seat);
-        let least = order.kind.target.max(previous.map(|sent| sent.frame));
-        let frame = guess.max(least.unwrap_or_default());
         self.sent.push_back(Sent {
             id,
             seat,
             held: order.kind.held,
+            target: order.kind.target,
             payload,
-            frame,
-            landed: false,
+            landed: None,
         });
         self.revision += 1;
     }
@@ -71,17 +61,16 @@ impl Pending {
         };
         let (seat, held) = (self.sent[index].seat, self.sent[index].held);
         if let CommandOutcome::Executed { frame } = outcome {
-            (self.sent[index].frame, self.sent[index].landed) = (frame, true);
+            self.sent[index].landed = Some(frame);
         }
         // Outcomes come in order, so an earlier command without one lost it to a full inbox.
-        self.forget(|sent| sent.id <= id && sent.seat == seat && !sent.landed);
-        self.revision += 1;
+        self.forget(|sent| sent.id <= id && sent.seat == seat && sent.landed.is_none());
         held
     }
 
     /// The commands of `frame` have been given to the game.
     pub(crate) fn executed(&mut self, frame: Frame) {
-        self.forget(|sent| sent.landed && sent.frame <= frame);
+        self.forget(|sent| sent.landed.is_some_and(|landed| landed <= frame));
     }
 
     fn forget(&mut self, done: impl Fn(&Sent) -> bool) {
@@ -105,17 +94,22 @@ impl Pending {
         own.filter(|sent| sent.held).count()
     }
 
-    /// Guesses the body of `frame`. The frames before `unknown` have arrived, so a command that
-    /// was expected in one of them and is not there comes next.
+    /// Adds to `body` what is expected in `frame`, by the sequencer's rules. The frames before
+    /// `unknown` have arrived, so a command that was meant for one of them and is not there comes next.
     pub(super) fn guess_frame(&self, frame: Frame, unknown: Frame, own: Seat, body: &mut Vec<u8>) {
-        body.clear();
+        // A seat's commands run in order, and none before its target.
+        let (mut next, mut stamp) = (unknown, None);
         for sent in &self.sent {
-            let expected = if sent.landed {
-                sent.frame
-            } else {
-                sent.frame.max(unknown)
-            };
-            if expected == frame {
+            let target = sent.target.unwrap_or_default();
+            let is_stamped = sent.held && sent.target.is_some();
+            if target > next || (is_stamped && stamp.is_some_and(|stamp| stamp < target)) {
+                // Inputs that were given for different frames never share one.
+                (next, stamp) = (target.max(next.next()), None);
+            }
+            if is_stamped && sent.landed.is_none_or(|landed| landed >= unknown) {
+                stamp = Some(target);
+            }
+            if sent.landed.unwrap_or(next) == frame {
                 let (seat, payload) = (sent.seat.unwrap_or(own), sent.payload.as_slice());
                 body.put(&if sent.held {
                     Entry::Held { seat, payload }
@@ -147,7 +141,6 @@ mod tests {
                     kind,
                     payload: b"go",
                 },
-                Frame(3),
             );
         }
         pending
@@ -165,6 +158,18 @@ mod tests {
         };
         assert_eq!(guessed(3), [1, 0, 2]);
         assert_eq!(guessed(4), [0, 1, 2]);
+    }
+
+    #[test]
+    fn late_inputs_are_guessed_one_to_a_frame() {
+        let mut pending = with_commands(&[Some(3), Some(4), Some(4), Some(7)]);
+        pending.sent.iter_mut().for_each(|sent| sent.held = true);
+        let guessed = [5, 6, 7, 8].map(|frame| {
+            let mut body = Vec::new();
+            pending.guess_frame(Frame(frame), Frame(5), Seat(0), &mut body);
+            entries(&body).count()
+        });
+        assert_eq!(guessed, [1, 2, 1, 0]);
     }
 
     #[test]

@@ -24,7 +24,9 @@ impl Rig {
             elapsed: Duration::ZERO,
             deadline: None,
             snapshots: true,
+            rollback: false,
             predict: false,
+            input_delay: 0,
         };
         let setup = Setup::new(Params::new("m", 1), Instance(1));
         let mut engine = Engine::new(setup, &Config::default(), update, None);
@@ -85,6 +87,7 @@ impl Rig {
                     (self.steps, *loaded) = (bytes[0], true);
                     'L'
                 }
+                task => panic!("{task:?} is for a game with rollback"),
             });
             self.engine.complete_task();
         }
@@ -167,5 +170,5 @@ fn a_prediction_stands_until_a_frame_comes_and_is_undone_before_a_confirmed_step
     assert_eq!(rig.run(2).1.replace('#', ""), "BccSpp");
     assert_eq!(rig.run(2).1, "");
     rig.engine.feed(Feed::stored(Frame(1), &[], Chain([0; 16])));
-    assert_eq!((rig.run(4).1.as_str(), rig.steps), ("LccSp", 5));
+    assert_eq!((rig.run(4).1.as_str(), rig.steps), ("LccSpp", 6));
 }

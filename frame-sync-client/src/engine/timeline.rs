@@ -19,7 +19,6 @@ pub(super) struct Timeline {
     buffer: FrameBuffer,
     status: Status,
     halted: bool,
-    revision: u64,
 }
 
 impl Timeline {
@@ -30,7 +29,6 @@ impl Timeline {
             buffer: FrameBuffer::new(buffer, params.tick(), params.multiple(), now),
             status: Status::default(),
             halted: false,
-            revision: 0,
         }
     }
 
@@ -49,11 +47,6 @@ impl Timeline {
     /// Whether no frame is expected, because the match is paused or over.
     pub(super) fn is_halted(&self) -> bool {
         self.halted
-    }
-
-    /// A number that changes whenever a frame comes in.
-    pub(super) fn revision(&self) -> u64 {
-        self.revision
     }
 
     pub(super) fn set_status(&mut self, status: Status) {
@@ -90,7 +83,6 @@ impl Timeline {
             None => self.buffer.rebase(),
         }
         self.queue.push(body, chain, arrived);
-        self.revision += 1;
     }
 
     /// Empties the queue. `frame` comes next.

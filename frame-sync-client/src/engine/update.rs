@@ -14,7 +14,11 @@ pub(crate) struct Update {
     pub(crate) deadline: Option<Instant>,
     /// Whether the game can save and load its state.
     pub(crate) snapshots: bool,
+    /// Whether it has [`Rollback`](crate::Rollback).
+    pub(crate) rollback: bool,
     pub(crate) predict: bool,
+    /// In frames.
+    pub(crate) input_delay: u8,
 }
 
 impl Update {

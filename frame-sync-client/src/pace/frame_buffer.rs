@@ -165,7 +165,7 @@ impl FrameBuffer {
         self.pace as f32
     }
 
-    fn seconds(&self, at: Instant) -> f64 {
+    pub(crate) fn seconds(&self, at: Instant) -> f64 {
         match at.checked_duration_since(self.origin) {
             Some(since) => since.as_secs_f64(),
             None => -self.origin.duration_since(at).as_secs_f64(),

@@ -2,8 +2,10 @@
 
 mod arrivals;
 mod frame_buffer;
+mod input_trips;
 #[cfg(test)]
 mod tests;
 
 pub use frame_buffer::Buffer;
 pub(crate) use frame_buffer::{FrameBuffer, bent_pace};
+pub(crate) use input_trips::InputTrips;

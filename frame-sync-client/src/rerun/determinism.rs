@@ -4,9 +4,10 @@ use std::fmt;
 
 use frame_sync_proto::{Frame, Replay};
 
+use super::rewinder::Rewinder;
 use super::{each_step, start_of};
 use crate::{OperationExecutor, Step, Task};
-use DivergenceKind::{Load, Predicted, Restart, Restore, Runs, Unchecked};
+use DivergenceKind::{Load, Predicted, Restart, Restore, Rollback, Runs, Unchecked};
 
 /// How a game failed [`check_determinism`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum DivergenceKind {
     Restart,
     /// Nothing could be compared: the game has no checksum, or the replay no frames.
     Unchecked,
+    /// Steps that were run again after a rollback gave another state.
+    Rollback,
 }
 
 /// The first point at which a game failed [`check_determinism`].
@@ -53,6 +56,10 @@ impl fmt::Display for Divergence {
                 "a predicted step differs from the confirmed one",
                 "nothing that the checksum covers may depend on `is_predicted`",
             ),
+            Rollback => (
+                "steps that were rolled back and run again differ",
+                "look for state that `keep` or `save` omits, or that a copy shares with the original",
+            ),
             Load => ("`load` refused what `save` wrote", "make the two agree"),
             Restart => (
                 "a restarted game differs from a new one",
@@ -81,7 +88,8 @@ fn require(holds: bool, kind: DivergenceKind, step: &Step<'_>) -> Result<(), Div
 ///
 /// Two instances run side by side. If the game has snapshots, every state is also loaded into a new
 /// instance, as in a rejoin, and into one that is a step ahead, which then runs the step again as a
-/// predicted one. Last, an instance is started again.
+/// predicted one. Another instance rolls back by 1 to 8 steps after every step, with its
+/// [`Rollback`](crate::Rollback) or else its snapshots. Last, an instance is started again.
 ///
 /// All this is on one machine: to compare platforms or builds,
 /// [`verify`](crate::verify) one recording on each.
@@ -103,6 +111,10 @@ pub fn check_determinism<G: OperationExecutor>(
         game
     };
     let (mut first, mut second) = (started(), started());
+    // A game with snapshots gets its predicted steps below.
+    let mut predicting = first.snapshots().is_none().then(&mut started);
+    predicting.take_if(|game| game.rollback().is_none());
+    let mut rewinder = Rewinder::new(started());
     let (mut checksums, mut saved) = (Vec::new(), Vec::new());
     // The instance that has loaded the state before the next step.
     let mut restored: Option<G> = None;
@@ -112,6 +124,13 @@ pub fn check_determinism<G: OperationExecutor>(
         let checksum = first.checksum().ok_or(unchecked)?;
         let agrees = |game: &G, kind| require(game.checksum() == Some(checksum), kind, step);
         agrees(&second, Runs)?;
+        if let Some(game) = &mut predicting {
+            game.execute(&Step {
+                predicted: true,
+                ..*step
+            });
+            agrees(game, Predicted)?;
+        }
         saved = match restored.take() {
             // The next instance goes on from this one's state, so what a snapshot loses stays lost
             // until the checksum shows it.
@@ -132,6 +151,9 @@ pub fn check_determinism<G: OperationExecutor>(
             let game = restored.insert(started());
             require(load(game, &saved), Load, step)?;
             agrees(game, Restore)?;
+        }
+        if let Some(rewinder) = &mut rewinder {
+            require(rewinder.run(step, checksum), Rollback, step)?;
         }
         checksums.push(checksum);
         Ok(())

@@ -1,6 +1,7 @@
 //! Running a replay straight through a game, with no client and no clock.
 
 mod determinism;
+mod rewinder;
 mod verify;
 
 use frame_sync_proto::{Frame, Replay};
@@ -27,13 +28,7 @@ fn each_step<E>(
     replay.bodies().try_for_each(|(_, body)| {
         seats.apply(body);
         for _ in 0..multiple {
-            visit(&Step {
-                number,
-                multiple,
-                body,
-                seats: &seats,
-                predicted: false,
-            })?;
+            visit(&Step::confirmed(number, multiple, body, &seats))?;
             number += 1;
         }
         Ok(())

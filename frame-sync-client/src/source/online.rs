@@ -108,12 +108,14 @@ impl Online {
                 backlog = log.end().next.since(engine.queue().end());
             }
         }
+        let link = session.link_stats();
         engine.feed(Feed::Status(Status {
             clock: Clock::Relay,
             backlog,
             restoring: session.history_progress(),
             seat: session.role().and_then(Role::seat),
-            rtt: session.link_stats().map_or(Duration::ZERO, |link| link.rtt),
+            rtt: link.map_or(Duration::ZERO, |link| link.rtt),
+            jitter: link.map_or(Duration::ZERO, |link| link.jitter),
             closed: session.state().is_final(),
         }));
         drop(session);
