@@ -1,6 +1,7 @@
 //! Measures FSP and the relay beside their peers. `docs/performance.md` holds the results.
 
 mod acks;
+mod action;
 mod bulk;
 #[cfg(target_os = "linux")]
 mod capacity;
@@ -65,6 +66,8 @@ enum Benchmark {
     Relay { kind: String },
     /// Wait and stalls of the client's buffer on each link, in virtual time
     Smoothness(smoothness::Options),
+    /// Exactness, rollbacks and bytes of an action game at 60 Hz, beside GGRS, in virtual time
+    Action(action::Options),
     /// One end of the comparison with the kernel's TCP, which bench/tcp.sh runs
     Tcp(tcp::Options),
 }
@@ -86,6 +89,7 @@ fn main() -> ExitCode {
         #[cfg(target_os = "linux")]
         Benchmark::Relay { kind } => capacity::serve(&kind),
         Benchmark::Smoothness(options) => smoothness::run(&options, &mut report),
+        Benchmark::Action(options) => action::run(&options, &mut report),
         Benchmark::Tcp(options) => tcp::run(&options, &mut report),
     };
     match outcome.and_then(|()| report.finish(cli.check)) {

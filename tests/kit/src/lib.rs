@@ -12,6 +12,7 @@
 //! world.finish();
 //! ```
 
+pub mod action;
 mod bot;
 mod game;
 mod measure;

@@ -1,6 +1,6 @@
 //! The clients of a [`World`]: joining, playing, and what they saw.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use frame_sync_client::{Client, CommandId, Error, SendError};
 use frame_sync_proto::{Claims, Params, Role, Seat};
@@ -100,6 +100,17 @@ impl World {
     /// A client's host on the [`network`](Self::network).
     pub fn host(&self, who: impl Into<Who>) -> HostId {
         self.devices[self.id(who).0].host.id
+    }
+
+    /// The time on a client's clock; `None` while its process is dead or suspended.
+    pub fn clock_of(&self, who: impl Into<Who>) -> Option<Instant> {
+        let host = &self.devices[self.id(who).0].host;
+        host.is_running().then(|| host.now(&self.network))
+    }
+
+    /// Leaves a client's updates to the caller, who has a game of its own.
+    pub fn retire_bot(&mut self, id: ClientId) {
+        self.devices[id.0].hidden_until = Duration::MAX;
     }
 
     /// A client with its game and records, dead or alive.

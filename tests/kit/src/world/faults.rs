@@ -117,6 +117,12 @@ impl World {
         });
     }
 
+    /// Has a client's clock run at `rate` times the true one. Call it before the world has run.
+    pub fn set_clock_rate(&mut self, who: impl Into<Who>, rate: f64) {
+        let id = self.fault(who, format_args!("has a clock of rate {rate}"));
+        self.devices[id.0].host.set_clock_rate(&self.network, rate);
+    }
+
     /// Corrupts a game's state in its next step, in a way of its own.
     pub fn desync(&mut self, who: impl Into<Who>) {
         let id = self.fault(who, format_args!("is corrupted"));

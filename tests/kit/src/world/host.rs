@@ -24,12 +24,34 @@ struct Suspension {
     buffered: Vec<(SocketAddr, Vec<u8>)>,
 }
 
+/// A machine's clock, against the network's.
+#[derive(Clone, Copy, Default)]
+struct LocalClock {
+    /// How long it has stood still.
+    behind: Duration,
+    /// Since when it has run at another rate, and that rate.
+    rate: Option<(Instant, f64)>,
+}
+
+impl LocalClock {
+    fn local(self, true_time: Instant) -> Instant {
+        let scale = |(since, rate): (Instant, f64)| since + (true_time - since).mul_f64(rate);
+        self.rate.map_or(true_time, scale) - self.behind
+    }
+
+    /// Rounded up, so that a deadline has passed when its node is woken.
+    fn true_time(self, local: Instant) -> Instant {
+        let (time, rounding) = (local + self.behind, Duration::from_nanos(4));
+        let scale = |(since, rate): (Instant, f64)| since + (time - since).div_f64(rate) + rounding;
+        self.rate.map_or(time, scale)
+    }
+}
+
 pub(super) struct Host<N> {
     pub(super) id: HostId,
     /// `None` while the process is dead.
     pub(super) node: Option<N>,
-    /// How far this machine's clock is behind the network's.
-    behind: Duration,
+    clock: LocalClock,
     suspension: Option<Suspension>,
 }
 
@@ -38,13 +60,17 @@ impl<N: Node> Host<N> {
         Self {
             id,
             node,
-            behind: Duration::ZERO,
+            clock: LocalClock::default(),
             suspension: None,
         }
     }
 
     pub(super) fn now(&self, network: &Network) -> Instant {
-        network.now() - self.behind
+        self.clock.local(network.now())
+    }
+
+    pub(super) fn set_clock_rate(&mut self, network: &Network, rate: f64) {
+        self.clock.rate = Some((network.now(), rate));
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -84,7 +110,7 @@ impl<N: Node> Host<N> {
             return;
         };
         if suspension.clock == Clock::Stops {
-            self.behind += network.now() - suspension.since;
+            self.clock.behind += network.now() - suspension.since;
         }
         let local = Some(network.address(self.id).ip());
         if let Some(mut node) = self.running() {
@@ -95,25 +121,25 @@ impl<N: Node> Host<N> {
         self.flush(network);
     }
 
-    fn running(&mut self) -> Option<Behind<'_, N>> {
+    fn running(&mut self) -> Option<OnLocalClock<'_, N>> {
         let node = self.node.as_mut().filter(|_| self.suspension.is_none())?;
-        Some(Behind(node, self.behind))
+        Some(OnLocalClock(node, self.clock))
     }
 }
 
-/// A node whose clock is behind its caller's.
-struct Behind<'a, N>(&'a mut N, Duration);
+/// A node whose clock is not its caller's.
+struct OnLocalClock<'a, N>(&'a mut N, LocalClock);
 
-impl<N: Node> Node for Behind<'_, N> {
+impl<N: Node> Node for OnLocalClock<'_, N> {
     fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
-        self.0.receive(now - self.1, path, datagram);
+        self.0.receive(self.1.local(now), path, datagram);
     }
 
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
-        self.0.poll_transmit(now - self.1, buffer)
+        self.0.poll_transmit(self.1.local(now), buffer)
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        Some(self.0.next_deadline()? + self.1)
+        Some(self.1.true_time(self.0.next_deadline()?))
     }
 }
