@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::ids::{Role, Seat};
 use crate::params::Params;
+use crate::period::Period;
 
 type Object = Map<String, Value>;
 
@@ -94,6 +95,7 @@ impl Claims {
         let defaults = params_to_json(&Params::new("", self.params.seats()));
         let mut claims = params_to_json(&self.params);
         claims.retain(|name, value| name == "match" || name == "seats" || defaults[name] != *value);
+        claims.retain(|_, value| !value.is_null());
         let role = match self.role {
             Role::Player(seat) => ("seat", json!(seat.0)),
             Role::Spectator => ("role", json!("spectator")),
@@ -138,12 +140,14 @@ fn from_seconds(seconds: u64) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(seconds)
 }
 
-/// Every parameter, under the name of its claim.
+/// Every parameter, under the name of its claim. One of `tick_ms` and `tick_hz` is null.
 pub fn params_to_json(params: &Params) -> Object {
+    let (tick_ms, tick_hz) = params.period.claims();
     let claims = [
         ("match", json!(params.match_id)),
         ("seats", json!(params.seats)),
-        ("tick_ms", json!(params.tick_ms)),
+        ("tick_ms", json!(tick_ms)),
+        ("tick_hz", json!(tick_hz)),
         ("multiple", json!(params.multiple)),
         ("build", json!(params.build)),
         ("checksum_ms", json!(params.checksum_ms)),
@@ -166,8 +170,8 @@ pub fn params_from_json(claims: &Object) -> Result<Params, String> {
     let match_id = required(text(claims, "match")?, "match")?;
     let seats = required(number(claims, "seats")?, "seats")?;
     let mut params = Params::new(match_id, seats as usize);
+    params.period = period(claims)?.unwrap_or(params.period);
     for (name, field) in [
-        ("tick_ms", &mut params.tick_ms),
         ("multiple", &mut params.multiple),
         ("checksum_ms", &mut params.checksum_ms),
         ("spectator_delay_ms", &mut params.spectator_delay_ms),
@@ -192,6 +196,15 @@ pub fn params_from_json(claims: &Object) -> Result<Params, String> {
     params.host_starts = claim(claims, "host_starts", "true or false", boolean)?.unwrap_or(false);
     params.check()?;
     Ok(params)
+}
+
+fn period(claims: &Object) -> Result<Option<Period>, String> {
+    match (number(claims, "tick_ms")?, number(claims, "tick_hz")?) {
+        (Some(ms), Some(hertz)) if Period::from_hertz(hertz) != Period::Milliseconds(ms) => Err(
+            format!("`tick_ms` is {ms} and `tick_hz` is {hertz}, which differ; give only one"),
+        ),
+        (ms, hertz) => Ok(ms.map(Period::Milliseconds).or(hertz.map(Period::from_hertz))),
+    }
 }
 
 fn role(claims: &Object, params: &Params) -> Result<Role, String> {

@@ -13,6 +13,7 @@ mod message;
 mod order;
 mod params;
 mod quorum;
+mod period;
 mod refusal;
 mod replay;
 mod replica;

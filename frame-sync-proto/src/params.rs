@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_struct};
 use crate::ids::{Frame, Instance, Seat};
+use crate::period::Period;
 
 /// The parameters of a match. Every ticket of the match carries the same ones.
 ///
@@ -13,7 +14,7 @@ use crate::ids::{Frame, Instance, Seat};
 pub struct Params {
     pub(crate) match_id: String,
     pub(crate) seats: u32,
-    pub(crate) tick_ms: u32,
+    pub(crate) period: Period,
     pub(crate) multiple: u32,
     pub(crate) build: String,
     pub(crate) checksum_ms: u32,
@@ -31,8 +32,6 @@ pub struct Params {
 #[derive(Clone, Debug, Default, Eq)]
 struct Asked {
     min_seats: bool,
-    /// A tick that is no whole number of milliseconds.
-    uneven_tick: Option<Duration>,
 }
 
 impl PartialEq for Asked {
@@ -52,7 +51,7 @@ impl Wire<'_> for Asked {
 wire_struct!(Params {
     match_id,
     seats,
-    tick_ms,
+    period,
     multiple,
     build,
     checksum_ms,
@@ -67,8 +66,6 @@ wire_struct!(Params {
 });
 
 const HOUR_MS: u32 = 3_600_000;
-/// More than a tick can be off for having been worked out in floating point.
-const ROUNDING: Duration = Duration::from_micros(1);
 
 fn to_ms(duration: Duration) -> u32 {
     duration.as_millis().try_into().unwrap_or(u32::MAX)
@@ -88,7 +85,7 @@ impl Params {
         Self {
             match_id: match_id.into(),
             seats: count(seats),
-            tick_ms: 66,
+            period: Period::Milliseconds(66),
             multiple: 2,
             build: String::new(),
             checksum_ms: 1000,
@@ -111,12 +108,18 @@ impl Params {
         }
     }
 
-    /// Sets the time between frames: 10 to 1,000 whole milliseconds, 66 by default. A fraction, as
-    /// in a sixtieth of a second, is refused where the parameters are used.
-    pub fn with_tick(mut self, tick: Duration) -> Self {
-        self.tick_ms = to_ms(tick.saturating_add(ROUNDING));
-        self.asked.uneven_tick = (self.tick().abs_diff(tick) > ROUNDING).then_some(tick);
-        self
+    /// Sets the time between frames: 10 to 1,000 whole milliseconds, 66 by default, or what
+    /// [`with_tick_hz`](Self::with_tick_hz) can give. Any other is refused where the parameters are used.
+    pub fn with_tick(self, tick: Duration) -> Self {
+        let period = Period::from_duration(tick);
+        Self { period, ..self }
+    }
+
+    /// Sets the time between frames by their exact rate: 1 to 240 a second. An action game sets the
+    /// [multiple](Self::with_multiple) to 1 as well.
+    pub fn with_tick_hz(self, hertz: u32) -> Self {
+        let period = Period::from_hertz(hertz);
+        Self { period, ..self }
     }
 
     /// Sets the logic steps that one frame makes: 1 to 64, 2 by default.
@@ -212,9 +215,14 @@ impl Params {
         self.seats as usize
     }
 
-    /// The time between frames.
+    /// The time between frames, to the nearest nanosecond.
     pub fn tick(&self) -> Duration {
-        from_ms(self.tick_ms)
+        self.period.duration()
+    }
+
+    /// The frames in a second, if that is a whole number.
+    pub fn tick_hz(&self) -> Option<u32> {
+        self.period.hertz()
     }
 
     /// The logic steps that one frame makes.
@@ -229,7 +237,7 @@ impl Params {
 
     /// The frames from one checksum to the next.
     pub fn checksum_frames(&self) -> u32 {
-        (self.checksum_ms / self.tick_ms.max(1)).max(1)
+        self.frames_in(from_ms(self.checksum_ms)).max(1)
     }
 
     /// Whether clients report a checksum of their state after the last step of `frame`.
@@ -275,7 +283,13 @@ impl Params {
     /// The whole frames that fit into `duration`.
     #[doc(hidden)]
     pub fn frames_in(&self, duration: Duration) -> u32 {
-        to_ms(duration) / self.tick_ms.max(1)
+        self.period.frames_in(duration)
+    }
+
+    /// The time that `frames` frames take.
+    #[doc(hidden)]
+    pub fn time_of(&self, frames: u32) -> Duration {
+        self.period.times(frames)
     }
 
     /// For how many of the latest checksum frames a report still counts.
@@ -287,17 +301,10 @@ impl Params {
     /// Names the first value that is out of range, by its claim.
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), String> {
-        if let Some(tick) = self.asked.uneven_tick {
-            let below = self.tick_ms;
-            return Err(format!(
-                "the tick is {tick:?}, but must be whole milliseconds, such as {below} or {}",
-                below.saturating_add(1)
-            ));
-        }
+        self.period.check()?;
         let ranges = [
             ("the length of `match`", count(self.match_id.len()), 1, 128),
             ("`seats`", self.seats, 1, Seat::LIMIT as u32),
-            ("`tick_ms`", self.tick_ms, 10, 1000),
             ("`multiple`", self.multiple, 1, 64),
             ("the length of `build`", count(self.build.len()), 0, 128),
             ("`checksum_ms`", self.checksum_ms, 10, 60_000),

@@ -404,17 +404,19 @@ fn a_spectator_whose_delay_outgrows_the_history_is_told_so() {
 }
 
 #[test]
-fn a_tick_that_is_no_whole_number_of_milliseconds_is_refused() {
+fn a_tick_is_exact_or_refused() {
     let offline = |tick| Client::offline(Params::new("m", 1).with_tick(tick), Config::default());
-    let error = offline(secs(1) / 60).unwrap_err().to_string();
+    let exact = offline(secs(1) / 60).unwrap().params().unwrap();
+    assert_eq!(exact, Params::new("m", 1).with_tick_hz(60));
+    let error = offline(ms(33) / 2).unwrap_err().to_string();
     assert!(
-        error.contains("16.666666ms") && error.contains("16 or 17"),
+        error.contains("16.5ms") && error.contains("16 or 17"),
         "{error}"
     );
     let rounded = offline(std::time::Duration::from_secs_f32(0.033)).unwrap();
     assert_eq!(rounded.params().unwrap().tick(), ms(33));
     let world = World::with_players(1).empty();
-    let claims = world.claims(Params::new("m", 1).with_tick(secs(1) / 60), Role::Spectator);
+    let claims = world.claims(Params::new("m", 1).with_tick(ms(33) / 2), Role::Spectator);
     assert!(claims.sign(&test_kit::secret()).is_err());
 }
 

@@ -81,7 +81,7 @@ impl Sequencer {
         let seats = (0..params.seats()).map(|seat| checkpoint.seat(Seat(seat as u8)));
         Self {
             rates,
-            tick_ms: params.tick_ms,
+            tick_ms: params.tick().as_millis() as u32,
             aim_frames: rates.aim_frames(params),
             next,
             seats: seats

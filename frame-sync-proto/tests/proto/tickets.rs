@@ -98,6 +98,8 @@ fn a_bad_claim_is_named() {
             json!(9),
             "`tick_ms` is 9, but must be from 10 to 1000",
         ),
+        ("tick_hz", json!(241), "`tick_hz` is 241"),
+        ("tick_hz", json!(59.94), "a whole number"),
         ("role", json!("admin"), "`role` is \"admin\""),
         ("relays", json!([1]), "a list of strings"),
         ("relays", json!("a:1,b:2"), "not host:port"),

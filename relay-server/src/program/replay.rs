@@ -121,7 +121,7 @@ fn summary(replay: &Replay) -> Map<String, Value> {
     for command in replay.commands() {
         commands[command.seat.index()] += 1;
     }
-    let played = replay.params().tick() * replay.frame_count();
+    let played = replay.params().time_of(replay.frame_count());
     let (condition, flaw) = match replay.flaw() {
         None => ("whole", None),
         Some(flaw) if flaw.is_cut() => ("cut", Some(flaw.offset())),
@@ -139,6 +139,7 @@ fn summary(replay: &Replay) -> Map<String, Value> {
         ("flaw_offset", json!(flaw)),
     ];
     let mut summary = params_to_json(replay.params());
+    summary.retain(|_, value| !value.is_null());
     summary.extend(facts.map(|(name, value)| (name.to_owned(), value)));
     summary
 }

@@ -59,6 +59,9 @@ struct ParamOptions {
     /// The time between frames [default: 66]
     #[arg(long, value_name = "MS", value_parser = millis)]
     tick_ms: Option<Duration>,
+    /// The frames in a second, in place of --tick-ms
+    #[arg(long, value_name = "HZ", conflicts_with = "tick_ms")]
+    tick_hz: Option<u32>,
     /// The logic steps that one frame makes [default: 2]
     #[arg(long, value_name = "N")]
     multiple: Option<u32>,
@@ -119,6 +122,7 @@ impl Options {
 impl ParamOptions {
     fn apply(&self, mut params: Params) -> Params {
         params = set(params, self.tick_ms, Params::with_tick);
+        params = set(params, self.tick_hz, Params::with_tick_hz);
         params = set(params, self.multiple, Params::with_multiple);
         params = set(params, self.build.as_ref(), Params::with_build);
         params = set(params, self.checksum_ms, Params::with_checksum_interval);
