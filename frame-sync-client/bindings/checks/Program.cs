@@ -11,10 +11,11 @@ internal static class Program
         switch (arguments[0])
         {
             case "play": new MatchPlayer().Play(arguments[1]); break;
+            case "duel": new Duel().Play(arguments[1]); break;
             case "replay": Wrapper.PlayRecording(arguments[1]); break;
             case "wrapper": Wrapper.CheckAll(); break;
             case "lan": Lan.Host(); break;
-            default: throw new ArgumentException("usage: play TICKET | replay FILE | wrapper | lan");
+            default: throw new ArgumentException("usage: play TICKET | duel TICKET | replay FILE | wrapper | lan");
         }
     }
 

@@ -76,7 +76,11 @@ internal static class Wrapper
         Require((match.Id, match.Seats, match.Build, match.Data) == (options.Id, 100, "1.2", "map"));
         Require((match.StepDuration.Milliseconds, match.ChecksumFrames, match.SpectatorDelay.Seconds) == (10, 40, 3));
         Require((match.MaxPause.Seconds, match.Pauses, match.LoadTimeout.Seconds, match.MinSeats) == (4, 6, 7, 8));
-        Require(match.HostStarts);
+        Require(match.HostStarts && match.TickHz == 20);
+
+        using Client exact = Client.Offline(new MatchOptions("exact", 1) { TickHz = 60 });
+        Require(exact.Match.TickHz == 60 && exact.Match.Tick.Ticks == 166666);
+        Thrown<ArgumentException>(() => Client.Offline(new MatchOptions("x", 1) { Tick = exact.Match.Tick }));
     }
 
     private static void TheSampleGameReplaysToItsState()

@@ -24,6 +24,9 @@
 // The version of the ABI that this header describes.
 #define FSC_ABI_VERSION 2
 
+// Every slot of a Keep task is below this, and at most `fsc_config_set_max_rollback`.
+#define FSC_SLOT_LIMIT 128
+
 // What a call came to. Errors are negative. `fsc_last_error` has their message.
 enum FscStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -360,6 +363,29 @@ typedef int32_t FscLogLevel;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What to do about an effect. Each Play is followed by one Confirm or one Cancel.
+enum FscEffectKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing.
+    FSC_EFFECT_KIND_OTHER = 0,
+    // It has happened, as far as is known: play it now.
+    FSC_EFFECT_KIND_PLAY = 1,
+    // It did not happen after all: stop it, if it is still playing.
+    FSC_EFFECT_KIND_CANCEL = 2,
+    // It has happened for every player.
+    FSC_EFFECT_KIND_CONFIRM = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscEffectKind FscEffectKind;
+#else
+typedef int32_t FscEffectKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a seat is doing, as the relay sees it.
 enum FscSeatState
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -404,7 +430,7 @@ enum FscTaskKind
     // Build the initial state, leaving nothing of an earlier one. See `fsc_task_player` and
     // `fsc_task_match`.
     FSC_TASK_KIND_START = 1,
-    // Run one step. See `fsc_task_event`, `fsc_task_command` and `fsc_task_held`.
+    // Run one step. See `fsc_task_event`, `fsc_task_command`, `fsc_task_held` and `fsc_task_input`.
     FSC_TASK_KIND_STEP = 2,
     // Hash the state, if the game can. Answer with `fsc_task_set_checksum`.
     FSC_TASK_KIND_CHECKSUM = 3,
@@ -412,6 +438,17 @@ enum FscTaskKind
     FSC_TASK_KIND_SAVE = 4,
     // Replace the state. Answer with `fsc_task_set_loaded`.
     FSC_TASK_KIND_LOAD = 5,
+    // Give each local player's input for `frame`, with `fsc_task_push_input`. This and the kinds
+    // below come only after `fsc_client_set_rollback`.
+    FSC_TASK_KIND_INPUT = 6,
+    // Copy the state into `slot`.
+    FSC_TASK_KIND_KEEP = 7,
+    // Replace the state with the copy in `slot`.
+    FSC_TASK_KIND_RESTORE = 8,
+    // The predicted steps from `step` on are void. A game may ignore this.
+    FSC_TASK_KIND_UNDO = 9,
+    // `step` is final, as it was last run. A game may ignore this.
+    FSC_TASK_KIND_CONFIRM = 10,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -530,7 +567,7 @@ typedef struct {
     FscText data;
     // How many seats it has.
     uint32_t seats;
-    // The time between server frames.
+    // The time between server frames, rounded down if `tick_hz` gives it.
     uint32_t tick_ms;
     // The steps that one frame makes.
     uint32_t multiple;
@@ -548,6 +585,8 @@ typedef struct {
     uint32_t min_seats;
     // Whether it starts only on `fsc_client_begin`.
     bool host_starts;
+    // The server frames in a second, or 0 if that is no whole number.
+    uint32_t tick_hz;
 } FscMatch;
 
 // A set of seats. See `fsc_seats_contain` and `fsc_seats_add`.
@@ -643,6 +682,14 @@ typedef struct {
     bool has_result;
 } FscReplayInfo;
 
+// News of something that a step emitted.
+typedef struct {
+    // What `fsc_task_emit` was given.
+    uint64_t id;
+    // What to do.
+    FscEffectKind kind;
+} FscEffect;
+
 // A command of this client that no confirmed step has run yet.
 typedef struct {
     // The id that sending it gave.
@@ -669,6 +716,8 @@ typedef struct {
     bool catching_up;
     // Whether the next step is overdue, other than in a pause.
     bool stalled;
+    // The predicted steps that it undid: the depth of its rollback.
+    uint32_t undone_steps;
 } FscProgress;
 
 // How the match has run on this client. The link's figures are zero without a connection.
@@ -713,6 +762,14 @@ typedef struct {
     uint32_t queued_frames;
     // Whether the link's figures are set.
     bool has_link;
+    // How long before its frame closed the relay had the latest input; 0 if that was late.
+    float input_margin_ms;
+    // How often the relay has reported an input as too late for its frame.
+    uint64_t late_inputs;
+    // Updates that undid predicted steps.
+    uint64_t rollbacks;
+    // The steps that they undid.
+    uint64_t undone_steps;
 } FscStats;
 
 // One seat's connection, as the relay tells every client once a second.
@@ -733,7 +790,7 @@ typedef struct {
 typedef struct {
     // Start: the match's random seed.
     uint64_t seed;
-    // Step: its number, from 0.
+    // Step, Undo and Confirm: its number, from 0.
     uint64_t step;
     // Start: the seats that start. Step: those that have joined, and have not dropped or gone.
     FscSeats present;
@@ -747,11 +804,17 @@ typedef struct {
     size_t command_count;
     // What to do.
     FscTaskKind kind;
-    // Step: the server frame that it belongs to.
+    // Step: the server frame that it belongs to. Input: the frame that the input counts in.
     uint32_t frame;
-    // Step: whether it is a guess that will be undone. It must change the state as a confirmed
-    // step would; sounds and results should wait for the confirmed one.
+    // Step: whether it is a guess. It must change the state as a confirmed step would. In a game
+    // without rollback it is run again, and sounds and results should wait for that.
     bool predicted;
+    // Step: whether one of this number was confirmed before a repair, so that its sounds were played.
+    bool repeated;
+    // Keep and Restore: which copy, from 0.
+    uint32_t slot;
+    // Step: how many inputs there are.
+    size_t input_count;
 } FscTask;
 
 // A player who is there at the start.
@@ -783,6 +846,18 @@ typedef struct {
     // Who sent it. The relay vouches for this.
     uint32_t seat;
 } FscCommand;
+
+// One player's input in a step.
+typedef struct {
+    // What the player gave. Nobody has checked it.
+    FscBytes bytes;
+    // Its seat, which stands for its machine.
+    uint32_t seat;
+    // Which of the players on that machine it is, from 0 to 7.
+    uint32_t player;
+    // Whether it is a guess at another machine's input. The state must not depend on this.
+    bool predicted;
+} FscInput;
 
 #ifdef __cplusplus
 extern "C" {
@@ -842,7 +917,15 @@ FscStatus fsc_config_set_start_data(FscConfig *config, const uint8_t *data, size
 // Keeps the client loading until `fsc_client_ready`, which then gives the start data.
 FscStatus fsc_config_set_manual_ready(FscConfig *config);
 
-// Turns on prediction; see `fsc_client_set_prediction`. It is off by default.
+// Sets the input delay; see `fsc_client_set_input_delay`. It is 0 by default.
+FscStatus fsc_config_set_input_delay(FscConfig *config, uint8_t frames);
+
+// Sets the most steps that may be guesses, past which the game waits. The default is what fits
+// into 600 ms and two ticks.
+FscStatus fsc_config_set_max_rollback(FscConfig *config, uint8_t steps);
+
+// Turns prediction on or off; see `fsc_client_set_prediction`. By default only a game with rollback
+// has it.
 FscStatus fsc_config_set_prediction(FscConfig *config, bool on);
 
 // Holds back this many server frames to hide jitter. By default the buffer adapts to the link.
@@ -932,6 +1015,9 @@ void fsc_params_free(FscParams *params);
 // Sets the time between server frames: 10 to 1,000 ms, 66 by default.
 FscStatus fsc_params_set_tick(FscParams *params, uint32_t ms);
 
+// Sets the time between server frames by their exact rate: 1 to 240 a second.
+FscStatus fsc_params_set_tick_hz(FscParams *params, uint32_t hertz);
+
 // Sets the steps that one frame makes: 1 to 64, 2 by default.
 FscStatus fsc_params_set_multiple(FscParams *params, uint32_t multiple);
 
@@ -987,6 +1073,24 @@ FscStatus fsc_client_seek(FscClient *client, uint32_t frame);
 // Copies the replay of an offline match so far. `len` gets its length even if it does not fit, so
 // a first call with a capacity of 0 tells how much room it needs.
 FscStatus fsc_client_replay_bytes(FscClient *client, uint8_t *buffer, size_t capacity, size_t *len);
+
+// Says that the game does the tasks Input, Keep and Restore. It is then predicted by default, and a
+// step that was guessed right is not run again; a Confirm task says that it is final.
+FscStatus fsc_client_set_rollback(FscClient *client, bool on);
+
+// Has a predicted player's input count this many frames after the one that is shown, which makes
+// rollbacks that much shorter.
+FscStatus fsc_client_set_input_delay(FscClient *client, uint8_t frames);
+
+// Input: gives the input of the next player on this machine, of up to 255 bytes. There may be 8.
+FscStatus fsc_task_push_input(FscClient *client, const uint8_t *data, size_t len);
+
+// Step: says that an effect, such as a sound, happens in this step, for a game with rollback. The
+// same `id` counts as the same effect when the step is run again, even if it moves to another.
+FscStatus fsc_task_emit(FscClient *client, uint64_t id);
+
+// Gives the next thing to do about an effect. Call it after each update, until `FSC_STATUS_EMPTY`.
+FscStatus fsc_client_poll_effect(FscClient *client, FscEffect *out, size_t size);
 
 // Sends a command of up to 4 KiB. Every client executes it once, after this seat's earlier ones.
 // `id`, which may be null, gets the id by which `FSC_EVENT_KIND_COMMAND` reports its outcome.
@@ -1070,6 +1174,10 @@ FscStatus fsc_task_event(FscClient *client, size_t index, FscStepEvent *out, siz
 // Step: gives one of its commands, which have the same order on every machine.
 FscStatus fsc_task_command(FscClient *client, size_t index, FscCommand *out, size_t size);
 
+// Step: gives one player's input, by seat and then by player. A player has none, which a game
+// should read as neutral, before its first and while its seat is dropped.
+FscStatus fsc_task_input(FscClient *client, size_t index, FscInput *out, size_t size);
+
 // Step: gives the input that `seat` is holding. It has no bytes, which a game should read as
 // neutral, until the seat sets one and after it drops.
 FscStatus fsc_task_held(FscClient *client, uint32_t seat, FscBytes *out);
@@ -1084,10 +1192,10 @@ FscStatus fsc_task_save(FscClient *client, const uint8_t *data, size_t len);
 // game's state may then be in any condition, since later tasks restore it.
 FscStatus fsc_task_set_loaded(FscClient *client, bool loaded);
 
-// Turns prediction on or off, for a player whose game has snapshots. With it, an update leaves the
-// game ahead by the link's delay, with the player's unconfirmed commands applied. Later updates
-// load the confirmed state, advance it, and predict anew.
-FscStatus fsc_client_set_prediction(FscClient *client, bool on);
+// Turns prediction on or off, for a player whose game has snapshots or rollback. With it, an update
+// leaves the game ahead by the link's delay, with the player's unconfirmed commands and input applied.
+FscStatus fsc_client_set_prediction(FscClient *client,
+                                    bool on);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use frame_sync_client::{Client, Role, Seat, SeatLink};
+use frame_sync_client::{Client, Effects, Role, Seat, SeatLink};
 
 use crate::config::{FscConfig, or_default};
 use crate::fork::{Process, free_own};
@@ -18,6 +18,8 @@ use crate::task::CurrentTask;
 pub struct FscClient {
     pub(crate) inner: Client,
     pub(crate) task: CurrentTask,
+    /// Only a game with rollback has them.
+    pub(crate) effects: Option<Effects<u64>>,
     pub(crate) event_loans: Loans,
     pub(crate) unconfirmed_loans: Loans,
     match_loans: Loans,
@@ -54,6 +56,7 @@ pub(crate) fn open(
     let wrap = |inner| FscClient {
         inner,
         task: CurrentTask::default(),
+        effects: None,
         event_loans: Loans::default(),
         unconfirmed_loans: Loans::default(),
         match_loans: Loans::default(),

@@ -63,7 +63,27 @@ pub extern "C" fn fsc_config_set_manual_ready(config: Option<&mut FscConfig>) ->
     change(config, |config| Ok(config.manual_ready()))
 }
 
-/// Turns on prediction; see `fsc_client_set_prediction`. It is off by default.
+/// Sets the input delay; see `fsc_client_set_input_delay`. It is 0 by default.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_config_set_input_delay(
+    config: Option<&mut FscConfig>,
+    frames: u8,
+) -> FscStatus {
+    change(config, |config| Ok(config.input_delay(frames)))
+}
+
+/// Sets the most steps that may be guesses, past which the game waits. The default is what fits
+/// into 600 ms and two ticks.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_config_set_max_rollback(
+    config: Option<&mut FscConfig>,
+    steps: u8,
+) -> FscStatus {
+    change(config, |config| Ok(config.max_rollback(steps)))
+}
+
+/// Turns prediction on or off; see `fsc_client_set_prediction`. By default only a game with rollback
+/// has it.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_config_set_prediction(config: Option<&mut FscConfig>, on: bool) -> FscStatus {
     change(config, |config| Ok(config.prediction(on)))

@@ -30,6 +30,7 @@ pub mod logs;
 pub mod memory;
 pub mod params;
 pub mod replay;
+pub mod rollback;
 pub mod send;
 pub mod stats;
 pub mod status;

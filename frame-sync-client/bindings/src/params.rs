@@ -26,7 +26,7 @@ pub struct FscMatch {
     pub data: FscText,
     /// How many seats it has.
     pub seats: u32,
-    /// The time between server frames.
+    /// The time between server frames, rounded down if `tick_hz` gives it.
     pub tick_ms: u32,
     /// The steps that one frame makes.
     pub multiple: u32,
@@ -44,6 +44,8 @@ pub struct FscMatch {
     pub min_seats: u32,
     /// Whether it starts only on `fsc_client_begin`.
     pub host_starts: bool,
+    /// The server frames in a second, or 0 if that is no whole number.
+    pub tick_hz: u32,
 }
 
 impl FscMatch {
@@ -62,6 +64,7 @@ impl FscMatch {
             load_timeout_ms: params.load_timeout().as_millis() as u32,
             min_seats: params.min_seats() as u32,
             host_starts: params.host_starts(),
+            tick_hz: params.tick_hz().unwrap_or(0),
         }
     }
 }
@@ -100,6 +103,12 @@ pub extern "C" fn fsc_params_free(params: Option<Box<FscParams>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_params_set_tick(params: Option<&mut FscParams>, ms: u32) -> FscStatus {
     change(params, |params| Ok(params.with_tick(millis(ms))))
+}
+
+/// Sets the time between server frames by their exact rate: 1 to 240 a second.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_params_set_tick_hz(params: Option<&mut FscParams>, hertz: u32) -> FscStatus {
+    change(params, |params| Ok(params.with_tick_hz(hertz)))
 }
 
 /// Sets the steps that one frame makes: 1 to 64, 2 by default.

@@ -29,6 +29,8 @@ pub struct FscProgress {
     pub catching_up: bool,
     /// Whether the next step is overdue, other than in a pause.
     pub stalled: bool,
+    /// The predicted steps that it undid: the depth of its rollback.
+    pub undone_steps: u32,
 }
 
 /// How the match has run on this client. The link's figures are zero without a connection.
@@ -75,6 +77,14 @@ pub struct FscStats {
     pub queued_frames: u32,
     /// Whether the link's figures are set.
     pub has_link: bool,
+    /// How long before its frame closed the relay had the latest input; 0 if that was late.
+    pub input_margin_ms: f32,
+    /// How often the relay has reported an input as too late for its frame.
+    pub late_inputs: u64,
+    /// Updates that undid predicted steps.
+    pub rollbacks: u64,
+    /// The steps that they undid.
+    pub undone_steps: u64,
 }
 
 /// One seat's connection, as the relay tells every client once a second.
@@ -128,6 +138,10 @@ impl From<Stats> for FscStats {
             lead_ms: ms(stats.lead),
             speed_up: stats.speed_up,
             queued_frames: stats.queued_frames,
+            input_margin_ms: ms(stats.input_margin),
+            late_inputs: stats.late_inputs,
+            rollbacks: stats.rollbacks,
+            undone_steps: stats.undone_steps,
             ..stats.link.map(Self::from).unwrap_or_default()
         }
     }
@@ -152,6 +166,7 @@ pub unsafe extern "C" fn fsc_client_progress(
             has_frame: progress.frame().is_some(),
             catching_up: progress.catch_up().is_some(),
             stalled: progress.is_stalled(),
+            undone_steps: progress.undone_steps(),
         })
     })
 }

@@ -17,7 +17,7 @@ pub enum FscTaskKind {
     /// Build the initial state, leaving nothing of an earlier one. See `fsc_task_player` and
     /// `fsc_task_match`.
     Start = 1,
-    /// Run one step. See `fsc_task_event`, `fsc_task_command` and `fsc_task_held`.
+    /// Run one step. See `fsc_task_event`, `fsc_task_command`, `fsc_task_held` and `fsc_task_input`.
     Step = 2,
     /// Hash the state, if the game can. Answer with `fsc_task_set_checksum`.
     Checksum = 3,
@@ -25,6 +25,17 @@ pub enum FscTaskKind {
     Save = 4,
     /// Replace the state. Answer with `fsc_task_set_loaded`.
     Load = 5,
+    /// Give each local player's input for `frame`, with `fsc_task_push_input`. This and the kinds
+    /// below come only after `fsc_client_set_rollback`.
+    Input = 6,
+    /// Copy the state into `slot`.
+    Keep = 7,
+    /// Replace the state with the copy in `slot`.
+    Restore = 8,
+    /// The predicted steps from `step` on are void. A game may ignore this.
+    Undo = 9,
+    /// `step` is final, as it was last run. A game may ignore this.
+    Confirm = 10,
 }
 
 /// One thing for the game to do. Fields that are not for its kind are zero or empty.
@@ -33,7 +44,7 @@ pub enum FscTaskKind {
 pub struct FscTask {
     /// Start: the match's random seed.
     pub seed: u64,
-    /// Step: its number, from 0.
+    /// Step, Undo and Confirm: its number, from 0.
     pub step: u64,
     /// Start: the seats that start. Step: those that have joined, and have not dropped or gone.
     pub present: FscSeats,
@@ -47,10 +58,30 @@ pub struct FscTask {
     pub command_count: usize,
     /// What to do.
     pub kind: FscTaskKind,
-    /// Step: the server frame that it belongs to.
+    /// Step: the server frame that it belongs to. Input: the frame that the input counts in.
     pub frame: u32,
-    /// Step: whether it is a guess that will be undone. It must change the state as a confirmed
-    /// step would; sounds and results should wait for the confirmed one.
+    /// Step: whether it is a guess. It must change the state as a confirmed step would. In a game
+    /// without rollback it is run again, and sounds and results should wait for that.
+    pub predicted: bool,
+    /// Step: whether one of this number was confirmed before a repair, so that its sounds were played.
+    pub repeated: bool,
+    /// Keep and Restore: which copy, from 0.
+    pub slot: u32,
+    /// Step: how many inputs there are.
+    pub input_count: usize,
+}
+
+/// One player's input in a step.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FscInput {
+    /// What the player gave. Nobody has checked it.
+    pub bytes: FscBytes,
+    /// Its seat, which stands for its machine.
+    pub seat: u32,
+    /// Which of the players on that machine it is, from 0 to 7.
+    pub player: u32,
+    /// Whether it is a guess at another machine's input. The state must not depend on this.
     pub predicted: bool,
 }
 
@@ -123,6 +154,7 @@ pub(crate) struct CurrentTask {
     pub(crate) players: Vec<FscPlayer>,
     pub(crate) events: Vec<FscStepEvent>,
     pub(crate) commands: Vec<FscCommand>,
+    pub(crate) inputs: Vec<FscInput>,
     /// By seat. It has the size of the match that was started last.
     pub(crate) held: Vec<FscBytes>,
     loans: Loans,
@@ -141,8 +173,26 @@ impl CurrentTask {
                 self.task.state = self.loans.bytes(bytes);
                 FscTaskKind::Load
             }
+            Some(Task::Input { frame, .. }) => {
+                self.task.frame = frame.0;
+                FscTaskKind::Input
+            }
+            Some(Task::Keep(slot)) => self.describe_slot(*slot, FscTaskKind::Keep),
+            Some(Task::Restore(slot)) => self.describe_slot(*slot, FscTaskKind::Restore),
+            Some(Task::Undo(step)) => self.describe_news(*step, FscTaskKind::Undo),
+            Some(Task::Confirm(step)) => self.describe_news(*step, FscTaskKind::Confirm),
             _ => FscTaskKind::Other,
         };
+    }
+
+    fn describe_slot(&mut self, slot: usize, kind: FscTaskKind) -> FscTaskKind {
+        self.task.slot = slot as u32;
+        kind
+    }
+
+    fn describe_news(&mut self, step: u64, kind: FscTaskKind) -> FscTaskKind {
+        self.task.step = step;
+        kind
     }
 
     fn describe_start(&mut self, start: &Start) -> FscTaskKind {
@@ -174,7 +224,16 @@ impl CurrentTask {
         for (held, seat) in self.held.iter_mut().zip(0..) {
             *held = loans.bytes(step.held(Seat(seat)));
         }
+        self.inputs.clear();
+        self.inputs.extend(step.inputs().map(|input| FscInput {
+            bytes: loans.bytes(input.bytes()),
+            seat: input.seat().0.into(),
+            player: input.player() as u32,
+            predicted: input.is_predicted(),
+        }));
         self.task = FscTask {
+            repeated: step.is_repeated(),
+            input_count: self.inputs.len(),
             step: step.number(),
             frame: step.frame().0,
             present: step.present().into(),

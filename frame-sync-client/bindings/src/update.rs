@@ -9,7 +9,7 @@ use crate::memory::{FscBytes, Out, bytes};
 use crate::params::FscMatch;
 use crate::status::{EMPTY, FscStatus, required};
 use crate::task::{
-    CurrentTask, FscCommand, FscPlayer, FscStepEvent, FscTask, FscTaskKind, not_current,
+    CurrentTask, FscCommand, FscInput, FscPlayer, FscStepEvent, FscTask, FscTaskKind, not_current,
 };
 
 /// Gives the part that `pick` chooses of the current task, which must be of `kind`.
@@ -56,7 +56,11 @@ pub unsafe extern "C" fn fsc_client_next_task(
         let out = unsafe { Out::new(out, size) }?;
         let task = client.inner.next_task();
         client.task.replace(task.as_ref());
-        task.ok_or(EMPTY)?;
+        match (task.ok_or(EMPTY)?, &mut client.effects) {
+            (Task::Undo(step), Some(effects)) => effects.undo(step),
+            (Task::Confirm(step), Some(effects)) => effects.confirm(step),
+            _ => {}
+        }
         out.put(client.task.task)
     })
 }
@@ -124,6 +128,23 @@ pub unsafe extern "C" fn fsc_task_command(
     }
 }
 
+/// Step: gives one player's input, by seat and then by player. A player has none, which a game
+/// should read as neutral, before its first and while its seat is dropped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_input(
+    client: Option<&mut FscClient>,
+    index: usize,
+    out: *mut FscInput,
+    size: usize,
+) -> FscStatus {
+    // SAFETY: the header's rules.
+    unsafe {
+        part(client, FscTaskKind::Step, (out, size), |task| {
+            task.inputs.get(index)
+        })
+    }
+}
+
 /// Step: gives the input that `seat` is holding. It has no bytes, which a game should read as
 /// neutral, until the seat sets one and after it drops.
 #[unsafe(no_mangle)]
@@ -185,9 +206,8 @@ pub extern "C" fn fsc_task_set_loaded(client: Option<&mut FscClient>, loaded: bo
     })
 }
 
-/// Turns prediction on or off, for a player whose game has snapshots. With it, an update leaves the
-/// game ahead by the link's delay, with the player's unconfirmed commands applied. Later updates
-/// load the confirmed state, advance it, and predict anew.
+/// Turns prediction on or off, for a player whose game has snapshots or rollback. With it, an update
+/// leaves the game ahead by the link's delay, with the player's unconfirmed commands and input applied.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_client_set_prediction(client: Option<&mut FscClient>, on: bool) -> FscStatus {
     with(client, |client| {

@@ -13,7 +13,8 @@ namespace FrameSync
 
         /// <summary>
         /// Runs the steps that are due: none, one, or more to catch up. Call it once for each frame of
-        /// the display. The game may also implement <see cref="IChecksum"/> and <see cref="ISnapshots"/>.
+        /// the display. The game may also implement <see cref="IChecksum"/>, <see cref="ISnapshots"/> and
+        /// <see cref="IRollback"/>.
         /// </summary>
         /// <remarks>
         /// An exception from the game comes out of this call. What threw is not run again, and the next
@@ -27,6 +28,7 @@ namespace FrameSync
             updating = true;
             try
             {
+                Check(fsc_client_set_rollback(client, Flag(game is IRollback)));
                 Check(fsc_client_begin_update(client, Flag(game is ISnapshots)));
                 FscTask task = default;
                 while (!IsDisposed && Check(fsc_client_next_task(client, &task, SizeOf<FscTask>())))
@@ -45,10 +47,25 @@ namespace FrameSync
         }
 
         /// <summary>
-        /// Turns prediction on or off, for a player whose game has snapshots. With it, an update leaves
-        /// the game ahead by the link's delay, with the player's unconfirmed commands applied.
+        /// Turns prediction on or off, for a player whose game has snapshots or rollback. With it, an update
+        /// leaves the game ahead by the link's delay, with the player's unconfirmed commands applied.
         /// </summary>
         public void SetPrediction(bool on) => Check(fsc_client_set_prediction(Handle, Flag(on)));
+
+        /// <summary>
+        /// Has a predicted player's input count this many frames after the one that is shown, which makes
+        /// rollbacks that much shorter.
+        /// </summary>
+        public void SetInputDelay(byte frames) => Check(fsc_client_set_input_delay(Handle, frames));
+
+        /// <summary>The next thing to do about an effect. Call it after each update, until there is none.</summary>
+        public bool TryPollEffect(out Effect effect)
+        {
+            FscEffect raw = default;
+            bool found = Check(fsc_client_poll_effect(Handle, &raw, SizeOf<FscEffect>()));
+            effect = new Effect(raw);
+            return found;
+        }
 
         private protected override void Free(void* freed)
         {
@@ -74,6 +91,21 @@ namespace FrameSync
                     break;
                 case TaskKind.Load when game is ISnapshots snapshots:
                     Check(fsc_task_set_loaded(client, Flag(snapshots.Load(Span(task.state)))));
+                    break;
+                case TaskKind.Input when game is IRollback rollback:
+                    rollback.Input(task.frame, new Inputs(client));
+                    break;
+                case TaskKind.Keep when game is IRollback rollback:
+                    rollback.Keep((int)task.slot);
+                    break;
+                case TaskKind.Restore when game is IRollback rollback:
+                    rollback.Restore((int)task.slot);
+                    break;
+                case TaskKind.Undo when game is IConfirmations told:
+                    told.Undo((long)task.step);
+                    break;
+                case TaskKind.Confirm when game is IConfirmations told:
+                    told.Confirm((long)task.step);
                     break;
             }
         }

@@ -14,8 +14,14 @@ namespace FrameSync
         /// <summary>Keeps the client loading until <see cref="Client.Ready"/> gives the start data.</summary>
         public bool ManualReady { get; set; }
 
-        /// <summary>See <see cref="Client.SetPrediction"/>.</summary>
+        /// <summary>See <see cref="Client.SetPrediction"/>. A game with rollback has it anyway.</summary>
         public bool Prediction { get; set; }
+
+        /// <summary>See <see cref="Client.SetInputDelay"/>.</summary>
+        public byte InputDelay { get; set; }
+
+        /// <summary>The most steps that may be guesses, past which the game waits: by default 600 ms and two ticks.</summary>
+        public byte? MaxRollback { get; set; }
 
         /// <summary>Server frames held back to hide jitter. By default that adapts to the link.</summary>
         public byte? FixedBuffer { get; set; }
@@ -70,7 +76,9 @@ namespace FrameSync
                 Check(fsc_config_set_start_data(raw, data, (UIntPtr)(StartData?.Length ?? 0)));
             }
             if (ManualReady) Check(fsc_config_set_manual_ready(raw));
-            Check(fsc_config_set_prediction(raw, Flag(Prediction)));
+            if (Prediction) Check(fsc_config_set_prediction(raw, Flag(true)));
+            Check(fsc_config_set_input_delay(raw, InputDelay));
+            if (MaxRollback is byte maxRollback) Check(fsc_config_set_max_rollback(raw, maxRollback));
             if (FixedBuffer is byte fixedBuffer) Check(fsc_config_set_fixed_buffer(raw, fixedBuffer));
             if (TimeBudget is TimeSpan timeBudget)
             {

@@ -238,6 +238,19 @@ namespace FrameSync
         Trace = 5,
     }
 
+    /// <summary>What to do about an effect. Each Play is followed by one Confirm or one Cancel.</summary>
+    public enum EffectKind
+    {
+        /// <summary>Nothing.</summary>
+        Other = 0,
+        /// <summary>It has happened, as far as is known: play it now.</summary>
+        Play = 1,
+        /// <summary>It did not happen after all: stop it, if it is still playing.</summary>
+        Cancel = 2,
+        /// <summary>It has happened for every player.</summary>
+        Confirm = 3,
+    }
+
     /// <summary>What a seat is doing, as the relay sees it.</summary>
     public enum SeatState
     {
@@ -276,6 +289,16 @@ namespace FrameSync
         Save = 4,
         /// <summary>Replace the state.</summary>
         Load = 5,
+        /// <summary></summary>
+        Input = 6,
+        /// <summary>Copy the state into `slot`.</summary>
+        Keep = 7,
+        /// <summary>Replace the state with the copy in `slot`.</summary>
+        Restore = 8,
+        /// <summary>The predicted steps from `step` on are void. A game may ignore this.</summary>
+        Undo = 9,
+        /// <summary>`step` is final, as it was last run. A game may ignore this.</summary>
+        Confirm = 10,
     }
 
     /// <summary>What happens in a step besides commands. Skip a kind that you do not know.</summary>

@@ -13,7 +13,10 @@ namespace FrameSync
             Build = Native.Text(raw.build);
             Data = Native.Text(raw.data);
             Seats = (int)raw.seats;
-            Tick = TimeSpan.FromMilliseconds(raw.tick_ms);
+            TickHz = raw.tick_hz != 0 ? (int)raw.tick_hz : (int?)null;
+            Tick = TickHz is int hertz
+                ? TimeSpan.FromTicks(TimeSpan.TicksPerSecond / hertz)
+                : TimeSpan.FromMilliseconds(raw.tick_ms);
             Multiple = (int)raw.multiple;
             ChecksumFrames = (int)raw.checksum_frames;
             SpectatorDelay = TimeSpan.FromMilliseconds(raw.spectator_delay_ms);
@@ -38,6 +41,9 @@ namespace FrameSync
 
         /// <summary>The time between server frames.</summary>
         public TimeSpan Tick { get; }
+
+        /// <summary>The server frames in a second, if that is a whole number.</summary>
+        public int? TickHz { get; }
 
         /// <summary>The steps that one frame makes.</summary>
         public int Multiple { get; }

@@ -23,6 +23,9 @@ namespace FrameSync
         /// <summary>The time between server frames: 10 to 1,000 ms, 66 by default.</summary>
         public TimeSpan? Tick { get; set; }
 
+        /// <summary>The server frames in a second, from 1 to 240, in place of <see cref="Tick"/>.</summary>
+        public int? TickHz { get; set; }
+
         /// <summary>The steps that one frame makes: 1 to 64, 2 by default.</summary>
         public int? Multiple { get; set; }
 
@@ -56,9 +59,15 @@ namespace FrameSync
         /// <summary>The caller frees <paramref name="made"/>, even if this throws.</summary>
         internal unsafe void ToNative(FscParams** made)
         {
+            if (Tick != null && TickHz != null) throw new ArgumentException("Give Tick or TickHz, not both.");
+            if (Tick is TimeSpan given && given.Ticks % TimeSpan.TicksPerMillisecond != 0)
+            {
+                throw new ArgumentException("Tick must be whole milliseconds; for an exact rate, give TickHz.");
+            }
             fixed (byte* id = Utf8(Id, nameof(Id))) Check(fsc_params_new(id, Count(Seats, nameof(Seats)), made));
             FscParams* raw = *made;
             if (Tick is TimeSpan tick) Check(fsc_params_set_tick(raw, Milliseconds(tick, nameof(Tick))));
+            if (TickHz is int hertz) Check(fsc_params_set_tick_hz(raw, Count(hertz, nameof(TickHz))));
             if (Multiple is int multiple)
             {
                 Check(fsc_params_set_multiple(raw, Count(multiple, nameof(Multiple))));

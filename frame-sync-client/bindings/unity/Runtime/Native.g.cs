@@ -54,6 +54,7 @@ namespace FrameSync
         internal uint @load_timeout_ms;
         internal uint @min_seats;
         internal byte @host_starts;
+        internal uint @tick_hz;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -121,6 +122,13 @@ namespace FrameSync
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscEffect
+    {
+        internal ulong @id;
+        internal EffectKind @kind;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct FscUnconfirmed
     {
         internal ulong @id;
@@ -138,6 +146,7 @@ namespace FrameSync
         internal byte @has_frame;
         internal byte @catching_up;
         internal byte @stalled;
+        internal uint @undone_steps;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -163,6 +172,10 @@ namespace FrameSync
         internal float @speed_up;
         internal uint @queued_frames;
         internal byte @has_link;
+        internal float @input_margin_ms;
+        internal ulong @late_inputs;
+        internal ulong @rollbacks;
+        internal ulong @undone_steps;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -188,6 +201,9 @@ namespace FrameSync
         internal TaskKind @kind;
         internal uint @frame;
         internal byte @predicted;
+        internal byte @repeated;
+        internal uint @slot;
+        internal UIntPtr @input_count;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -214,6 +230,15 @@ namespace FrameSync
         internal uint @seat;
     }
 
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscInput
+    {
+        internal FscBytes @bytes;
+        internal uint @seat;
+        internal uint @player;
+        internal byte @predicted;
+    }
+
     internal static unsafe partial class Native
     {
 #if (UNITY_IOS || UNITY_TVOS || UNITY_VISIONOS) && !UNITY_EDITOR
@@ -223,6 +248,7 @@ namespace FrameSync
 #endif
 
         internal const uint FSC_ABI_VERSION = 2;
+        internal const uint FSC_SLOT_LIMIT = 128;
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern uint fsc_abi_version();
@@ -262,6 +288,12 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_config_set_manual_ready(FscConfig* @config);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_input_delay(FscConfig* @config, byte @frames);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_max_rollback(FscConfig* @config, byte @steps);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_config_set_prediction(FscConfig* @config, byte @on);
@@ -342,6 +374,9 @@ namespace FrameSync
         internal static extern Status fsc_params_set_tick(FscParams* @params, uint @ms);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_tick_hz(FscParams* @params, uint @hertz);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_params_set_multiple(FscParams* @params, uint @multiple);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -394,6 +429,21 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_replay_bytes(FscClient* @client, byte* @buffer, UIntPtr @capacity, UIntPtr* @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_rollback(FscClient* @client, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_input_delay(FscClient* @client, byte @frames);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_push_input(FscClient* @client, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_emit(FscClient* @client, ulong @id);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_poll_effect(FscClient* @client, FscEffect* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_send(FscClient* @client, byte* @data, UIntPtr @len, ulong* @id);
@@ -457,6 +507,9 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_task_command(FscClient* @client, UIntPtr @index, FscCommand* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_input(FscClient* @client, UIntPtr @index, FscInput* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_task_held(FscClient* @client, uint @seat, FscBytes* @out);

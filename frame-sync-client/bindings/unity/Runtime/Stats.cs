@@ -15,6 +15,9 @@ namespace FrameSync
         /// <summary>The predicted steps run.</summary>
         public int PredictedSteps => (int)raw.predicted_steps;
 
+        /// <summary>The predicted steps undone: the depth of the rollback.</summary>
+        public int UndoneSteps => (int)raw.undone_steps;
+
         /// <summary>Where to draw between the state before the last step (0) and after it (1).</summary>
         public float Alpha => raw.alpha;
 
@@ -94,6 +97,18 @@ namespace FrameSync
 
         /// <summary>Frames that have arrived and not begun.</summary>
         public int QueuedFrames => (int)raw.queued_frames;
+
+        /// <summary>Updates that undid predicted steps.</summary>
+        public long Rollbacks => (long)raw.rollbacks;
+
+        /// <summary>The steps that they undid.</summary>
+        public long UndoneSteps => (long)raw.undone_steps;
+
+        /// <summary>How long before its frame closed the relay had the latest input; 0 if that was late.</summary>
+        public float InputMarginMs => raw.input_margin_ms;
+
+        /// <summary>How often the relay has reported an input as too late for its frame.</summary>
+        public long LateInputs => (long)raw.late_inputs;
     }
 
     /// <summary>One seat's connection, as the relay tells it once a second.</summary>

@@ -32,10 +32,25 @@ namespace FrameSync
         public SeatSet Present => new SeatSet(task.present);
 
         /// <summary>
-        /// Whether it is a guess that will be undone. It must change the state as a confirmed step
-        /// would; sounds and results should wait for the confirmed one.
+        /// Whether it is a guess. It must change the state as a confirmed step would. In a game without
+        /// <see cref="IRollback"/> it is run again, and sounds and results should wait for that.
         /// </summary>
         public bool IsPredicted => task.predicted != 0;
+
+        /// <summary>Whether a step of this number was confirmed before a repair, so that its sounds were played.</summary>
+        public bool IsRepeated => task.repeated != 0;
+
+        /// <summary>
+        /// What each player gave to <see cref="IRollback.Input"/>. A player has none, which a game should
+        /// read as neutral, before its first and while its seat is dropped.
+        /// </summary>
+        public InputList Inputs => new InputList(client, task.input_count);
+
+        /// <summary>
+        /// Says that an effect, such as a sound, happens in this step of a game with rollback.
+        /// <see cref="Client.TryPollEffect"/> has it played once, however often the step is run.
+        /// </summary>
+        public void Emit(ulong id) => Native.Check(Native.fsc_task_emit(client, id));
 
         /// <summary>
         /// The input that a seat is holding. It is empty, which a game should read as neutral, until
