@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use frame_sync_client::{Client, Event, SeatState, State, verify};
 
 use crate::error::Result;
-use crate::logic::{Brain, Command, Game, Rules, SHIPS, Stick, encode, think};
+use crate::logic::{
+    Brain, Command, Game, Gamepad, Rules, SHARED_SEATS, SHIPS, Stick, encode, think,
+};
 use crate::options::Options;
 use crate::session::Session;
 
@@ -19,7 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 struct Player {
     game: Game,
     client: Client,
-    brain: Brain,
+    /// One for each player on its machine.
+    brains: Vec<Brain>,
     /// The rules, until this player has sent them or the match has begun without its saying so.
     rules: Option<Rules>,
     began: bool,
@@ -27,12 +30,12 @@ struct Player {
 }
 
 impl Player {
-    fn new(client: Client, rules: Rules, seed: u64) -> Self {
-        let (game, brain) = (Game::default(), Brain::new(seed));
+    fn new(client: Client, rules: Rules, seed: u64, two: bool) -> Self {
+        let seeds = [seed, !seed].into_iter().take(1 + usize::from(two));
         Self {
-            game,
+            game: Game::default(),
             client,
-            brain,
+            brains: seeds.map(Brain::new).collect(),
             rules: Some(rules),
             began: false,
             finished: false,
@@ -41,6 +44,7 @@ impl Player {
 
     fn update(&mut self, players: usize) -> Result<()> {
         let steps = self.client.update(&mut self.game).steps();
+        self.game.take_cues();
         while let Some(event) = self.client.poll_event() {
             match event {
                 Event::Failed(error) => return Err(error.into()),
@@ -75,7 +79,16 @@ impl Player {
             self.client.send(&encode(&Command::Rules(rules)))?;
         }
         match self.client.seat().filter(|seat| seat.index() < SHIPS) {
-            Some(seat) => steer(&mut self.client, &mut self.brain, &self.game, seat.index()),
+            Some(seat) if self.game.has_rollback() => {
+                steer_gamepads(&mut self.game, &mut self.brains, seat.index());
+                Ok(())
+            }
+            Some(seat) => steer(
+                &mut self.client,
+                &mut self.brains[0],
+                &self.game,
+                seat.index(),
+            ),
             None => Err("the relay's match has more seats than the game has ships".into()),
         }
     }
@@ -88,15 +101,30 @@ pub(crate) fn steer(
     game: &Game,
     index: usize,
 ) -> Result<()> {
-    let (stick, dash) = think(brain, &game.world, index);
-    client.hold(&encode(&Stick {
-        pulse: game.world.step % 32 < 16,
-        ..stick
-    }))?;
-    if dash {
-        client.send(&encode(&Command::Dash))?;
+    let gamepad = gamepad_of(brain, game, index);
+    client.hold(&encode(&gamepad.stick))?;
+    for command in gamepad.presses() {
+        client.send(&encode(&command))?;
     }
     Ok(())
+}
+
+/// The same in a match with rollback, for each player of `seat`.
+pub(crate) fn steer_gamepads(game: &mut Game, brains: &mut [Brain], seat: usize) {
+    for (player, brain) in brains.iter_mut().enumerate() {
+        let gamepad = gamepad_of(brain, game, (seat + player * SHARED_SEATS) % SHIPS);
+        game.set_gamepad(player, gamepad);
+    }
+}
+
+fn gamepad_of(brain: &mut Brain, game: &Game, index: usize) -> Gamepad {
+    let (stick, dash) = think(brain, &game.world, index);
+    let pulse = game.world.step % 32 < 16;
+    Gamepad {
+        stick: Stick { pulse, ..stick },
+        dash,
+        tap: false,
+    }
 }
 
 /// Has bots play one match, and fails unless all end in the same state.
@@ -116,7 +144,7 @@ pub(crate) fn play(session: &Session, options: &Options) -> Result<()> {
             config = config.record(path);
         }
         let client = session.enter(&name, config)?;
-        players.push(Player::new(client, rules, number));
+        players.push(Player::new(client, rules, number, session.two));
     }
     log::info!("{count} bots play through {}", session.address);
     let started = Instant::now();

@@ -32,6 +32,9 @@ fn main() -> ExitCode {
         _ if !options.headless => screens::run(options),
         Some(Mode::Replay { file }) => headless::replay(file),
         _ if options.bots == Some(0) => misuse("--headless needs --bots 1 or more"),
+        _ if (options.rollback || options.two) && options.bots > Some(4) => {
+            misuse("a match with rollback has four seats, so --headless takes up to --bots 4")
+        }
         Some(Mode::Join { address: None }) => {
             misuse("--headless does not look for games; give join an address")
         }

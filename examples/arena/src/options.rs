@@ -17,6 +17,12 @@ pub(crate) struct Options {
     /// Simulate a link: lan, wifi, lte, bad, far, burst, narrow or trace:PATH
     #[arg(long, global = true)]
     pub(crate) link: Option<Link>,
+    /// Play at 60 Hz with rollback, on up to four machines. The first player in a lobby decides
+    #[arg(long, global = true)]
+    pub(crate) rollback: bool,
+    /// Two players share this keyboard; implies --rollback
+    #[arg(long, global = true)]
+    pub(crate) two: bool,
     /// Open no window and announce nothing: bots play through a relay, or a replay is verified
     #[arg(long, global = true)]
     pub(crate) headless: bool,

@@ -34,6 +34,9 @@ pub(crate) struct Session {
     pub(crate) rules: Rules,
     pub(crate) link: Option<Link>,
     pub(crate) prediction: bool,
+    /// Whether two players share the keyboard.
+    pub(crate) two: bool,
+    rollback: bool,
     seat_file: Option<SeatFile>,
     record: Option<PathBuf>,
     relay: Relay,
@@ -50,6 +53,10 @@ impl Session {
             Relay::Private { _server: server },
             options,
         ))
+    }
+
+    pub(crate) fn for_two(self) -> Self {
+        Self { two: true, ..self }
     }
 
     pub(crate) fn host(options: &Options) -> Result<Self> {
@@ -80,6 +87,8 @@ impl Session {
             },
             link: options.link.clone(),
             prediction: true,
+            two: options.two,
+            rollback: options.rollback,
             record: options.record.clone(),
             address,
             name,
@@ -119,9 +128,13 @@ impl Session {
     }
 
     pub(crate) fn enter(&self, player: &str, config: Config) -> Result<Client> {
+        let params = match self.rollback || self.two {
+            true => logic::rollback_params(),
+            false => logic::params(),
+        };
         Ok(Client::join_open(
             &self.address,
-            logic::params().with_host_starts(true),
+            params.with_host_starts(true),
             player,
             config,
         )?)

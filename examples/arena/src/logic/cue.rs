@@ -11,8 +11,15 @@ pub(crate) struct Cue {
     pub(crate) ship: usize,
     pub(crate) at: Point,
     pub(crate) kind: CueKind,
-    /// From a step that will be run again, perhaps with another outcome.
+    /// From a step that may yet be undone. If it is not, the cue comes again as a confirmed one.
     pub(crate) predicted: bool,
+}
+
+/// A rollback may move a cue in time and space, and it is still the same.
+impl PartialEq for Cue {
+    fn eq(&self, other: &Self) -> bool {
+        (self.ship, self.kind) == (other.ship, other.kind)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

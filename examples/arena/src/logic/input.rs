@@ -22,6 +22,31 @@ impl Stick {
     }
 }
 
+/// One player's input for one frame at 60 Hz, where no frame is too short to hold a press.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Gamepad {
+    pub(crate) stick: Stick,
+    pub(crate) dash: bool,
+    pub(crate) tap: bool,
+}
+
+impl Gamepad {
+    /// Takes a newer reading, and keeps the presses that no frame has had yet.
+    pub(crate) fn merge(&mut self, newer: Self) {
+        self.stick = newer.stick;
+        self.dash |= newer.dash;
+        self.tap |= newer.tap;
+    }
+
+    pub(crate) fn presses(self) -> impl Iterator<Item = Command> {
+        let (dash, tap) = (
+            self.dash.then_some(Command::Dash),
+            self.tap.then_some(Command::Tap),
+        );
+        dash.into_iter().chain(tap)
+    }
+}
+
 /// A press. Commands arrive exactly once, where a stick shows only its latest position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Command {

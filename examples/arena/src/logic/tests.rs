@@ -6,7 +6,7 @@ use frame_sync_client::{Client, Config, Replay, check_determinism};
 use super::fixed::Rng;
 use super::map::CENTRE;
 use super::*;
-use crate::headless::steer;
+use crate::headless::{steer, steer_gamepads};
 
 /// Four bots and two players fight; one player comes late.
 fn record_match(seed: u64, seconds: u16) -> Vec<u8> {
@@ -58,6 +58,27 @@ fn the_game_passes_the_determinism_checker_on_every_map() {
     let mut maps = [0, 1, 3].map(|seed| World::new(seed).map().name);
     maps.sort_unstable();
     assert_eq!(maps, ["Crossfire", "Foundry", "Pinball"]);
+}
+
+#[test]
+fn two_players_on_one_seat_fly_their_own_ships_and_pass_the_checker_with_rollback() {
+    let config = Config::default().offline_seed(1).start_data("Ada");
+    let mut client = Client::offline(rollback_params(), config).unwrap();
+    let (mut game, mut brains) = (Game::default(), [Brain::new(1), Brain::new(2)]);
+    let (mut now, mut shooters) = (Instant::now(), [false; SHIPS]);
+    while game.world.step < 600 {
+        now += Duration::from_secs(1) / 60;
+        client.update_at(now, &mut game);
+        steer_gamepads(&mut game, &mut brains, 0);
+        for cue in game.take_cues() {
+            shooters[cue.ship] |= matches!(cue.kind, CueKind::Fired(..)) && !cue.predicted;
+        }
+    }
+    let second = &game.world.ships[SHARED_SEATS];
+    assert!(second.name == "Ada 2" && second.pilot == Pilot::Player);
+    assert!(shooters[0] && shooters[SHARED_SEATS]);
+    let replay = Replay::from_bytes(client.replay_bytes().unwrap()).unwrap();
+    check_determinism(&replay, Game::default).unwrap();
 }
 
 #[test]

@@ -1,8 +1,14 @@
-//! From keys and mouse to a stick and commands.
+//! From keys and mouse to a gamepad.
 
 use macroquad::prelude::*;
 
-use crate::logic::{Angle, Command, Point, Stick};
+use crate::logic::{Angle, Gamepad, Point, Stick};
+
+/// For two players on one keyboard: left, right, up, down, fire and dash.
+const HALVES: [[KeyCode; 6]; 2] = {
+    use KeyCode::*;
+    [[A, D, W, S, F, G], [Left, Right, Up, Down, N, M]]
+};
 
 #[derive(Default)]
 pub(super) struct Controls {
@@ -24,8 +30,8 @@ fn angle(direction: Vec2) -> Angle {
 }
 
 impl Controls {
-    /// `to_pointer` leads from the player's ship to the mouse.
-    pub(super) fn stick(&mut self, to_pointer: Vec2) -> Stick {
+    /// The whole keyboard and the mouse. `to_pointer` leads from the player's ship to that.
+    pub(super) fn read(&mut self, to_pointer: Vec2) -> Gamepad {
         let arrows = (
             axis(KeyCode::Left, KeyCode::Right),
             axis(KeyCode::Up, KeyCode::Down),
@@ -36,27 +42,45 @@ impl Controls {
         } else if self.by_mouse || clicking || mouse_delta_position() != Vec2::ZERO {
             (self.aim, self.by_mouse) = (angle(to_pointer), true);
         }
-        if get_time() - self.pulsed_at >= 0.25 {
-            (self.pulse, self.pulsed_at) = (!self.pulse, get_time());
-        }
-        Stick {
+        let stick = Stick {
             thrust: (axis(KeyCode::A, KeyCode::D), axis(KeyCode::W, KeyCode::S)),
             aim: self.aim,
             firing: clicking || arrows != (0, 0),
-            pulse: self.pulse,
+            pulse: self.pulse(),
+        };
+        let arrows = [KeyCode::Left, KeyCode::Right, KeyCode::Up, KeyCode::Down];
+        Gamepad {
+            stick,
+            dash: is_key_pressed(KeyCode::Space) || is_mouse_button_pressed(MouseButton::Right),
+            tap: is_mouse_button_pressed(MouseButton::Left)
+                || arrows.into_iter().any(is_key_pressed),
         }
     }
 
-    pub(super) fn commands(&self) -> impl Iterator<Item = Command> {
-        let dashed = is_key_pressed(KeyCode::Space) || is_mouse_button_pressed(MouseButton::Right);
-        let arrows = [KeyCode::Left, KeyCode::Right, KeyCode::Up, KeyCode::Down];
-        let tapped =
-            is_mouse_button_pressed(MouseButton::Left) || arrows.into_iter().any(is_key_pressed);
-        [
-            dashed.then_some(Command::Dash),
-            tapped.then_some(Command::Tap),
-        ]
-        .into_iter()
-        .flatten()
+    /// One player's half of the keyboard. The ship aims where it flies.
+    pub(super) fn read_half(&mut self, player: usize) -> Gamepad {
+        let [left, right, up, down, fire, dash] = HALVES[player];
+        let thrust = (axis(left, right), axis(up, down));
+        if thrust != (0, 0) {
+            self.aim = angle(vec2(thrust.0.into(), thrust.1.into()));
+        }
+        let stick = Stick {
+            thrust,
+            aim: self.aim,
+            firing: is_key_down(fire),
+            pulse: self.pulse(),
+        };
+        Gamepad {
+            stick,
+            dash: is_key_pressed(dash),
+            tap: is_key_pressed(fire),
+        }
+    }
+
+    fn pulse(&mut self) -> bool {
+        if get_time() - self.pulsed_at >= 0.25 {
+            (self.pulse, self.pulsed_at) = (!self.pulse, get_time());
+        }
+        self.pulse
     }
 }

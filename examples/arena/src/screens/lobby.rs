@@ -111,8 +111,9 @@ impl Lobby {
             .collect();
         if players.len() != self.players.len() && !players.is_empty() {
             log::info!("{} in the lobby", players.len());
+            let seats = self.client.params().map_or(SHIPS, |params| params.seats());
             self.session
-                .announce(&format!("{} of {SHIPS}", players.len()));
+                .announce(&format!("{} of {seats}", players.len()));
         }
         if !players.is_empty() {
             self.players = players;

@@ -34,12 +34,13 @@ impl Menu {
             Align::Centre,
             MUTED,
         );
-        painter.paragraph(&self.message, vec2(MIDDLE, 800.0), 15.0, 1300.0, DANGER);
+        painter.paragraph(&self.message, vec2(MIDDLE, 850.0), 15.0, 1300.0, DANGER);
         hud::draw_keys(painter, &[("Up/Down", "choose"), ("Enter", "go")]);
         let rows = [
             ("Play against bots", ""),
             ("Host a game", "LAN"),
             ("Join a game", "LAN"),
+            ("Two on one keyboard", "60 Hz"),
             ("Quit", ""),
         ];
         match self
@@ -49,6 +50,7 @@ impl Menu {
             Some(0) => Next::enter(Session::solo(&app.options)),
             Some(1) => Next::enter(Session::host(&app.options)),
             Some(2) => Next::Browse,
+            Some(3) => Next::enter(Session::solo(&app.options).map(Session::for_two)),
             Some(_) => Next::Quit,
             None => Next::Stay,
         }

@@ -1,5 +1,7 @@
 //! A match or a replay, from the countdown to the final table.
 
+use std::time::Duration;
+
 use frame_sync_client::{Client, Config, Event, Frame, Link, Progress, Replay, SendError, State};
 use macroquad::prelude::*;
 
@@ -16,7 +18,7 @@ use crate::session::{Session, explain};
 
 /// How long the last explosion has the screen to itself.
 const AFTERGLOW_SECONDS: f64 = 0.8;
-const SEEK_FRAMES: i32 = 300;
+const SEEK: Duration = Duration::from_secs(10);
 
 pub(super) struct Play {
     client: Client,
@@ -26,7 +28,7 @@ pub(super) struct Play {
     scene: Scene,
     hud: Hud,
     overlay: Overlay,
-    controls: Controls,
+    controls: [Controls; 2],
     cut: bool,
     speed: f64,
     paused: bool,
@@ -44,7 +46,7 @@ impl Play {
             scene: Scene::default(),
             hud: Hud::default(),
             overlay: Overlay::default(),
-            controls: Controls::default(),
+            controls: Default::default(),
             cut: false,
             speed: 1.0,
             paused: false,
@@ -111,19 +113,31 @@ impl Play {
         let Some(me) = self.scene.me.filter(|_| self.ended_at.is_none()) else {
             return Ok(());
         };
-        let stick = self.controls.stick(pointer - self.scene.ship_at(me));
-        self.scene.aim = Some(stick.aim);
-        self.client.hold(&encode(&stick))?;
+        if self.is_shared() {
+            for (player, controls) in self.controls.iter_mut().enumerate() {
+                self.game.set_gamepad(player, controls.read_half(player));
+            }
+            return Ok(());
+        }
+        let gamepad = self.controls[0].read(pointer - self.scene.ship_at(me));
+        self.scene.aim = Some(gamepad.stick.aim);
+        if self.game.has_rollback() {
+            self.game.set_gamepad(0, gamepad);
+            return Ok(());
+        }
+        self.client.hold(&encode(&gamepad.stick))?;
         // Presses that pile up in an outage would all come true at its end.
-        for command in self
-            .controls
-            .commands()
-            .filter(|_| self.client.state() == State::Playing)
-            .collect::<Vec<_>>()
-        {
-            self.client.send(&encode(&command))?;
+        if self.client.state() == State::Playing {
+            for command in gamepad.presses() {
+                self.client.send(&encode(&command))?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether two players share the keyboard.
+    fn is_shared(&self) -> bool {
+        self.game.has_rollback() && self.session.as_ref().is_some_and(|session| session.two)
     }
 
     fn listen(&mut self) -> Result<()> {
@@ -191,14 +205,16 @@ impl Play {
                 .set_speed(if self.paused { 0.0 } else { self.speed });
         }
         if let Some(frame) = progress.frame().filter(|_| jump != 0) {
+            let tick = self.client.params().map_or(SEEK, |params| params.tick());
+            let frames = jump * SEEK.div_duration_f32(tick) as i32;
             self.client
-                .seek(Frame(frame.0.saturating_add_signed(jump * SEEK_FRAMES)));
+                .seek(Frame(frame.0.saturating_add_signed(frames)));
             (self.scene, self.hud) = Default::default();
         }
     }
 
     fn draw(&mut self, painter: &mut Painter, progress: Progress) {
-        let (cues, me) = (std::mem::take(&mut self.game.cues), self.scene.me);
+        let (cues, me) = (self.game.take_cues(), self.scene.me);
         let world = &self.game.world;
         self.scene.advance(world, &cues, progress.alpha());
         self.hud.read(world, &cues);
@@ -208,7 +224,7 @@ impl Play {
         if let Some(ended_at) = self.ended_at {
             return self.draw_end(painter, get_time() - ended_at - AFTERGLOW_SECONDS);
         }
-        if let Some(me) = me.filter(|_| self.controls.by_mouse) {
+        if let Some(me) = me.filter(|_| self.controls[0].by_mouse) {
             painter.neon(
                 &shapes::polygon(painter.pointer(), 13.0, 4, 0.0),
                 2.0,
@@ -273,7 +289,12 @@ impl Play {
             ("Space", "dash"),
             ("Esc", "leave"),
         ];
-        hud::draw_keys(painter, &keys);
+        let halves = [
+            ("WASD F G", "fly, fire, dash"),
+            ("Arrows N M", "the same"),
+            ("Esc", "leave"),
+        ];
+        hud::draw_keys(painter, if self.is_shared() { &halves } else { &keys });
     }
 
     fn draw_end(&self, painter: &mut Painter, seconds: f64) {

@@ -46,6 +46,20 @@ fn bots_agree_on_a_lossy_link_and_so_does_their_recording() {
 }
 
 #[test]
+fn pairs_of_bots_agree_with_rollback_and_so_does_their_recording() {
+    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/pairs.replay");
+    let options = "--headless --two --bots 2 --seconds 2 --link lte --record".split(' ');
+    let (code, played, log) = arena(&Vec::from_iter(options.chain([path])));
+    assert_eq!(code, Some(0), "{log}");
+    assert!(
+        played.contains("Bot 1 2") && played.contains("Bot 2 2"),
+        "{played}"
+    );
+    let (code, replayed, log) = arena(&["replay", path, "--headless"]);
+    assert_eq!((code, replayed), (Some(0), played), "{log}");
+}
+
+#[test]
 fn the_golden_replay_comes_to_its_checksum() {
     let (code, printed, log) = arena(&["replay", GOLDEN, "--headless"]);
     assert_eq!(code, Some(0), "{log}");
