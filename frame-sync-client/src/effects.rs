@@ -56,7 +56,7 @@ impl<E: Clone + PartialEq> Effects<E> {
         }
         let mut open = self.open.iter_mut();
         match open.find(|open| open.undone && open.effect == effect) {
-            Some(open) => (open.step, open.undone) = (step.number(), false),
+            Some(open) => (open.step, open.effect, open.undone) = (step.number(), effect, false),
             None => {
                 self.news.push_back(Effect::Play(effect.clone()));
                 self.open.push(Open {

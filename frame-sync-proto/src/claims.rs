@@ -203,7 +203,9 @@ fn period(claims: &Object) -> Result<Option<Period>, String> {
         (Some(ms), Some(hertz)) if Period::from_hertz(hertz) != Period::Milliseconds(ms) => Err(
             format!("`tick_ms` is {ms} and `tick_hz` is {hertz}, which differ; give only one"),
         ),
-        (ms, hertz) => Ok(ms.map(Period::Milliseconds).or(hertz.map(Period::from_hertz))),
+        (ms, hertz) => Ok(ms
+            .map(Period::Milliseconds)
+            .or(hertz.map(Period::from_hertz))),
     }
 }
 

@@ -137,7 +137,10 @@ mod tests {
         for hertz in 1..=MAX_HERTZ {
             let period = Period::from_hertz(hertz);
             assert_eq!(period.frames_in(hour), 3600 * hertz);
-            assert_eq!((period.times(3600 * hertz), period.hertz()), (hour, Some(hertz)));
+            assert_eq!(
+                (period.times(3600 * hertz), period.hertz()),
+                (hour, Some(hertz))
+            );
         }
     }
 

@@ -20,6 +20,8 @@ mod privacy;
 mod puppet;
 mod rejoin;
 mod results;
+mod rollback;
+mod rollback_faults;
 mod side;
 mod spectators;
 mod threaded;

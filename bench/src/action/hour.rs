@@ -46,7 +46,11 @@ pub(super) fn run(mut trial: Trial, report: &mut Report) {
     for (index, name) in ["fast", "slow"].into_iter().enumerate() {
         let means = || margins.iter().map(|means| means[index]);
         let spread = means().fold(f64::MIN, f64::max) - means().fold(f64::MAX, f64::min);
-        report.at_most(format_args!("{name} clock: spread of the margin, ms"), spread, 2.0);
+        report.at_most(
+            format_args!("{name} clock: spread of the margin, ms"),
+            spread,
+            2.0,
+        );
     }
     action.run_to(trial.end + TAIL);
     let accuracy = |seat: usize| {

@@ -109,7 +109,9 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
     ));
     for case in (rtts.iter()).flat_map(|rtt| losses.iter().map(|loss| (*rtt, *loss))) {
         let mut measure = |peer, play: &(dyn Fn(&Trial) -> Vec<(Accuracy, Counts)> + Sync)| {
-            let runs = for_seeds(options.seeds, |seed| play(&options.trial(&parts, case, seed)));
+            let runs = for_seeds(options.seeds, |seed| {
+                play(&options.trial(&parts, case, seed))
+            });
             let figures = Figures::of(&runs.concat());
             report.row(row(peer, case, &figures));
             figures
@@ -145,12 +147,24 @@ fn row(peer: &str, (rtt, loss): (u64, u8), figures: &Figures) -> Row {
 fn hold_to_targets(report: &mut Report, case: (u64, u8), ours: &Figures, theirs: Option<Figures>) {
     let what = |what: &str| format!("{} ms, {}%: {what}", case.0, case.1);
     let accuracy = ours.accuracy;
-    report.at_least(what("inputs in their frame, %"), accuracy.exact_percent(), 99.5);
+    report.at_least(
+        what("inputs in their frame, %"),
+        accuracy.exact_percent(),
+        99.5,
+    );
     report.at_most(what("taps lost"), accuracy.taps_lost as f64, 0.0);
     if let Some(theirs) = theirs {
         let deeper = ours.mean_depth.unwrap_or(0.0) - theirs.mean_depth.unwrap_or(0.0);
         report.at_most(what("depth beyond GGRS's"), deeper, 1.0);
-        report.at_most(what("steps, to GGRS's"), ours.steps_per_s / theirs.steps_per_s, 1.1);
-        report.at_most(what("bytes, to GGRS's"), ours.bytes_per_s / theirs.bytes_per_s, 1.0);
+        report.at_most(
+            what("steps, to GGRS's"),
+            ours.steps_per_s / theirs.steps_per_s,
+            1.1,
+        );
+        report.at_most(
+            what("bytes, to GGRS's"),
+            ours.bytes_per_s / theirs.bytes_per_s,
+            1.0,
+        );
     }
 }

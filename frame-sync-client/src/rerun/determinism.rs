@@ -5,7 +5,7 @@ use std::fmt;
 use frame_sync_proto::{Frame, Replay};
 
 use super::rewinder::Rewinder;
-use super::{each_step, start_of};
+use super::{each_step, run_confirmed, start_of};
 use crate::{OperationExecutor, Step, Task};
 use DivergenceKind::{Load, Predicted, Restart, Restore, Rollback, Runs, Unchecked};
 
@@ -119,8 +119,8 @@ pub fn check_determinism<G: OperationExecutor>(
     // The instance that has loaded the state before the next step.
     let mut restored: Option<G> = None;
     each_step(replay, |step| {
-        first.execute(step);
-        second.execute(step);
+        run_confirmed(&mut first, step);
+        run_confirmed(&mut second, step);
         let checksum = first.checksum().ok_or(unchecked)?;
         let agrees = |game: &G, kind| require(game.checksum() == Some(checksum), kind, step);
         agrees(&second, Runs)?;
@@ -130,6 +130,7 @@ pub fn check_determinism<G: OperationExecutor>(
                 ..*step
             });
             agrees(game, Predicted)?;
+            Task::Confirm(step.number()).run(game);
         }
         saved = match restored.take() {
             // The next instance goes on from this one's state, so what a snapshot loses stays lost
@@ -161,7 +162,7 @@ pub fn check_determinism<G: OperationExecutor>(
     first.start(&start);
     let mut checksums = checksums.into_iter();
     each_step(replay, |step| {
-        first.execute(step);
+        run_confirmed(&mut first, step);
         require(first.checksum() == checksums.next(), Restart, step)
     })
 }

@@ -7,7 +7,7 @@ mod verify;
 use frame_sync_proto::{Frame, Replay};
 
 use crate::seats::Seats;
-use crate::{Start, Step};
+use crate::{OperationExecutor, Start, Step, Task};
 pub use determinism::{Divergence, DivergenceKind, check_determinism};
 pub use verify::{Verified, VerifyError, verify};
 
@@ -16,6 +16,12 @@ fn start_of(replay: &Replay) -> Option<Start> {
         params: replay.params().clone(),
         body: replay.body(Frame(0))?.to_vec(),
     })
+}
+
+/// Runs a step as a client that predicts nothing would.
+fn run_confirmed(game: &mut (impl OperationExecutor + ?Sized), step: &Step<'_>) {
+    game.execute(step);
+    Task::Confirm(step.number()).run(game);
 }
 
 /// Visits every step, until one fails.

@@ -43,7 +43,7 @@ impl<G: OperationExecutor> Rewinder<G> {
             Some(game) => game.keep((step.number % DEPTH) as usize),
             None => Task::Save(&mut now.saved).run(&mut self.game),
         }
-        self.game.execute(step);
+        super::run_confirmed(&mut self.game, step);
         self.past.truncate(DEPTH as usize - 1);
         self.past.push_front(now);
 
@@ -59,7 +59,10 @@ impl<G: OperationExecutor> Rewinder<G> {
         }
         self.past.range(..=back).rev().all(|past| {
             let again = Step::confirmed(past.number, step.multiple, &past.body, &past.seats);
-            self.game.execute(&again);
+            self.game.execute(&Step {
+                repeated: true,
+                ..again
+            });
             self.game.checksum() == Some(past.checksum)
         })
     }

@@ -89,7 +89,7 @@ pub fn verify(
     }
     game.start(&start);
     each_step(replay, |step| {
-        game.execute(step);
+        super::run_confirmed(game, step);
         let frame = step.frame();
         match replay.checksum(frame).filter(|_| step.is_last()) {
             Some(recorded) if recorded != step.seats.checksum(&start.body, game.checksum()) => {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use frame_sync_client::{
-    Divergence, DivergenceKind, OperationExecutor, Snapshots, Start, Step, check_determinism,
+    Divergence, DivergenceKind, OperationExecutor, Rollback, Snapshots, Start, States, Step,
+    check_determinism,
 };
 
 use crate::game::Tally;
@@ -145,4 +146,67 @@ fn a_game_must_run_a_predicted_step_as_a_confirmed_one() {
 fn a_game_that_cannot_be_checked_does_not_pass() {
     assert_eq!(check(Fault::CannotLoad).kind, DivergenceKind::Load);
     assert_eq!(check(Fault::HasNoChecksum).kind, DivergenceKind::Unchecked);
+}
+
+/// Scores a point for each step with commands, unless it thinks that it has seen that step.
+#[derive(Default)]
+struct Combo {
+    score: u64,
+    last_command: u64,
+    keeps_all: bool,
+    states: States<(u64, u64)>,
+}
+
+impl OperationExecutor for Combo {
+    fn start(&mut self, _: &Start) {
+        (self.score, self.last_command) = (0, 0);
+    }
+
+    fn execute(&mut self, step: &Step<'_>) {
+        if step.commands().count() > 0 {
+            self.score += u64::from(self.last_command < step.number());
+            self.last_command = step.number();
+        }
+    }
+
+    fn checksum(&self) -> Option<u64> {
+        Some(self.score)
+    }
+
+    fn rollback(&mut self) -> Option<&mut dyn Rollback> {
+        Some(self)
+    }
+}
+
+impl Rollback for Combo {
+    fn keep(&mut self, slot: usize) {
+        self.states.keep(slot, &(self.score, self.last_command));
+    }
+
+    fn restore(&mut self, slot: usize) {
+        let mut kept = (0, 0);
+        self.states.restore(slot, &mut kept);
+        self.score = kept.0;
+        if self.keeps_all {
+            self.last_command = kept.1;
+        }
+    }
+}
+
+#[test]
+fn a_field_that_a_rollback_does_not_restore_is_found_at_its_first_use() {
+    let (replay, _) = played(3);
+    let check = |keeps_all| {
+        check_determinism(&replay, || Combo {
+            keeps_all,
+            ..Combo::default()
+        })
+    };
+    check(true).unwrap();
+    let first = replay.commands().find(|command| !command.held).unwrap();
+    let found = check(false).unwrap_err();
+    assert_eq!(
+        (found.kind, found.frame),
+        (DivergenceKind::Rollback, first.frame)
+    );
 }

@@ -44,7 +44,8 @@ impl Fight {
             let pressed = (0..16).filter(|button| new >> button & 1 == 1);
             presses.extend(pressed.map(|button| Press { player, button }));
         }
-        pads.iter().for_each(|pad| self.absorb(u64::from_be_bytes(*pad)));
+        pads.iter()
+            .for_each(|pad| self.absorb(u64::from_be_bytes(*pad)));
         presses
     }
 
@@ -91,6 +92,7 @@ pub struct Fighter {
     /// From this frame on the pads rest.
     end: Option<u32>,
     holds: bool,
+    corrupt: bool,
     seats: usize,
     states: States<Fight>,
     open: Effects<Press>,
@@ -144,6 +146,11 @@ impl Fighter {
         self.holds.then(|| self.pad(0, self.fight.steps as u32))
     }
 
+    /// Makes every step go wrong, until the state is replaced by a snapshot or a start.
+    pub fn corrupt(&mut self) {
+        self.corrupt = true;
+    }
+
     /// Counts the effects of the last update.
     pub fn poll_effects(&mut self) {
         while let Some(effect) = self.open.poll() {
@@ -167,7 +174,7 @@ impl Fighter {
 
 impl OperationExecutor for Fighter {
     fn start(&mut self, start: &Start) {
-        (self.fight, self.states) = Default::default();
+        (self.fight, self.states, self.corrupt) = Default::default();
         (self.fight.hash, self.seats) = (start.seed(), start.params().seats());
     }
 
@@ -183,10 +190,12 @@ impl OperationExecutor for Fighter {
         };
         let pads: Vec<Pad> = (0..self.seats * SHARING).map(pad).collect();
         let presses = self.fight.advance(&pads);
-        self.fight.absorb(step.present().len() as u64);
+        self.fight
+            .absorb(step.present().len() as u64 | u64::from(self.corrupt) << 8);
         self.fight.absorb(step.events().count() as u64);
         for command in step.commands() {
-            self.fight.absorb(u64::from_be_bytes(pad_of(command.payload())));
+            self.fight
+                .absorb(u64::from_be_bytes(pad_of(command.payload())));
         }
         for press in presses.iter().filter(|_| !self.holds) {
             self.open.emit(step, *press);
@@ -249,6 +258,7 @@ impl Snapshots for Fighter {
         let Some((words, down)) = bytes.split_at_checked(16) else {
             return false;
         };
+        self.corrupt = false;
         self.fight = Fight {
             steps: u64::from_be_bytes(pad_of(words)),
             hash: u64::from_be_bytes(pad_of(&words[8..])),

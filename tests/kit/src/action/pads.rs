@@ -32,7 +32,8 @@ impl Pads {
 
     /// A seat's commands in `script`, each held from its time until the next.
     pub fn of(script: &Script, seat: Seat) -> Self {
-        let frame = |at: std::time::Duration| (at.as_secs_f64() * f64::from(HERTZ)).round() as usize;
+        let frame =
+            |at: std::time::Duration| (at.as_secs_f64() * f64::from(HERTZ)).round() as usize;
         let mut pads = vec![Pad::default(); frame(script.length()) + 1];
         let mut cues = script.of(seat).peekable();
         let mut held = Pad::default();
@@ -89,7 +90,9 @@ impl Pads {
         let presses = |pads: &[Pad], button: u32| {
             let is_down = |pad| buttons(pad) >> button & 1 == 1;
             let pairs = pads.windows(2);
-            pairs.filter(|pair| !is_down(pair[0]) && is_down(pair[1])).count()
+            pairs
+                .filter(|pair| !is_down(pair[0]) && is_down(pair[1]))
+                .count()
         };
         let lost = |button| presses(&given, button).saturating_sub(presses(confirmed, button));
         Accuracy {
@@ -138,7 +141,12 @@ mod tests {
 
     #[test]
     fn a_late_press_is_inexact_and_a_missing_one_is_lost() {
-        let pads = |buttons: &[u8]| buttons.iter().map(|it| pad_of(&[0, *it])).collect::<Vec<_>>();
+        let pads = |buttons: &[u8]| {
+            buttons
+                .iter()
+                .map(|it| pad_of(&[0, *it]))
+                .collect::<Vec<_>>()
+        };
         let given = Pads(pads(&[1, 0, 2, 2, 0, 4, 0]).into());
         let mut confirmed = vec![Pad::default(); Pads::FIRST as usize];
         confirmed.extend(pads(&[1, 0, 0, 2, 0, 0, 0]));
