@@ -22,6 +22,11 @@ impl OrderKind {
         target: Some(Frame(0)),
         discard_late: true,
     };
+
+    /// The frame that a held input was given for.
+    pub fn stamp(self) -> Option<Frame> {
+        self.target.filter(|_| self.held)
+    }
 }
 
 /// A player's command as the relay gets it (an `OperateCmd`).

@@ -242,9 +242,13 @@ fn offline_each_input_counts_at_once_and_the_replay_confirms_the_same_effects() 
     let accuracy = pads(ME, 0).accuracy(END - 1, &game.pads_of(ME, 0));
     assert_eq!(accuracy.exact, accuracy.changes);
 
+    client.finish(b"done").unwrap();
+    client.update_at(start + secs(END.into()), &mut game);
+    game.poll_effects();
     let replay = Replay::from_bytes(client.replay_bytes().unwrap()).unwrap();
     let mut verifier = Fighter::new([]);
-    verify(&replay, &mut verifier).unwrap();
+    let verified = verify(&replay, &mut verifier).unwrap();
+    verified.check_result(b"done").unwrap();
     verifier.poll_effects();
     assert_eq!(
         (verifier.effects, verifier.confirmed),

@@ -90,14 +90,12 @@ fn inflict(action: &mut ActionWorld, fault: Fault, rng: &mut Rng) -> Option<Play
 /// Requires that the client confirmed each step once, and played each effect of those steps once.
 fn assert_effects(player: &Player, truth: &BTreeMap<u64, Vec<Press>>, is_over: bool) {
     let (game, mut expected) = (&player.game, BTreeMap::<Press, u64>::new());
-    let steps = || game.confirmed.windows(2).map(|pair| (pair[0].0, pair[1].0));
-    assert!(steps().all(|(step, next)| step < next));
-    let repairs = count(player, |event| matches!(event, Event::Repaired { .. }));
-    let rejoins = count(player, |event| matches!(event, Event::Restored));
-    let skips = steps().filter(|(step, next)| step + 1 < *next).count();
+    let steps = game.confirmed.windows(2).map(|pair| (pair[0].0, pair[1].0));
+    let gaps: Vec<_> = steps.filter(|(step, next)| step + 1 != *next).collect();
     assert!(
-        skips <= repairs + rejoins,
-        "{skips} gaps among the confirmed steps"
+        gaps.is_empty(),
+        "{:?} confirmed these in a row: {gaps:?}",
+        player.id
     );
     let differing = game.confirmed.iter().filter(|(step, presses)| {
         (presses.iter()).for_each(|press| *expected.entry(*press).or_default() += 1);
@@ -146,7 +144,8 @@ fn every_confirmed_effect_fires_once_through_every_fault() {
         action.run(secs(5));
 
         let mut judge = Fighter::new([]);
-        frame_sync_client::verify(&action.world.replay(), &mut judge).unwrap();
+        let verified = frame_sync_client::verify(&action.world.replay(), &mut judge);
+        verified.unwrap().check_result(b"done").unwrap();
         let truth: BTreeMap<_, _> = judge.confirmed.into_iter().collect();
         assert!(truth.values().flatten().count() > 500);
         for player in &action.players {

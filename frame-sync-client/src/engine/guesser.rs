@@ -2,6 +2,7 @@
 //! input where the relay has told of it, and otherwise what each held last.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use frame_sync_proto::internal::{Entry, Put, entries};
 use frame_sync_proto::{Frame, Seat};
@@ -41,13 +42,13 @@ impl Guesser {
         }
     }
 
-    /// Drops the previews of the frames before `frame`.
-    pub(super) fn expire(&mut self, frame: Frame) {
+    /// Drops the previews of all but these frames.
+    pub(super) fn keep_previews(&mut self, frames: Range<Frame>) {
         self.previews.retain_mut(|preview| {
-            if preview.frame < frame {
+            if !frames.contains(&preview.frame) {
                 self.spare.push(std::mem::take(&mut preview.input));
             }
-            preview.frame >= frame
+            frames.contains(&preview.frame)
         });
     }
 

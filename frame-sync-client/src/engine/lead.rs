@@ -32,6 +32,8 @@ pub(super) struct Lead {
     position: Option<f64>,
     /// The whole steps that it has passed, give or take the slack.
     passed: u64,
+    /// After a jump, the input of the steps before this one could only be late.
+    first_due: u64,
     head: u64,
     /// The head has moved in this update.
     moved: bool,
@@ -56,7 +58,8 @@ impl Lead {
         let delay = queue.first_step(Frame(update.input_delay.into()));
         let (lock, reach) = (queue.lock(), Self::reach(timeline));
         let behind = lock - queue.next_step();
-        let is_catching_up = timeline.status().restoring.is_some()
+        // An action game plays on while its repair is on the way.
+        let is_catching_up = (timeline.status().restoring.is_some() && !update.rollback)
             || timeline.relay_backlog() > 0
             || behind >= reach + delay;
         if is_catching_up || (timeline.is_halted() && behind == 0) {
@@ -88,11 +91,14 @@ impl Lead {
             && (steps - steps.round()).abs() < SLACK * steps.round()
             && (-SLACK..1.0 + SLACK).contains(&(position - regular as f64))
             && regular <= lock + reach;
+        let from = self.passed;
         self.passed = match before {
             _ if is_regular => regular,
             Some(_) => self.passed.max(position as u64),
             None => position as u64,
         };
+        let has_jumped = before.is_none() || (self.passed - from) as f64 * step > SNAP;
+        self.first_due = if has_jumped { self.passed - 1 } else { 0 };
         if steps > 0.0 {
             self.pace = before.map_or(1.0, |before| ((position - before) / steps).max(0.0) as f32);
         }
@@ -167,6 +173,10 @@ impl Lead {
     /// The first step for which no input is due yet.
     pub(super) fn passed(&self) -> Option<u64> {
         self.position.map(|_| self.passed)
+    }
+
+    pub(super) fn first_due(&self) -> u64 {
+        self.first_due
     }
 
     /// Whether this update shows a new step.

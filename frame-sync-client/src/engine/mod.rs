@@ -45,6 +45,9 @@ pub(crate) use update::Update;
 /// How long after a disputed frame all clients dump their states. None has got there by the verdict.
 const DISPUTE_DUMP_DELAY: Duration = Duration::from_secs(4);
 
+/// No honest input is stamped further ahead than this, and no client that is live is further behind.
+const NEAR: Duration = Duration::from_secs(3);
+
 /// Where an update stands.
 #[derive(Debug)]
 enum Phase {
@@ -140,7 +143,7 @@ impl Engine {
             .map(|engine| (engine.meter, engine.prediction))
             .unwrap_or_default();
         prediction.reset(0);
-        prediction.guesser().expire(Frame(u32::MAX));
+        prediction.guesser().keep_previews(Frame(0)..Frame(0));
         Self {
             timeline: Timeline::new(setup.params(), config.buffer, update.now),
             setup,
@@ -211,10 +214,15 @@ impl Engine {
         self.offer.is_some()
     }
 
-    /// The frame at which this client's own state must be dumped before the offer replaces it.
-    pub(crate) fn dump_before_offer(&self) -> Option<Frame> {
-        self.saves
-            .dump_within(self.queue().front()..=self.offer.as_ref()?.frame)
+    /// The frame up to which this client's own state must be run before the offer replaces it: to
+    /// be dumped, or so that a repair skips no step whose effects an action game awaits.
+    pub(crate) fn last_before_offer(&self) -> Option<Frame> {
+        let (front, last) = (self.queue().front(), self.offer.as_ref()?.frame);
+        let is_near = front <= last && last.since(front) < self.setup.params().frames_in(NEAR);
+        match is_near && self.update.rollback && self.is_playing() {
+            true => Some(last),
+            false => self.saves.dump_within(front..=last),
+        }
     }
 
     /// Nobody is repaired after a dispute, so each client dumps its own state of one later frame.
@@ -302,7 +310,12 @@ impl Engine {
         (self.update, self.phase) = (update, Phase::Asking);
         self.prediction.set_clones(update.rollback);
         let unknown = self.queue().end();
-        self.prediction.guesser().expire(unknown);
+        let furthest = Frame(
+            unknown
+                .0
+                .saturating_add(self.setup.params().frames_in(NEAR)),
+        );
+        self.prediction.guesser().keep_previews(unknown..furthest);
         match self.is_relayed() && self.may_predict() {
             true => self.lead.turn(&self.timeline, &update),
             false => self.lead.stop(),
@@ -431,7 +444,10 @@ impl Engine {
         let queue = self.timeline.queue();
         let due = match self.lead.passed() {
             _ if self.timeline.is_halted() || !self.is_relayed() => None,
-            Some(passed) => Some((queue.end(), queue.frame_of(passed - 1))),
+            Some(passed) => {
+                let first = queue.frame_of(self.lead.first_due()).max(queue.end());
+                Some((first, queue.frame_of(passed - 1)))
+            }
             None if self.due == 0 => None,
             None => self.relay_frame(1).map(|last| (last.next(), last.next())),
         };
@@ -457,8 +473,8 @@ impl Engine {
         self.phase = Phase::Confirming;
         let (steps, step) = (self.meter.steps(), self.timeline.step());
         let due = refilled || (self.due > 0 && !self.update.is_out_of_time(steps, step));
-        let dump = self.dump_before_offer();
-        if dump.is_some_and(|frame| frame < self.queue().end()) {
+        let last = self.last_before_offer();
+        if last.is_some_and(|frame| frame < self.queue().end()) {
             self.plan_step(pending);
         } else if self.offer.is_some() {
             self.plan_trial();

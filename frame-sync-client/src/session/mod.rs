@@ -7,11 +7,13 @@
 //!   decides which of them is to serve the client. With the proto crate's `Voter`, it votes.
 //! - `MatchLog` holds the log, and `Feeder` hands it to the game or finds it a new state.
 //! - `Outbox` holds commands and requests until the log shows them.
+//! - `Hints` holds what the relay says of stamped input, for the engine.
 
 mod candidate;
 mod commands;
 mod feeder;
 mod giving_up;
+mod hints;
 mod links;
 mod log;
 mod net;

@@ -14,6 +14,7 @@ use frame_sync_proto::{
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 
 use super::feeder::{DONATION_AHEAD, Effect, Feeder};
+use super::hints::Hints;
 use super::links::{Links, Use};
 use super::log::MatchLog;
 use super::net::{HISTORY, MAIN, SIDE, SNAPSHOTS};
@@ -54,6 +55,7 @@ pub(crate) struct Session {
     search: Search,
     log: MatchLog,
     feeder: Feeder,
+    hints: Hints,
     outbox: Outbox,
     reporter: Reporter,
     phase: Phase,
@@ -88,6 +90,7 @@ impl Session {
             search: Search::default(),
             log: MatchLog::new(options.history_bytes),
             feeder: Feeder::default(),
+            hints: Hints::default(),
             outbox: Outbox::new(holder.id),
             reporter: Reporter::new(now),
             phase: Phase::Entering,
@@ -245,6 +248,10 @@ impl Session {
 
     pub(crate) fn rerun(&mut self) {
         self.with_feeder(|feeder, _| feeder.rerun());
+    }
+
+    pub(crate) fn take_hints(&mut self, take: impl FnMut(Feed<'_>)) {
+        self.hints.drain(take);
     }
 
     pub(crate) fn save_order(&mut self) -> Option<SaveOrder> {
@@ -568,6 +575,7 @@ impl Session {
                 self.roster.extend(roster.links());
                 self.links.on_roster(roster.majority, roster.reach);
             }
+            Notice::Timing(_) | Notice::Preview { .. } => self.hints.push(&notice),
             Notice::Move => self.links.on_draining(),
             Notice::Dismissed(refusal) => self.on_refusal(Use::Primary, refusal),
             Notice::Withdrawals(withdrawals) => self.outbox.hold(withdrawals),

@@ -94,6 +94,7 @@ impl Online {
         while let Some(order) = session.save_order() {
             engine.feed(Feed::Save(order));
         }
+        session.take_hints(|hint| engine.feed(hint));
         let was_restoring = session.history_progress().is_some();
         while !engine.has_offer()
             && !engine.queue().is_full()
@@ -103,7 +104,7 @@ impl Online {
         }
         let mut backlog = 0;
         if let Some(log) = session.log() {
-            feed_up_to_dump(log, engine);
+            feed_up_to_offer(log, engine);
             if engine.queue().is_full() {
                 backlog = log.end().next.since(engine.queue().end());
             }
@@ -191,9 +192,9 @@ impl Online {
     }
 }
 
-/// Feeds the frames up to an ordered dump, which a snapshot may have overtaken.
-fn feed_up_to_dump(log: &Log, engine: &mut Engine) -> Option<()> {
-    let last = engine.dump_before_offer()?;
+/// Feeds the frames that must be run before a snapshot, which has overtaken them.
+fn feed_up_to_offer(log: &Log, engine: &mut Engine) -> Option<()> {
+    let last = engine.last_before_offer()?;
     while engine.queue().end() <= last && !engine.queue().is_full() {
         let number = engine.queue().end();
         let (body, chain) = log.get(number)?;

@@ -141,6 +141,35 @@ pub struct SaveOrder {
 
 wire_struct!(SaveOrder { frame, purpose });
 
+/// How a command that named a frame stood to that frame's close. It is sent unreliably.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    /// The command's number.
+    pub command: u32,
+    pub late: bool,
+    /// By how much it was early or late, in tenths of a millisecond.
+    pub by: u32,
+}
+
+wire_struct!(Timing { command, late, by });
+
+impl Timing {
+    const UNITS_A_SECOND: f64 = 10_000.0;
+
+    /// For a command that was `early` by so many seconds; late, if that is negative.
+    pub fn new(command: u32, early: f64) -> Self {
+        let (late, by) = (
+            early < 0.0,
+            (early * Self::UNITS_A_SECOND).floor().abs() as u32,
+        );
+        Self { command, late, by }
+    }
+
+    pub fn early(self) -> f64 {
+        f64::from(self.by) / Self::UNITS_A_SECOND * if self.late { -1.0 } else { 1.0 }
+    }
+}
+
 /// Everything that a relay sends but frames.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(clippy::large_enum_variant)] // As for `Down`.
@@ -192,6 +221,13 @@ pub enum Notice<'a> {
     /// The client's seat is out of the match, and the relay needs its vote no more.
     Dismissed(Refusal),
     Withdrawals(Withdrawals),
+    Timing(Timing),
+    /// Another seat's stamped input, ahead of its frame. It is sent unreliably, and binds no one.
+    Preview {
+        seat: Seat,
+        frame: Frame,
+        input: &'a [u8],
+    },
 }
 
 wire_enum!(Notice<'a> {
@@ -213,6 +249,8 @@ wire_enum!(Notice<'a> {
     23 => Records { offset, entries, seal },
     24 => Dismissed(refusal),
     25 => Withdrawals(withdrawals),
+    26 => Timing(timing),
+    27 => Preview { seat, frame, input },
 });
 
 /// A message from a relay.

@@ -5,7 +5,9 @@ mod down;
 mod transfer;
 mod up;
 
-pub use down::{Down, Entrance, Notice, Resume, Roster, SaveOrder, SavePurpose, Status, Welcome};
+pub use down::{
+    Down, Entrance, Notice, Resume, Roster, SaveOrder, SavePurpose, Status, Timing, Welcome,
+};
 pub use transfer::{Fetch, SnapshotPiece, Voucher};
 pub use up::{Attach, ChecksumReport, Offer, Promise, Request, Up};
 

@@ -3,6 +3,7 @@
 
 mod rates;
 mod seat_queue;
+mod stamps;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -33,7 +34,7 @@ const RECORDS_WITH_DROPS: usize = 16 * 1024;
 #[derive(Debug)]
 pub struct Sequencer {
     rates: Rates,
-    tick_ms: u32,
+    tick: Duration,
     aim_frames: u32,
     checkpoint: Checkpoint,
     next: Frame,
@@ -81,11 +82,13 @@ impl Sequencer {
         let seats = (0..params.seats()).map(|seat| checkpoint.seat(Seat(seat as u8)));
         Self {
             rates,
-            tick_ms: params.tick().as_millis() as u32,
+            tick: params.tick(),
             aim_frames: rates.aim_frames(params),
             next,
             seats: seats
-                .map(|record| SeatQueue::new(&record, &rates))
+                .map(|record| {
+                    SeatQueue::new(&record, &rates, params.frames_in(Duration::from_secs(1)))
+                })
                 .collect(),
             turn: 0,
             seed: None,
@@ -161,6 +164,11 @@ impl Sequencer {
     /// Makes the next frame the start.
     pub fn start(&mut self, seed: u64) {
         self.seed = Some(seed);
+    }
+
+    /// The number of the command that `seat` will submit next.
+    pub fn next_command(&self, seat: Seat) -> u32 {
+        self.seats[seat.index()].next_number(&self.checkpoint.seat(seat))
     }
 
     pub fn submit(&mut self, seat: Seat, mut order: Order<'_>) -> Result<(), Overrun> {
@@ -366,7 +374,7 @@ impl Sequencer {
         }
         let mut present = SeatSet::EMPTY;
         for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
-            queue.refill(&self.rates, self.tick_ms);
+            queue.refill(&self.rates, self.tick);
             present.set(
                 seat,
                 queue.write_arrival(seat, &self.checkpoint.seat(seat), body),

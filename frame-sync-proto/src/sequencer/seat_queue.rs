@@ -1,8 +1,10 @@
 //! What one seat has asked for that is not in the log yet.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::rates::{Overrun, Rates, Replaced};
+use super::stamps::Stamps;
 use crate::checkpoint::{SeatRecord, Standing};
 use crate::codec::Put;
 use crate::digest::Digest;
@@ -10,8 +12,8 @@ use crate::entry::{Entry, Holder, RemovalReason};
 use crate::ids::{Frame, Seat};
 use crate::order::{Order, OrderKind};
 
-/// The buckets count thousandths, so that a tick of any length adds a whole amount.
-const MILLI: u64 = 1000;
+/// The buckets count millionths, so that a tick of any length adds its share.
+const MICRO: u64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Farewell {
@@ -25,6 +27,7 @@ pub(super) struct SeatQueue {
     connected: bool,
     orders: VecDeque<(OrderKind, usize)>,
     payloads: VecDeque<u8>,
+    stamps: Stamps,
     command_tokens: u64,
     byte_tokens: u64,
     pub(super) deficit: usize,
@@ -34,12 +37,13 @@ pub(super) struct SeatQueue {
 }
 
 impl SeatQueue {
-    pub(super) fn new(record: &SeatRecord, rates: &Rates) -> Self {
+    pub(super) fn new(record: &SeatRecord, rates: &Rates, frames_a_second: u32) -> Self {
         let mut queue = Self {
             holder: record.holder,
             connected: record.standing == Standing::Present,
             orders: VecDeque::new(),
             payloads: VecDeque::new(),
+            stamps: Stamps::new(frames_a_second),
             command_tokens: 0,
             byte_tokens: 0,
             deficit: 0,
@@ -47,7 +51,7 @@ impl SeatQueue {
             farewell: None,
             report: record.report,
         };
-        queue.refill(rates, 1000);
+        queue.refill(rates, Duration::from_secs(1));
         queue
     }
 
@@ -95,6 +99,12 @@ impl SeatQueue {
         !self.orders.is_empty()
     }
 
+    /// The number that the seat's next command has.
+    pub(super) fn next_number(&self, record: &SeatRecord) -> u32 {
+        let logged = record.commands_of(self.holder.id);
+        logged.saturating_add(self.orders.len() as u32)
+    }
+
     pub(super) fn push(&mut self, order: Order<'_>, rates: &Rates) -> Result<(), Overrun> {
         let len = order.payload.len();
         if len > rates.command_bytes as usize
@@ -109,9 +119,9 @@ impl SeatQueue {
         Ok(())
     }
 
-    pub(super) fn refill(&mut self, rates: &Rates, elapsed_ms: u32) {
+    pub(super) fn refill(&mut self, rates: &Rates, elapsed: Duration) {
         let fill = |tokens: u64, rate: u32, depth: u32| {
-            (tokens + u64::from(rate) * u64::from(elapsed_ms)).min(u64::from(depth) * MILLI)
+            (tokens + u64::from(rate) * elapsed.as_micros() as u64).min(u64::from(depth) * MICRO)
         };
         let (commands, bytes) = (rates.commands_per_second, rates.bytes_per_second);
         self.command_tokens = fill(self.command_tokens, commands, commands);
@@ -121,8 +131,11 @@ impl SeatQueue {
     /// What the oldest order costs of a frame, if it may go into `frame`.
     pub(super) fn due(&self, frame: Frame) -> Option<usize> {
         let &(kind, len) = self.orders.front()?;
-        let paid = self.command_tokens >= MILLI && self.byte_tokens >= len as u64 * MILLI;
-        (paid && kind.target.is_none_or(|target| target <= frame)).then_some(len + 4)
+        let paid = self.command_tokens >= MICRO && self.byte_tokens >= len as u64 * MICRO;
+        let fits = kind
+            .stamp()
+            .is_none_or(|stamp| self.stamps.admits(frame, stamp));
+        (paid && fits && kind.target.is_none_or(|target| target <= frame)).then_some(len + 4)
     }
 
     /// Logs the order that [`due`](Self::due) spoke of.
@@ -130,8 +143,11 @@ impl SeatQueue {
         let Some((kind, len)) = self.orders.pop_front() else {
             return;
         };
-        self.command_tokens -= MILLI;
-        self.byte_tokens -= len as u64 * MILLI;
+        if let Some(stamp) = kind.stamp() {
+            self.stamps.note(frame, stamp);
+        }
+        self.command_tokens -= MICRO;
+        self.byte_tokens -= len as u64 * MICRO;
         let payload = &self.payloads.make_contiguous()[..len];
         body.put(
             &if kind.discard_late && kind.target.is_some_and(|target| target < frame) {

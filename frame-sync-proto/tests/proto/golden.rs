@@ -254,6 +254,12 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         },
         Notice::Dismissed(Refusal::new(RefusalKind::Left, "bye")),
         Notice::Withdrawals(withdrawals(ballot)),
+        Notice::Timing(frame_sync_proto::internal::Timing::new(3, -0.02)),
+        Notice::Preview {
+            seat: SEAT,
+            frame: FRAME,
+            input: b"up",
+        },
         Notice::Side {
             from: Some(SEAT),
             bytes: b"gg",

@@ -296,3 +296,38 @@ fn nothing_follows_a_handover() {
     sequencer.remove(A, RemovalReason::Kicked);
     assert_eq!(close_record(&mut sequencer), b"");
 }
+
+/// Submits inputs whose payloads are their stamps, closes a frame, and gives those that it holds.
+fn inputs_in_next_frame(sequencer: &mut Sequencer, stamps: &[u8]) -> Vec<u8> {
+    for stamp in stamps {
+        let mut order = aimed((*stamp).into(), false);
+        order.kind.held = true;
+        let payload = &[*stamp];
+        sequencer.submit(A, Order { payload, ..order }).unwrap();
+    }
+    let body = close(sequencer);
+    let stamp = |entry| match entry {
+        Entry::Held { payload, .. } => payload[0],
+        other => panic!("{other:?}"),
+    };
+    read(&body).into_iter().map(stamp).collect()
+}
+
+#[test]
+fn inputs_for_different_frames_that_come_late_together_get_a_frame_each() {
+    let mut sequencer = started(1, 1);
+    let frames = [&[][..], &[], &[1, 2, 2, 3, 7], &[], &[], &[], &[]];
+    let frames = frames.map(|stamps| inputs_in_next_frame(&mut sequencer, stamps));
+    assert_eq!(frames, [&[][..], &[], &[1], &[2, 2], &[3], &[], &[7]]);
+    assert_eq!(sequencer.next_command(A), 5);
+}
+
+#[test]
+fn input_that_changes_in_every_frame_is_late_for_a_second_at_most() {
+    let mut sequencer = started(1, 1);
+    close(&mut sequencer);
+    assert_eq!(inputs_in_next_frame(&mut sequencer, &[1, 2]), [1]);
+    let frames = (3..30).map(|frame| (frame, inputs_in_next_frame(&mut sequencer, &[frame])));
+    let late = frames.filter(|(frame, stamps)| stamps.last() != Some(frame));
+    assert!(late.map(|(frame, _)| frame).eq(3..17));
+}

@@ -19,10 +19,12 @@ pub(super) struct Mailbox {
 impl Mailbox {
     /// Keeps the message if it can wait and there is room, and says whether it did.
     pub(super) fn keep(&mut self, sender: ConnectionId, message: &[u8]) -> bool {
-        let can_wait = matches!(
-            Reader::new(message).get(),
-            Ok(Up::Order(_) | Up::Request(Request::Checksum { .. } | Request::Progress { .. }))
-        );
+        let can_wait = match Reader::new(message).get() {
+            // One that names its frame is timed, and may be passed on at once.
+            Ok(Up::Order(order)) => order.kind.target.is_none(),
+            Ok(Up::Request(Request::Checksum { .. } | Request::Progress { .. })) => true,
+            _ => false,
+        };
         let end = self.bytes.len() + message.len();
         let is_kept = can_wait && end <= MAX_BYTES && self.senders.len() < MAX_MESSAGES;
         if is_kept {

@@ -49,6 +49,13 @@ impl Ticker {
         self.next
     }
 
+    /// The seconds from `now` until the tick that is `ahead` ticks after the next one. Either may be
+    /// negative.
+    pub(super) fn seconds_until(&self, now: Instant, ahead: i64) -> f64 {
+        let (early, late) = (self.next.duration_since(now), now.duration_since(self.next));
+        early.as_secs_f64() - late.as_secs_f64() + ahead as f64 * self.period.as_secs_f64()
+    }
+
     /// Takes a tick that is due, and gives how late it is.
     pub(super) fn poll(&mut self, now: Instant) -> Option<Duration> {
         let lateness = now.checked_duration_since(self.next)?;

@@ -12,6 +12,7 @@ mod broadcaster;
 mod commits;
 mod donation;
 mod ending;
+mod inputs;
 mod judge;
 mod lobby;
 mod outcome;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{
-    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Welcome,
+    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Timing, Welcome,
     close_code,
 };
 use frame_sync_proto::{
@@ -14,6 +14,7 @@ use fsp::{Channel, ConnectionId};
 use super::broadcaster::delay_too_long;
 use super::commits::{Commits, Settlement};
 use super::ending::{Ending, Situation, Step};
+use super::inputs::Inputs;
 use super::judge::Judge;
 use super::lobby::{Lobby, LobbyEnd};
 use super::outcome::result_of;
@@ -39,6 +40,7 @@ pub(crate) struct Match {
     commits: Commits,
     lobby: Lobby,
     pause: Pause,
+    inputs: Inputs,
     judge: Judge,
     streams: Streams,
     succession: Succession,
@@ -79,6 +81,7 @@ impl Match {
             commits: Commits::new(several_relays),
             lobby: Lobby::new(now, params, several_relays, cx.limits.empty_timeout),
             pause: Pause::new(now, params, checkpoint),
+            inputs: Inputs::default(),
             judge: Judge::new(params),
             streams: Streams::new(cx, &log),
             succession: Succession::default(),
@@ -246,7 +249,7 @@ impl Match {
 
     pub(crate) fn on_order(
         &mut self,
-        cx: &Context,
+        cx: &mut Context,
         id: ConnectionId,
         order: Order<'_>,
     ) -> Result<(), Refusal> {
@@ -258,13 +261,37 @@ impl Match {
             .ok_or_else(|| protocol("only a player may send commands"))?;
         let (len, limits) = (order.payload.len(), &cx.limits);
         check_limit("a command's length", len, limits.command_bytes)?;
+        let command = self.sequencer.next_command(seat);
         self.sequencer.submit(seat, order).map_err(|_| {
             let (commands, bytes) = (limits.commands_per_second, limits.bytes_per_second);
             let message = format!(
                 "over 2 s of commands are waiting; this relay's limits are {commands} commands and {bytes} bytes a second"
             );
             Refusal::new(RefusalKind::Limit, message)
-        })
+        })?;
+        if let Some(target) = order.kind.target.filter(|_| !self.log.checkpoint.paused) {
+            let ahead = i64::from(target.0) - i64::from(self.log.end().0);
+            let early = self.ticker.seconds_until(cx.now, ahead);
+            self.inputs.note_timing(seat, Timing::new(command, early));
+            self.preview(cx, seat, order);
+        }
+        Ok(())
+    }
+
+    /// Tells the predicting players of an input at once. A busy relay leaves it to the frame.
+    fn preview(&mut self, cx: &mut Context, seat: Seat, order: Order<'_>) {
+        let (next, present) = (self.log.end(), self.log.checkpoint.present());
+        let preview = self.inputs.preview((seat, order), next, present);
+        if let Some((frame, others)) = preview.filter(|_| !cx.sheds_acks) {
+            let input = order.payload;
+            for (id, _) in others.iter().filter_map(|other| self.seats.link(other)) {
+                cx.send(
+                    id,
+                    Channel::DATAGRAM,
+                    &Notice::Preview { seat, frame, input },
+                );
+            }
+        }
     }
 
     pub(crate) fn on_request(
@@ -365,6 +392,11 @@ impl Match {
             self.review_succession(cx);
         }
         self.review_ending(cx);
+        for (seat, timing) in self.inputs.take_timings() {
+            if let Some((id, _)) = self.seats.link(seat) {
+                cx.send(id, Channel::DATAGRAM, &Notice::Timing(timing));
+            }
+        }
         self.close_frame(cx);
         if self.ending.is_closed() {
             return;
