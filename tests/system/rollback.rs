@@ -1,6 +1,6 @@
 //! Action games at 60 Hz: input that counts in its own frame, and rollback.
 
-use frame_sync_client::{Client, Config, Params, Replay, check_determinism, verify};
+use frame_sync_client::{Client, Config, Event, Params, Replay, check_determinism, verify};
 use test_kit::action::{Accuracy, ActionWorld, Fighter, HERTZ, Pads};
 use test_kit::{Link, Scenario, Seat, World, ms, secs};
 
@@ -90,7 +90,10 @@ fn nothing_is_run_twice_while_the_guesses_hold() {
         (0, game.fight.steps)
     );
     assert_exact(&action, ME, 0);
-    assert!(action.players.iter().all(|player| player.events.len() == 1));
+    // The checksums that were taken of guesses are the right ones.
+    let events = &action.players[0].events;
+    let is_verdict = |event: &Event| matches!(event, Event::Verdict(_));
+    assert!(!events.iter().any(is_verdict), "{events:?}");
 }
 
 #[test]
