@@ -14,7 +14,7 @@ use crate::seats::Seats;
 
 /// A game that must run every step as a confirmed one saves its predicted state, and so skips back
 /// to it, when that spares at least this many steps.
-const WORTH_SAVING: u64 = 4;
+const WORTH_SAVING: u64 = 2;
 
 /// What the game must do next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -200,7 +200,7 @@ impl Endpoint {
 
     /// Like [`send`](Self::send), and as reliable, but on an urgent channel it does not ask for an
     /// ack: that comes with whatever the peer sends next. For a steady stream of small messages,
-    /// such as a game's empty frames.
+    /// such as a game's empty frames. One that follows the last within 20 ms gets one echo fewer.
     pub fn send_quiet(
         &mut self,
         now: Instant,

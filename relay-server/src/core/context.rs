@@ -79,10 +79,10 @@ impl Context {
         &mut self,
         id: ConnectionId,
         message: &[u8],
-        is_empty: bool,
+        is_quiet: bool,
         limit: usize,
     ) -> bool {
-        let send = match self.sheds_acks || (is_empty && !self.ack_empty_frames) {
+        let send = match self.sheds_acks || (is_quiet && !self.ack_empty_frames) {
             true => Endpoint::send_quiet,
             false => Endpoint::send,
         };

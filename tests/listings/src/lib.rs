@@ -60,6 +60,55 @@ fn snapshots() {
     listing!("integrating-4");
 }
 
+fn rollback(ticket: String) -> Fallible {
+    #[derive(Clone, Default)]
+    struct World;
+    #[derive(Clone, PartialEq)]
+    enum Sound {
+        Knockout { winner: u8 },
+        Punch,
+    }
+    struct Pad;
+    struct Audio;
+    impl World {
+        fn new(seed: u64) -> Self {
+            Self
+        }
+        fn advance(&mut self, pads: [Pad; 2]) -> Vec<Sound> {
+            Vec::new()
+        }
+    }
+    impl Pad {
+        fn decode(bytes: &[u8]) -> Self {
+            Self
+        }
+        fn take(&mut self) -> [u8; 2] {
+            [0; 2]
+        }
+    }
+    impl Audio {
+        fn play(&self, sound: Sound) {}
+        fn stop(&self, sound: Sound) {}
+    }
+    fn poll_gamepads(pads: &mut Vec<Pad>) {
+        pads.push(Pad);
+    }
+    listing!("rollback-1");
+    // A listing is a block, so the loop cannot name that one's game.
+    struct Played {
+        pads: Vec<Pad>,
+        sounds: Effects<Sound>,
+    }
+    impl OperationExecutor for Played {
+        fn start(&mut self, _: &Start) {}
+        fn execute(&mut self, _: &Step<'_>) {}
+    }
+    let (pads, sounds, audio) = (Vec::new(), Effects::default(), Audio);
+    let mut game = Played { pads, sounds };
+    listing!("rollback-2");
+    Ok(())
+}
+
 fn pausing(mut client: Client) -> Fallible {
     listing!("integrating-3");
     Ok(())

@@ -21,6 +21,8 @@ use crate::wire::payload::Payload;
 use crate::wire::{Violation, expand_from};
 use crate::{Channel, SendError};
 
+/// Messages that follow each other within this time are a rapid stream.
+const RAPID: Nanos = 20 * MS;
 /// How often a sender without credit asks for more, in case the grant was lost.
 const CREDIT_PROBE: Nanos = 250 * MS;
 /// Bounds the bookkeeping of tiny messages. Past it they wait, and then leave together.
@@ -424,6 +426,9 @@ impl SendQueue {
         };
         let first = recent(&self.segments, spare, out.plan).start;
         let asks = self.asks_until > self.next;
+        // The next message of a rapid, quiet stream carries this one soon enough to be its first echo.
+        let is_rapid = (self.segments.last()).is_some_and(|it| out.now <= it.first_sent + RAPID);
+        let echoes = echoes.saturating_sub(u8::from(is_rapid && !asks));
         let segment = Segment {
             offset: self.next,
             len: len as u16,

@@ -1,8 +1,10 @@
 //! What the relay says of stamped input before its frame closes: to its sender how early it came,
 //! and to the other predicting players what it is. Both are hints, and safe to lose.
 
+use std::time::Duration;
+
 use frame_sync_proto::internal::{Order, Timing};
-use frame_sync_proto::{Frame, Seat, SeatSet};
+use frame_sync_proto::{Frame, Params, Seat, SeatSet};
 
 /// Each preview is a packet to every other player, so larger matches go without.
 const MAX_PREVIEWING: usize = 8;
@@ -10,6 +12,9 @@ const MAX_PREVIEWING: usize = 8;
 const MAX_PREVIEW_BYTES: usize = 128;
 /// Bounds what one seat can have the relay send to the others.
 const PREVIEWS_A_TICK: usize = 4;
+
+/// With a tick this short, a lost frame comes with the next soon enough for one who has previews.
+const RAPID: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Default)]
 pub(super) struct Inputs {
@@ -34,6 +39,15 @@ impl Inputs {
     pub(super) fn take_timings(&mut self) -> impl Iterator<Item = (Seat, Timing)> {
         self.previewed.clear();
         self.timings.drain(..)
+    }
+
+    /// The seats whose frames only confirm what they know, and so need no acks and fewer echoes.
+    pub(super) fn forewarned(&self, params: &Params) -> SeatSet {
+        let may = !self.predicting.is_empty() && params.seats() <= MAX_PREVIEWING;
+        match may && params.tick() <= RAPID {
+            true => self.predicting,
+            false => SeatSet::EMPTY,
+        }
     }
 
     /// The frame to announce an order for, and to whom. `next` is the next frame to close.

@@ -634,8 +634,12 @@ impl Match {
     }
 
     fn broadcast(&mut self, cx: &mut Context) {
+        let (seats, outcome) = (&self.seats, self.ending.released_outcome());
+        let forewarned = self.inputs.forewarned(self.log.params());
+        let links = || forewarned.iter().filter_map(|seat| seats.link(seat));
+        let is_forewarned = |id| links().any(|(own, _)| own == id);
         self.streams
-            .broadcast(cx, &self.log, self.ending.released_outcome());
+            .broadcast(cx, &self.log, outcome, is_forewarned);
     }
 
     fn pass_judgement(&mut self, cx: &mut Context, frame: Frame) {

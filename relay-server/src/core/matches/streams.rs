@@ -105,16 +105,19 @@ impl Streams {
     }
 
     /// Sends everyone the frames and records that they may have, and after those the `outcome`.
+    /// To a connection that `is_forewarned`, every frame goes as an empty one does.
     pub(super) fn broadcast(
         &mut self,
         cx: &mut Context,
         log: &SealedLog,
         outcome: Option<&Outcome>,
+        is_forewarned: impl Fn(ConnectionId) -> bool,
     ) {
         let effects = self
             .broadcaster
             .flush(cx.now, log, outcome, |id, message, is_empty| {
-                cx.send_frame(id, message, is_empty, broadcaster::AHEAD_BYTES)
+                let is_quiet = is_empty || is_forewarned(id);
+                cx.send_frame(id, message, is_quiet, broadcaster::AHEAD_BYTES)
             });
         cx.apply(effects);
     }
