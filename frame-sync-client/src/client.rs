@@ -457,7 +457,8 @@ impl Client {
     /// An estimate of the frame that a command sent just after the last update runs in. To aim
     /// safely, add a frame or two for jitter.
     pub fn landing_frame(&self) -> Option<Frame> {
-        self.engine.as_ref()?.relay_frame(1).map(Frame::next)
+        let soonest = self.engine.as_ref()?.relay_frame(1).map(Frame::next);
+        soonest.max(self.stamp())
     }
 
     /// Says that the player has loaded, with its start data of up to 4 KiB. Only for a client with
