@@ -1,9 +1,11 @@
 //! Losers quit by killing the game, and the winners get their result all the same.
 
 use frame_sync_client::{EndReason, OutcomeKind};
-use test_kit::{Link, Role, Scenario, Seat, World, secs};
+use frame_sync_proto::internal::Request;
+use test_kit::{Link, Role, Scenario, Seat, World, ms, secs};
 
 use crate::final_result;
+use crate::puppet::Puppet;
 
 fn players(count: usize, relays: usize) -> Scenario {
     let scenario = World::with_players(count).relays(relays).link(Link::lte());
@@ -59,6 +61,30 @@ fn a_minority_wins_nothing_where_the_others_may_be_playing_elsewhere() {
         world.results()[1].outcome.result.as_deref(),
         Some(&b"ours"[..])
     );
+}
+
+#[test]
+fn a_cheater_who_lures_its_opponent_to_another_relay_wins_nothing_on_the_first() {
+    let scenario = players(1, 2).seats(2);
+    let mut world = scenario
+        .params(|params| params.with_min_seats(2).with_load_timeout(secs(60)))
+        .lobby();
+    world.run(secs(2));
+    let cheater = Role::Player(Seat(1));
+    let mut here = Puppet::join(&mut world, cheater, 0);
+    here.run(&mut world, secs(1));
+    // The opponent's path to the first relay is out for so long that its goodbye is lost.
+    world.partition(Seat(0), 0, secs(8));
+    let mut there = here.redial(&mut world, cheater, 1);
+    there.campaign(&mut world, secs(5));
+    assert_eq!(world.carrier(), Some(1));
+    here.say(&mut world, &Request::Finish { result: b"mine" });
+    while world.results().is_empty() {
+        let (acked, executed) = (here.head().tip().index, here.end().next);
+        here.say(&mut world, &Request::Progress { acked, executed });
+        here.run(&mut world, ms(200));
+    }
+    assert_eq!(world.results()[0].outcome.kind, OutcomeKind::Unknown);
 }
 
 #[test]

@@ -17,6 +17,9 @@ use crate::error::Error;
 /// The relay sends something every 250 ms, so this much silence means trouble.
 pub(super) const STALL: Duration = Duration::from_secs(1);
 const OFFER_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a relay that the match has left is sought, to show it so. A seat that is absent from it
+/// for less than this cannot be made to forfeit there.
+const FORMER_SEARCH: Duration = Duration::from_secs(30);
 const REDIAL: Duration = Duration::from_millis(100);
 const REDIAL_AFTER_REFUSAL: Duration = Duration::from_millis(700);
 
@@ -55,6 +58,8 @@ pub(super) struct Links {
     closing: Option<ConnectionId>,
     /// The relay and the latest epoch of the last primary.
     welcomed: Option<(usize, Epoch)>,
+    /// The relay that the match was last taken from, and until when to seek it.
+    deposed: Option<(usize, Instant)>,
     /// The statistics of the connections before the primary, summed up.
     past_stats: Option<Stats>,
 }
@@ -85,6 +90,7 @@ impl Links {
             former: None,
             closing: None,
             welcomed: None,
+            deposed: None,
             past_stats: None,
         })
     }
@@ -116,6 +122,11 @@ impl Links {
 
     pub(super) fn welcomed(&self) -> Option<(usize, Epoch)> {
         self.welcomed
+    }
+
+    /// Whether a relay that the match has left may still be carrying it.
+    pub(super) fn seeks_deposed(&self, now: Instant) -> bool {
+        self.deposed.is_some_and(|(_, until)| now < until)
     }
 
     pub(super) fn is_closing(&self) -> bool {
@@ -216,6 +227,9 @@ impl Links {
 
     pub(super) fn on_status(&mut self, now: Instant, id: ConnectionId, status: Status) {
         if let Some(index) = self.inquired(id) {
+            let is_running = matches!(status, Status::Running { .. });
+            self.deposed
+                .take_if(|(relay, _)| *relay == index && !is_running);
             self.candidates[index].on_status(now, status);
         }
     }
@@ -253,8 +267,12 @@ impl Links {
     }
 
     /// Makes `id`, on which `relay` has welcomed the client, the primary.
-    pub(super) fn promote(&mut self, id: ConnectionId, relay: usize, epoch: Epoch) {
+    pub(super) fn promote(&mut self, now: Instant, id: ConnectionId, relay: usize, epoch: Epoch) {
         let previous = self.welcomed.replace((relay, epoch));
+        if let Some((before, _)) = previous.filter(|(before, old)| *before != relay && *old < epoch)
+        {
+            self.deposed = Some((before, now + FORMER_SEARCH));
+        }
         if let Some(former) = self.former.take() {
             let elsewhere = previous.is_some_and(|(before, _)| before != relay);
             self.net.hang_up(

@@ -654,7 +654,7 @@ impl Session {
         });
 
         let previous = self.links.welcomed();
-        self.links.promote(id, relay, epoch);
+        self.links.promote(self.now, id, relay, epoch);
         self.search.reset();
         self.reporter = Reporter::new(self.now);
         self.links.send(self.now, MAIN, &Request::Seated { epoch });

@@ -15,7 +15,7 @@ pub(super) enum Need {
     Stalled,
     /// Its relay asked it to move.
     Move,
-    /// Its relay works, but the others may be elsewhere.
+    /// Its relay works, but the others may be elsewhere, or another relay may think that it has the match.
     Doubt,
 }
 
@@ -69,7 +69,10 @@ impl<'a> Situation<'a> {
         } else if primary.draining && self.log.ended().is_none() {
             Some(Need::Move)
         } else {
-            (!primary.majority || !self.log.has_started()).then_some(Need::Doubt)
+            // With an even number of voters, half could lie to a relay that knows no better.
+            let is_even = |own: &Replica| own.checkpoint.voters.seats.len().is_multiple_of(2);
+            let must_tell = self.links.seeks_deposed(self.now) && self.vote().is_some_and(is_even);
+            (!primary.majority || !self.log.has_started() || must_tell).then_some(Need::Doubt)
         }
     }
 

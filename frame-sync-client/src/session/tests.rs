@@ -194,7 +194,7 @@ fn the_links_serve_one_relay_at_a_time() {
             (Some(id), Some(relay))
         );
         assert!(links.primary().is_none());
-        links.promote(id, relay, Epoch::default());
+        links.promote(now, id, relay, Epoch::default());
         assert!(links.is_primary(id) && links.inquired(id).is_none());
     }
 }

@@ -16,6 +16,7 @@ pub struct Term {
     /// The seats whose apps have restarted, until a majority has acknowledged more than `proof`.
     unproven: SeatSet,
     proof: Index,
+    is_outranked: bool,
 }
 
 impl Term {
@@ -47,6 +48,12 @@ impl Term {
         self.proof = end.successor();
     }
 
+    /// A sealed log has shown that the match went on in a higher epoch. Honest voters can commit
+    /// nothing more here; and from now on it takes more than half to lie.
+    pub fn on_outranked(&mut self) {
+        self.is_outranked = true;
+    }
+
     /// The seats that hold the log up to `index`, with a record of this term.
     pub fn holders(&self, index: Index) -> SeatSet {
         let holders = self
@@ -58,7 +65,12 @@ impl Term {
 
     /// Whether the log is committed up to `index`.
     pub fn is_committed(&self, index: Index, voters: Voters) -> bool {
-        voters.commit(self.holders(index), self.unproven)
+        let doubted = if self.is_outranked {
+            voters.seats
+        } else {
+            self.unproven
+        };
+        voters.commit(self.holders(index), doubted)
     }
 
     /// Whether the change of voters that was under way at `index` may be settled. It must be

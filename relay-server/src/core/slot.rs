@@ -297,8 +297,8 @@ impl MatchSlot {
             return Ok(());
         }
         self.verify(cx, index, offer.head.as_ref(), offer.promised)?;
-        if let Some(carried) = self.carried.as_mut().filter(|_| offer.head.is_some()) {
-            carried.hold_lobby(cx.now);
+        if let Some((carried, head)) = self.carried.as_mut().zip(offer.head.as_ref()) {
+            carried.on_offer(cx.now, head.tip());
         }
         let handover = offer.head.as_ref().and_then(|head| {
             self.election

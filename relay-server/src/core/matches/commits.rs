@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::Seat;
-use frame_sync_proto::internal::{Entry, Index, Sequencer, Term, Voters};
+use frame_sync_proto::internal::{Entry, Index, Sequencer, Term, Tip, Voters};
 
 use super::sealed_log::SealedLog;
 
@@ -92,6 +92,13 @@ impl Commits {
         let record = log.checkpoint.seat(seat);
         if !record.is_playing() || record.report.is_some() || log.checkpoint.ended.is_some() {
             self.term.on_gone(seat);
+        }
+    }
+
+    /// A client has offered the sealed log that ends at `tip`.
+    pub(super) fn on_offer(&mut self, tip: Tip, log: &SealedLog) {
+        if tip.instance == log.setup.instance() && tip.epoch > log.checkpoint.epoch {
+            self.term.on_outranked();
         }
     }
 

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{
-    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Timing, Welcome,
-    close_code,
+    Attach, MAX_NOTE, Notice, Order, Replica, Request, SealKey, Sequencer, Status, Timing, Tip,
+    Welcome, close_code,
 };
 use frame_sync_proto::{
     EndReason, Epoch, Frame, Refusal, RefusalKind, RemovalReason, Seat, SeatSet,
@@ -427,8 +427,10 @@ impl Match {
         }
     }
 
-    pub(crate) fn hold_lobby(&mut self, now: Instant) {
+    /// A client that is not here has offered the sealed log that ends at `tip`.
+    pub(crate) fn on_offer(&mut self, now: Instant, tip: Tip) {
         self.lobby.hold(now);
+        self.commits.on_offer(tip, &self.log);
     }
 
     /// Says how many seats can reach this relay, for its lobby's players to compare with others.
