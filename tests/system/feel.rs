@@ -23,7 +23,7 @@ fn shown(world: &World, payload: &[u8]) -> Vec<Frame> {
 
 #[test]
 fn with_prediction_on_far_a_command_shows_at_the_next_display_and_stays() {
-    predict(Link::far().loss(0.0), 1);
+    predict(Link::far().loss(0.0), 0);
     // A command whose echo is lost too comes with the repeat, 99 ms later.
     predict(Link::far(), 2);
 }
@@ -49,7 +49,7 @@ fn predict(link: Link, most_frames_off: u32) {
         errors.push(shown(&world, &[0, count])[0].0.abs_diff(guessed.0));
     }
     assert!(
-        errors.iter().filter(|error| **error == 0).count() >= 80,
+        errors.iter().filter(|error| **error == 0).count() >= 95,
         "{errors:?}"
     );
     assert!(
@@ -293,5 +293,6 @@ fn the_games_thread_allocates_nothing_for_each_frame() {
         allocations <= 20,
         "{allocations} allocations in 3,600 updates"
     );
+    println!("{allocations} allocations in 3,600 updates");
     assert!(game.0 > 590);
 }

@@ -144,7 +144,9 @@ fn a_player_on_a_bad_link_costs_the_others_nothing() {
     action.world.cut(Seat(2), secs(2));
     action.run_to(END + HERTZ);
     assert_exact(&action, ME, 0);
+    // One display frame may go to shortening the margin with which a client starts.
     assert!(action.players[0].game.tally.waits <= waits + 1);
+    assert_eq!(action.world.client(ME).stats().stalls, 0);
 }
 
 #[test]

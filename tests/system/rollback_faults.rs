@@ -78,9 +78,10 @@ fn inflict(action: &mut ActionWorld, fault: Fault, rng: &mut Rng) -> Option<Play
         .matches()[0]
         .frames;
     for player in &action.players {
-        let lead = player.game.fight.steps as i64 - i64::from(closed);
+        let lead =
+            player.game.fight.steps as i64 - i64::from(closed * action.world.params().multiple());
         assert!(
-            (-3..20).contains(&lead),
+            (-5..20).contains(&lead),
             "{lead} steps ahead after {fault:?}"
         );
     }
@@ -120,9 +121,15 @@ fn every_confirmed_effect_fires_once_through_every_fault() {
     for seed in crate::seeds(0..4) {
         let mut rng = Rng::new(seed);
         let link = [Link::lan(), Link::wifi(), Link::lte()][seed as usize % 3].clone();
+        let multiple = [1, 1, 1, 2][seed as usize % 4];
         let config = Config::default().input_delay(rng.below(3) as u8);
         let scenario = (World::with_players(SEATS.into()).relays(2).record())
             .params(|params| params.with_max_pause(secs(60)))
+            .params(|params| {
+                params
+                    .with_tick_hz(HERTZ / multiple)
+                    .with_multiple(multiple)
+            })
             .client_config(config)
             .link(link);
         // Seat 0 has two players.
@@ -147,7 +154,7 @@ fn every_confirmed_effect_fires_once_through_every_fault() {
         let verified = frame_sync_client::verify(&action.world.replay(), &mut judge);
         verified.unwrap().check_result(b"done").unwrap();
         let truth: BTreeMap<_, _> = judge.confirmed.into_iter().collect();
-        assert!(truth.values().flatten().count() > 500);
+        assert!(truth.values().flatten().count() > 300);
         for player in &action.players {
             assert_eq!(action.world.client(player.id).state(), State::Ended);
             assert_eq!(player.game.fight, judge.fight);

@@ -153,6 +153,7 @@ fn hold_to_targets(report: &mut Report, case: (u64, u8), ours: &Figures, theirs:
         99.5,
     );
     report.at_most(what("taps lost"), accuracy.taps_lost as f64, 0.0);
+    report.at_most(what("stalled updates"), ours.stalled, 0.0);
     if let Some(theirs) = theirs {
         let deeper = ours.mean_depth.unwrap_or(0.0) - theirs.mean_depth.unwrap_or(0.0);
         report.at_most(what("depth beyond GGRS's"), deeper, 1.0);

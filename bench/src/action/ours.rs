@@ -44,7 +44,10 @@ pub(super) fn play(trial: &Trial, mode: Mode) -> Vec<(Accuracy, Counts)> {
             if mode == Mode::Hold {
                 (tally.rollbacks, tally.undone_steps) = (stats.rollbacks, stats.undone_steps);
             }
-            Counts::read(tally, world.network(), host)
+            Counts {
+                stalled: stats.stalled_updates,
+                ..Counts::read(tally, world.network(), host)
+            }
         });
         counts.collect::<Vec<_>>()
     };

@@ -24,6 +24,8 @@ pub(super) struct Counts {
     /// Sent and received, with IP and UDP headers.
     pub(super) bytes: u64,
     pub(super) seconds: f64,
+    /// Updates that our client calls stalled. GGRS has no such figure.
+    pub(super) stalled: u64,
 }
 
 impl Counts {
@@ -33,6 +35,7 @@ impl Counts {
             tally,
             bytes: bytes(Direction::Up) + bytes(Direction::Down),
             seconds: network.elapsed().as_secs_f64(),
+            stalled: 0,
         }
     }
 
@@ -47,6 +50,7 @@ impl Counts {
             },
             bytes: self.bytes - earlier.bytes,
             seconds: self.seconds - earlier.seconds,
+            stalled: self.stalled - earlier.stalled,
         }
     }
 }
@@ -60,6 +64,7 @@ pub(super) struct Figures {
     pub(super) steps_per_s: f64,
     pub(super) bytes_per_s: f64,
     pub(super) wait_percent: f64,
+    pub(super) stalled: f64,
 }
 
 impl Figures {
@@ -72,6 +77,7 @@ impl Figures {
             mean_depth: (rollbacks > 0.0).then(|| sum(|it| it.tally.undone_steps) / rollbacks),
             steps_per_s: sum(|it| it.tally.steps) / seconds,
             bytes_per_s: sum(|it| it.bytes) / seconds,
+            stalled: sum(|it| it.stalled),
             wait_percent: 100.0 * sum(|it| it.tally.waits) / (seconds * f64::from(HERTZ)),
         }
     }

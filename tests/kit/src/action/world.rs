@@ -31,9 +31,12 @@ pub struct ActionWorld {
 }
 
 impl ActionWorld {
-    /// Adds the rate to a match's parameters.
+    /// Adds the rate to a match's parameters, unless they have one.
     pub fn params(params: Params) -> Params {
-        params.with_tick_hz(HERTZ).with_multiple(1)
+        match params.tick_hz() {
+            Some(_) => params,
+            None => params.with_tick_hz(HERTZ).with_multiple(1),
+        }
     }
 
     /// When the displays of `count` players show their first frames.
