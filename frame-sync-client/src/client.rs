@@ -1,10 +1,12 @@
 //! The client that a game holds. It carries messages between the source, the engine and the recorder.
 
 use std::fmt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Order, OrderKind, Rates};
-use frame_sync_proto::{Frame, Params, Replay, Role, Seat, SeatLink, SeatSet, Ticket, VerdictKind};
+use frame_sync_proto::internal::{Order, OrderKind, Rates, Speed};
+use frame_sync_proto::{
+    Frame, Params, Replay, Role, SavedGame, Seat, SeatLink, SeatSet, Ticket, VerdictKind,
+};
 
 use crate::disk::Recorder;
 use crate::engine::{Engine, Output, Pending, Update};
@@ -15,6 +17,7 @@ use crate::session::Entrance;
 use crate::source::{ClientNode, Control, Offline, Online, Playback, Source};
 use crate::{
     CommandId, Config, Error, Event, OperationExecutor, Progress, SendError, State, Stats, Task,
+    Tempo,
 };
 
 /// What becomes of a command that reaches the relay after the frame that it aims at.
@@ -49,6 +52,8 @@ pub struct Client {
     player: usize,
     events: Inbox,
     last_update: Option<Instant>,
+    /// The time within an update, if that is in virtual time.
+    virtual_time: Option<Instant>,
     /// Whether the game has [`Rollback`](crate::Rollback).
     rollback: bool,
     left: bool,
@@ -58,7 +63,7 @@ impl Client {
     /// Joins the match that `ticket` names, or rejoins it. This returns at once:
     /// [`state`](Self::state) and [`poll_event`](Self::poll_event) tell how it goes.
     pub fn join(ticket: &str, config: Config) -> Result<Self, Error> {
-        Self::threaded(Entrance::Ticket(ticket.parse()?), config)
+        Self::threaded(by_ticket(ticket, &config)?, config)
     }
 
     /// Joins a room on an open relay (`host:port`), which hands out the ticket itself.
@@ -74,7 +79,7 @@ impl Client {
     ) -> Result<Self, Error> {
         let entrance = Entrance::Open {
             relay: relay.into(),
-            params: params.for_open_relay(),
+            params: config.complete(params)?.for_open_relay(),
             player: player.into(),
         };
         Self::threaded(entrance, config)
@@ -88,7 +93,7 @@ impl Client {
         now: Instant,
         seed: [u8; 32],
     ) -> Result<(Self, ClientNode), Error> {
-        let entrance = Entrance::Ticket(ticket.parse()?);
+        let entrance = by_ticket(ticket, &config)?;
         let recorder = open_files(&config)?;
         let (online, node) = Online::new(entrance, &config, now, seed, None)?;
         Ok((Self::new(Source::Online(online), recorder, config), node))
@@ -104,7 +109,8 @@ impl Client {
                 u64::from_be_bytes(std::array::from_fn(|index| random[index]))
             }
         };
-        let offline = Source::Offline(Box::new(Offline::new(params, seed)?));
+        let offline = Offline::new(config.complete(params)?, config.saved_game.clone(), seed)?;
+        let offline = Source::Offline(Box::new(offline));
         Ok(Self::new(offline, open_files(&config)?, config))
     }
 
@@ -143,6 +149,7 @@ impl Client {
             player: 0,
             events: Inbox::default(),
             last_update: None,
+            virtual_time: None,
             rollback: false,
             left: false,
         }
@@ -210,16 +217,22 @@ impl Client {
         self.begin_tasks(now, false, snapshots);
     }
 
+    /// Says that the present task has taken this much virtual time, for tests of slow machines.
+    #[doc(hidden)]
+    pub fn spend(&mut self, time: Duration) {
+        self.virtual_time = self.virtual_time.map(|now| now + time);
+    }
+
     fn begin_tasks(&mut self, now: Instant, timed: bool, snapshots: bool) {
         if self.engine.as_ref().is_some_and(Engine::is_updating) {
             return;
         }
         let last = self.last_update.unwrap_or(now);
         let now = *self.last_update.insert(now.max(last));
+        self.virtual_time = (!timed).then_some(now);
         let update = Update {
             now,
             elapsed: now - last,
-            deadline: timed.then(|| now + self.config.time_budget),
             snapshots,
             rollback: self.rollback,
             predict: self.config.prediction.unwrap_or(self.rollback),
@@ -227,8 +240,16 @@ impl Client {
         };
         self.source.set_snapshots(snapshots);
         let known = self.engine.as_ref().map(Engine::setup);
-        if let Some(setup) = self.source.new_setup(known) {
-            self.engine = Some(Engine::new(setup, &self.config, update, self.engine.take()));
+        if let Some(setup) = self.source.new_setup(known)
+            && let save = self.source.saved_game()
+            && save.as_ref().map(SavedGame::id) == setup.params().save()
+        {
+            self.engine = Some(Engine::new(
+                (setup, save),
+                &self.config,
+                update,
+                self.engine.take(),
+            ));
         }
         let Some(engine) = &mut self.engine else {
             return self.end_update();
@@ -241,7 +262,8 @@ impl Client {
 
     /// Takes the last task as done, and gives the next. `None` ends the update.
     pub fn next_task(&mut self) -> Option<Task<'_>> {
-        self.engine.as_mut()?.complete_task();
+        let now = self.virtual_time.unwrap_or_else(Instant::now);
+        self.engine.as_mut()?.complete_task(now);
         while let Some(output) = self.engine.as_mut()?.poll(&self.pending) {
             self.route(output);
         }
@@ -273,6 +295,13 @@ impl Client {
                 self.collect_events();
             }
             Output::StateLost => self.config.prediction = Some(false),
+            Output::GameSaved(state) => {
+                let seats = self.source.seats_after(state.frame);
+                if let Some(made) = seats.map(|seats| state.finish(seats)) {
+                    self.events
+                        .push(made.map_or_else(Event::SaveFailed, Event::Saved));
+                }
+            }
             Output::Finished(_) => self.end_update(),
             _ => {}
         }
@@ -484,6 +513,30 @@ impl Client {
         self.source.control(Control::Pause(false))
     }
 
+    /// Asks for frames to come at this percent of normal speed, from 25 to 400. The simulation does
+    /// not change. If the match [does not let](Params::with_speed_by) this seat set it,
+    /// [`Event::SpeedDenied`] follows; an offline match always does.
+    pub fn request_speed(&mut self, percent: u32) -> Result<(), SendError> {
+        if !Speed::RANGE.contains(&percent) {
+            return Err(SendError::Speed(percent));
+        }
+        self.source.control(Control::Speed(percent))
+    }
+
+    /// The match's speed and pause, as far as the client has heard.
+    pub fn tempo(&self) -> Tempo {
+        let speed = self.engine.as_ref().map(Engine::speed);
+        self.source.tempo(speed.unwrap_or_default())
+    }
+
+    /// Saves the game, running or paused. An update makes [`Event::Saved`] of the confirmed state at
+    /// the end of a frame. The others notice nothing.
+    pub fn save(&mut self) -> Result<(), SendError> {
+        self.admit_player()?;
+        let is_taken = self.engine.as_mut().is_some_and(Engine::save_game);
+        is_taken.then_some(()).ok_or(SendError::NoState)
+    }
+
     /// Sends a message outside the frames, such as chat: to the seats `to`, or with `None` to all.
     /// It arrives as [`Event::Side`](crate::Event::Side), and must not steer the simulation.
     pub fn send_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
@@ -581,7 +634,7 @@ impl Client {
         }
     }
 
-    /// Sets the speed of a replay: 1 is that of the match, and 0 stands still. Tells whether the
+    /// Sets the speed of a replay: 1 is as the match was played, and 0 stands still. Tells whether the
     /// client is playing a replay.
     pub fn set_speed(&mut self, speed: f64) -> bool {
         let Source::Replay(playback) = &mut self.source else {
@@ -641,6 +694,12 @@ impl Client {
             online.impair(|impaired| impaired.set_cut(cut));
         }
     }
+}
+
+fn by_ticket(ticket: &str, config: &Config) -> Result<Entrance, Error> {
+    let ticket: Ticket = ticket.parse()?;
+    config.check_save(ticket.claims().params())?;
+    Ok(Entrance::Ticket(ticket))
 }
 
 fn open_files(config: &Config) -> Result<Option<Recorder>, Error> {

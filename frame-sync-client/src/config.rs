@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use frame_sync_proto::internal::Rates;
+use frame_sync_proto::{Params, SavedGame};
 use fsp::AckProfile;
 
 use crate::session::Options;
@@ -21,6 +22,8 @@ use crate::{Buffer, Error};
 pub struct Config {
     pub(crate) session: Options,
     pub(crate) start_data: Option<Vec<u8>>,
+    pub(crate) build: Option<String>,
+    pub(crate) saved_game: Option<SavedGame>,
     pub(crate) buffer: Buffer,
     pub(crate) time_budget: Duration,
     /// `None` leaves it to whether the game has rollback.
@@ -44,6 +47,8 @@ impl Default for Config {
         Self {
             session: Options::default(),
             start_data: Some(Vec::new()),
+            build: None,
+            saved_game: None,
             buffer: Buffer::Adaptive,
             time_budget: Duration::from_millis(8),
             prediction: None,
@@ -74,6 +79,20 @@ impl Config {
         self
     }
 
+    /// States the game's own version, of up to 128 bytes. The client is refused if its ticket names
+    /// another. Where tickets name none, the build of more than half of the seats is the match's.
+    pub fn build(mut self, build: impl Into<String>) -> Self {
+        self.build = Some(build.into());
+        self
+    }
+
+    /// Brings the saved game that the match goes on from; players who lack it get it from one who has
+    /// it. A ticket must [name it](Params::with_save). An offline match or a new room needs only this.
+    pub fn saved_game(mut self, save: SavedGame) -> Self {
+        self.saved_game = Some(save);
+        self
+    }
+
     /// Sets how much is held back to hide jitter: [`Buffer::Adaptive`] by default.
     pub fn buffer(mut self, buffer: Buffer) -> Self {
         self.buffer = buffer;
@@ -81,7 +100,8 @@ impl Config {
     }
 
     /// Sets how long one [`update`](crate::Client::update) may spend on catching up: 8 ms by
-    /// default. The steps of normal pace, and one more, are run whatever they take.
+    /// default. The steps of normal pace, and one more, may take longer, but on a machine that is
+    /// [too slow](crate::Progress::is_too_slow) only as many as fit into the game time of two, or one.
     pub fn time_budget(mut self, budget: Duration) -> Self {
         self.time_budget = budget.min(LONGEST_WAIT);
         self
@@ -178,6 +198,25 @@ impl Config {
         self
     }
 
+    /// The parameters of a match that this client makes itself, with its build and its saved game.
+    pub(crate) fn complete(&self, mut params: Params) -> Result<Params, Error> {
+        if let Some(save) = self.saved_game.as_ref().filter(|_| params.save().is_none()) {
+            params = params.with_save(save.id());
+        }
+        self.check_save(&params)?;
+        match &self.build {
+            Some(build) => params.for_build(build).map_err(Error::Config),
+            None => Ok(params),
+        }
+    }
+
+    /// Checks that this game can start a match of `params` from its saved game, if it has one.
+    pub(crate) fn check_save(&self, params: &Params) -> Result<(), Error> {
+        let build = self.build.as_deref().unwrap_or(params.build());
+        let fits = |save: &SavedGame| save.check_fit(&params.clone().with_build(build));
+        Ok(self.saved_game.as_ref().map_or(Ok(()), fits)?)
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let (len, max) = (
             self.start_data.as_ref().map_or(0, Vec::len),
@@ -187,6 +226,8 @@ impl Config {
             format!("the start data has {len} bytes, and the limit is {max}")
         } else if self.session.connect_timeout.is_zero() || self.session.rejoin_timeout.is_zero() {
             "connect_timeout and rejoin_timeout must be more than zero".into()
+        } else if let Some(build) = self.build.as_ref().filter(|build| build.len() > 128) {
+            format!("the build has {} bytes, and the limit is 128", build.len())
         } else if self.record_snapshots.is_some() && self.record.is_none() {
             "record_snapshots needs a file to record in; set one with record".into()
         } else {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frame_sync_proto::{Frame, Refusal, TicketError};
+use frame_sync_proto::{Frame, Refusal, SaveError, TicketError};
 
 /// What is wrong with a forged frame.
 pub(crate) const FORGERY: &str =
@@ -41,6 +41,9 @@ pub enum Error {
         /// The first such frame.
         frame: Frame,
     },
+    /// The saved game that the match starts from cannot be used.
+    #[error(transparent)]
+    Save(#[from] SaveError),
     /// The operating system refused a socket, a thread or a file.
     #[error("{0}")]
     System(String),
@@ -83,6 +86,12 @@ pub enum SendError {
     /// The client is no longer in the match.
     #[error("the client is no longer in the match")]
     Closed,
+    /// It asks for this speed, which no match can have.
+    #[error("the speed is {0}%, and must be from 25% to 400%")]
+    Speed(u32),
+    /// There is nothing to save.
+    #[error("only a game that has snapshots can be saved, and only once it has started")]
+    NoState,
 }
 
 impl SendError {

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use frame_sync_proto::{EndReason, Frame, Outcome, Seat, Verdict};
+use frame_sync_proto::{EndReason, Frame, Outcome, SaveError, SavedGame, Seat, Verdict};
 
 use crate::error::Error;
 
@@ -112,6 +112,12 @@ pub enum Event {
     },
     /// The match allows no pause, or this seat has used up its own.
     PauseDenied,
+    /// This seat may not set the match's speed.
+    SpeedDenied,
+    /// The saved game that [`save`](crate::Client::save) asked for.
+    Saved(SavedGame),
+    /// It could not be made, because the state is too large.
+    SaveFailed(SaveError),
     /// A state of a desync has been written: this client's own, or the agreed one.
     #[non_exhaustive]
     Dumped {

@@ -22,10 +22,11 @@ pub(crate) enum Feed<'a> {
     /// Go on from this state after `frame`, if it passes its `proof`.
     Snapshot {
         frame: Frame,
+        chain: Chain,
         proof: Proof,
         bytes: &'a [u8],
     },
-    /// Save the state after a coming frame. It replaces an earlier order of the same purpose.
+    /// Save the state after a coming frame, or after the last one in a pause. It replaces an earlier order of the same purpose.
     Save(SaveOrder),
     /// The relay has another seat's held input for a frame that it has yet to close.
     Preview {
@@ -85,6 +86,6 @@ pub(crate) struct Status {
     /// The round trip to the relay, and its mean deviation.
     pub(crate) rtt: Duration,
     pub(crate) jitter: Duration,
-    /// The client is out of the match, so no more frames will come.
-    pub(crate) closed: bool,
+    /// No frame is coming, because the match is paused or the client is out of it.
+    pub(crate) halted: bool,
 }

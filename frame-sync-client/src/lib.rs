@@ -53,6 +53,7 @@
 //! | Answer a press at once | [`Client::unconfirmed`], [`set_prediction`](Client::set_prediction) |
 //! | Make an action game, with rollback | [`Rollback`], [`Step::input`], [`Effects`], [`Config::input_delay`] |
 //! | Show how the connection stands | [`Client::state`], [`poll_event`](Client::poll_event), [`roster`](Client::roster), [`stats`](Client::stats), [`Progress`] |
+//! | Change the speed, pause, save and load | [`Client::request_speed`], [`tempo`](Client::tempo), [`save`](Client::save), [`Config::saved_game`] |
 //! | Find and repair desyncs | [`OperationExecutor::checksum`], [`Snapshots`], [`Config::dump_dir`], [`check_determinism`] |
 //! | Record a match, and check it on a backend | [`Config::record`], [`verify`] |
 //! | Poll for steps, with no callbacks | [`Client::begin_update`], [`Task`] |
@@ -79,8 +80,10 @@ mod inbox;
 mod input;
 #[cfg(feature = "lan")]
 pub mod lan;
+mod origin;
 mod pace;
 mod rerun;
+mod saving;
 mod seats;
 mod session;
 mod snapshot;
@@ -88,6 +91,7 @@ mod source;
 mod states;
 mod stats;
 mod step;
+mod tempo;
 
 pub use client::{Client, Late};
 pub use config::Config;
@@ -97,19 +101,23 @@ pub use event::{CommandId, CommandOutcome, Event, State};
 pub use executor::{OperationExecutor, Rollback, Snapshots, Task};
 pub use frame_sync_proto::{
     Claims, EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Refusal, RefusalKind,
-    RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, Seat, SeatLink, SeatSet,
-    SeatState, Ticket, TicketError, Verdict, VerdictKind,
+    RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, SaveError, SaveId,
+    SavedGame, Seat, SeatLink, SeatSet, SeatState, SpeedBy, Ticket, TicketError, Verdict,
+    VerdictKind,
 };
 #[cfg(feature = "sim")]
 pub use fsp::sim::Link;
 pub use fsp::{AckProfile, Stats as LinkStats};
 pub use input::{Input, Inputs};
 pub use pace::Buffer;
+#[doc(hidden)]
+pub use rerun::{Checker, Rerun, Verifier};
 pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determinism, verify};
 pub use source::ClientNode;
 pub use states::States;
 pub use stats::{Progress, Stats};
 pub use step::{Start, Step, StepEvent, SyncCmd};
+pub use tempo::Tempo;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

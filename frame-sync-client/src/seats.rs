@@ -5,10 +5,14 @@ use frame_sync_proto::internal::{Entry, Malformed, Put, Reader, entries};
 use frame_sync_proto::{Seat, SeatSet};
 use sha2::{Digest, Sha256};
 
+use crate::origin::Origin;
+
 #[derive(Debug, Default)]
 pub(crate) struct Seats {
     present: SeatSet,
     held: Vec<Vec<u8>>,
+    /// The match's setup fixes it, so it is neither saved nor hashed.
+    origin: Origin,
 }
 
 impl Seats {
@@ -16,7 +20,16 @@ impl Seats {
         Self {
             present: SeatSet::EMPTY,
             held: vec![Vec::new(); count],
+            origin: Origin::default(),
         }
+    }
+
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin
     }
 
     pub(crate) fn present(&self) -> SeatSet {
@@ -52,7 +65,7 @@ impl Seats {
 
     /// Like `clone_from`, and keeps its allocations.
     pub(crate) fn copy_from(&mut self, other: &Self) {
-        self.present = other.present;
+        (self.present, self.origin) = (other.present, other.origin);
         self.held.clone_from(&other.held);
     }
 
@@ -67,6 +80,7 @@ impl Seats {
         Ok(Self {
             present: reader.get()?,
             held: (0..count).map(|_| reader.get()).collect::<Result<_, _>>()?,
+            origin: Origin::default(),
         })
     }
 

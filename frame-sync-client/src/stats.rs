@@ -14,6 +14,7 @@ pub struct Progress {
     pub(crate) frame: Option<Frame>,
     pub(crate) stalled: bool,
     pub(crate) catch_up: Option<f32>,
+    pub(crate) too_slow: bool,
 }
 
 impl Progress {
@@ -54,6 +55,12 @@ impl Progress {
     /// over a second. `None` when it is live.
     pub fn catch_up(&self) -> Option<f32> {
         self.catch_up
+    }
+
+    /// Whether this machine takes too long over its steps for the match's chosen speed. It then falls
+    /// behind, unless the match [follows it](crate::Params::with_slow_down_to).
+    pub fn is_too_slow(&self) -> bool {
+        self.too_slow
     }
 }
 

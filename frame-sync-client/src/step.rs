@@ -9,6 +9,9 @@ use crate::input::{self, Input};
 use crate::seats::Seats;
 
 /// All from which a game may build its initial state.
+///
+/// A match that goes on from a saved game has the seed and the players of the first match, and the
+/// saved state is loaded next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Start {
     pub(crate) params: Params,
@@ -75,12 +78,12 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// The step's number, from 0.
+    /// The step's number, from 0. In a match that goes on from a saved game, it counts on from there.
     pub fn number(&self) -> u64 {
-        self.number
+        self.seats.origin().first_step + self.number
     }
 
-    /// The server frame that it belongs to.
+    /// The server frame that it belongs to. Every match counts its own frames from 0.
     pub fn frame(&self) -> Frame {
         Frame((self.number / u64::from(self.multiple)) as u32)
     }
@@ -100,12 +103,33 @@ impl<'a> Step<'a> {
         let (first, last) = (self.is_first(), self.is_last());
         let starting = self.frame() == Frame(0);
         let body = if first || last { self.body } else { &[] };
-        let events = entries(body).flatten().filter_map(StepEvent::of);
-        events.filter(move |event| match event {
+        let origin = self.seats.origin();
+        let absent = match first && starting {
+            true => origin.present.difference(self.present()),
+            false => SeatSet::EMPTY,
+        };
+        let events = entries(body)
+            .flatten()
+            .filter_map(move |entry| match entry {
+                // The state has them already, from `start` or from a saved game.
+                Entry::Joined { seat, .. }
+                    if starting && (origin.first_step == 0 || origin.present.contains(seat)) =>
+                {
+                    None
+                }
+                Entry::Joined { seat, .. } if origin.playing.contains(seat) => {
+                    Some(StepEvent::Returned { seat })
+                }
+                Entry::Withdrawn { seat } if origin.playing.contains(seat) => {
+                    Some(StepEvent::Left { seat })
+                }
+                _ => StepEvent::of(entry),
+            });
+        let dropped = absent.iter().map(|seat| StepEvent::Dropped { seat });
+        dropped.chain(events.filter(move |event| match event {
             StepEvent::Paused { .. } | StepEvent::Ended { .. } => last,
-            StepEvent::Joined { .. } => first && !starting,
             _ => first,
-        })
+        }))
     }
 
     /// The input that `seat` is [holding](crate::Client::hold). It is empty, which a game should
@@ -229,6 +253,8 @@ pub enum StepEvent<'a> {
     },
     /// This is the first step after a pause.
     Resumed,
+    /// Comes just before [`Resumed`](Self::Resumed) if the pause had its longest time, and no player ended it.
+    PauseExpired,
     /// This is the last step of the match.
     #[non_exhaustive]
     Ended {
@@ -247,6 +273,7 @@ impl<'a> StepEvent<'a> {
             Entry::Removed { seat, reason } => Self::Removed { seat, reason },
             Entry::Paused { seat } => Self::Paused { seat },
             Entry::Resumed => Self::Resumed,
+            Entry::PauseExpired => Self::PauseExpired,
             Entry::End { reason, .. } => Self::Ended { reason },
             _ => return None,
         })

@@ -6,6 +6,7 @@ use crate::digest::Digest;
 use crate::entry::{EndReason, Entry, Holder, RemovalReason, entries};
 use crate::ids::{Epoch, Frame, Seat, SeatSet};
 use crate::quorum::Voters;
+use crate::speed::{Speed, SpeedBy};
 
 /// Where a seat stands in the log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub struct SeatRecord {
     pub diverged_at: Frame,
     /// Of the result that it reported.
     pub report: Option<Digest>,
+    /// The number of its latest request for a speed.
+    pub speed_request: u32,
 }
 
 wire_struct!(SeatRecord {
@@ -41,7 +44,8 @@ wire_struct!(SeatRecord {
     pauses,
     strikes,
     diverged_at,
-    report
+    report,
+    speed_request
 });
 
 impl SeatRecord {
@@ -77,6 +81,7 @@ impl SeatRecord {
             Entry::Removed { reason, .. } => self.standing = Standing::Removed(reason),
             Entry::Reported { digest, .. } => self.report = Some(digest),
             Entry::Paused { .. } => self.pauses = self.pauses.saturating_add(1),
+            Entry::SpeedAsked { number, .. } => self.speed_request = number,
             Entry::Diverged { frame, strikes, .. } => {
                 (self.strikes, self.diverged_at) = (strikes, frame)
             }
@@ -95,6 +100,11 @@ pub struct Facts {
     pub paused: bool,
     /// The whole seconds of the latest pause.
     pub paused_for: u32,
+    /// Who asked for it.
+    pub paused_by: Option<Seat>,
+    pub speed: Speed,
+    /// The highest speed that a `Speed` entry has had, in percent.
+    pub top_speed: u32,
     /// Checksums have been disputed.
     pub flagged: bool,
     pub referee_report: Option<Digest>,
@@ -110,6 +120,9 @@ wire_struct!(Facts {
     successor,
     paused,
     paused_for,
+    paused_by,
+    speed,
+    top_speed,
     flagged,
     referee_report,
     ended,
@@ -171,6 +184,14 @@ impl Checkpoint {
         self.seats_where(|record| record.standing == Standing::Present)
     }
 
+    pub fn may_set_speed(&self, seat: Seat, rule: SpeedBy) -> bool {
+        match rule {
+            SpeedBy::Nobody => false,
+            SpeedBy::Host => self.playing().iter().next() == Some(seat),
+            SpeedBy::Anyone => self.seat(seat).is_playing(),
+        }
+    }
+
     /// The seats whose reports count.
     pub fn reporters(&self) -> SeatSet {
         self.seats_where(|record| record.counted_report().is_some())
@@ -220,7 +241,12 @@ impl Checkpoint {
                 Entry::Settled { seat } if facts.voters.changing == Some(seat) => {
                     facts.voters.settle()
                 }
-                Entry::Paused { .. } => (facts.paused, facts.paused_for) = (true, 0),
+                Entry::Paused { seat } => {
+                    (facts.paused, facts.paused_for, facts.paused_by) = (true, 0, Some(seat))
+                }
+                Entry::Speed(speed) => {
+                    (facts.speed, facts.top_speed) = (speed, facts.top_speed.max(speed.actual))
+                }
                 Entry::Heartbeat => facts.paused_for = facts.paused_for.saturating_add(1),
                 Entry::Resumed => facts.paused = false,
                 Entry::Epoch { epoch } => (facts.epoch, facts.successor) = (epoch, None),

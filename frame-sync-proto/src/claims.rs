@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde_json::{Map, Value, json};
 
 use crate::ids::{Role, Seat};
-use crate::params::Params;
+use crate::params::{Additions, Params};
 use crate::period::Period;
+use crate::speed::SpeedBy;
 
 type Object = Map<String, Value>;
 
@@ -59,6 +60,11 @@ impl Claims {
             audiences: vec![audience.into()],
             ..self
         }
+    }
+
+    #[doc(hidden)]
+    pub fn set_params(&mut self, params: Params) {
+        self.params = params;
     }
 
     /// The services that `aud` names.
@@ -140,9 +146,11 @@ fn from_seconds(seconds: u64) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(seconds)
 }
 
-/// Every parameter, under the name of its claim. One of `tick_ms` and `tick_hz` is null.
+/// Every parameter, under the name of its claim. Those that are unset are null, as is one of `tick_ms`
+/// and `tick_hz`.
 pub fn params_to_json(params: &Params) -> Object {
     let (tick_ms, tick_hz) = params.period.claims();
+    let speed_by = Some(params.speed_by()).filter(|who| *who != SpeedBy::Nobody);
     let claims = [
         ("match", json!(params.match_id)),
         ("seats", json!(params.seats)),
@@ -158,6 +166,9 @@ pub fn params_to_json(params: &Params) -> Object {
         ("min_seats", json!(params.min_seats)),
         ("host_starts", json!(params.host_starts)),
         ("data", json!(params.data)),
+        ("speed_by", json!(speed_by.map(|who| who.to_string()))),
+        ("slow_down_to", json!(params.slow_down_to())),
+        ("save", json!(params.save().map(|id| id.to_string()))),
     ];
     claims
         .into_iter()
@@ -194,6 +205,11 @@ pub fn params_from_json(claims: &Object) -> Result<Params, String> {
     params.build = build?.unwrap_or_default();
     params.data = text(claims, "data")?.unwrap_or_default().to_owned();
     params.host_starts = claim(claims, "host_starts", "true or false", boolean)?.unwrap_or(false);
+    params.additions = Additions {
+        speed_by: claim(claims, "speed_by", "nobody, host or anyone", parsed)?.unwrap_or_default(),
+        slow_down_to: number(claims, "slow_down_to")?,
+        save: claim(claims, "save", "32 hexadecimal digits", parsed)?,
+    };
     params.check()?;
     Ok(params)
 }
@@ -271,6 +287,10 @@ fn required<T>(value: Option<T>, name: &str) -> Result<T, String> {
 
 fn text<'a>(claims: &'a Object, name: &str) -> Result<Option<&'a str>, String> {
     claim(claims, name, "a string", Value::as_str)
+}
+
+fn parsed<T: std::str::FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.parse().ok()
 }
 
 /// .NET writes a list of one as that one.

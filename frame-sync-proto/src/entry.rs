@@ -5,6 +5,7 @@ use std::fmt;
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
 use crate::digest::Digest;
 use crate::ids::{Epoch, Frame, Seat};
+use crate::speed::Speed;
 
 /// Why a match ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +163,16 @@ pub enum Entry<'a> {
     },
     /// That relay's first word.
     TakenOver,
+    /// The seat's request for a speed has been taken. `number` rises with each of its requests.
+    SpeedAsked {
+        seat: Seat,
+        number: u32,
+    },
+    /// The speed from this frame on. One that is not normal is said again wherever a game may go on
+    /// from a snapshot: after a checksum frame, and after a pause.
+    Speed(Speed),
+    /// The pause that this frame ends has had its longest time.
+    PauseExpired,
 }
 
 impl Entry<'_> {
@@ -179,6 +190,7 @@ impl Entry<'_> {
             | Self::Settled { seat }
             | Self::Reported { seat, .. }
             | Self::Withdrawn { seat }
+            | Self::SpeedAsked { seat, .. }
             | Self::Diverged { seat, .. }
             | Self::Paused { seat } => Some(seat),
             _ => None,
@@ -228,6 +240,9 @@ impl<'a> Wire<'a> for Entry<'a> {
             Self::Heartbeat => out.put(&0x94_u8),
             Self::Handover { successor } => out.put(&0x95_u8).put(successor),
             Self::TakenOver => out.put(&0x96_u8),
+            Self::SpeedAsked { seat, number } => out.put(&0xa0_u8).put(seat).put(number),
+            Self::Speed(speed) => out.put(&0xa1_u8).put(speed),
+            Self::PauseExpired => out.put(&0xa2_u8),
         };
     }
 
@@ -291,6 +306,12 @@ impl<'a> Wire<'a> for Entry<'a> {
                 successor: r.get()?,
             },
             0x96 => Self::TakenOver,
+            0xa0 => Self::SpeedAsked {
+                seat: r.get()?,
+                number: r.get()?,
+            },
+            0xa1 => Self::Speed(r.get()?),
+            0xa2 => Self::PauseExpired,
             _ => return Err(Malformed("a frame holds an unknown kind of entry")),
         })
     }

@@ -105,7 +105,7 @@ impl SeatSet {
     }
 
     /// The members, lowest first.
-    pub fn iter(self) -> impl Iterator<Item = Seat> {
+    pub fn iter(self) -> impl Iterator<Item = Seat> + Clone {
         let mut rest = self.0;
         std::iter::from_fn(move || {
             let lowest = (rest != 0).then(|| Seat(rest.trailing_zeros() as u8))?;

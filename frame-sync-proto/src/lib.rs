@@ -19,9 +19,11 @@ mod replay;
 mod replica;
 mod report;
 mod run;
+mod saved_game;
 mod seal;
 mod secret;
 mod sequencer;
+mod speed;
 mod ticket;
 #[cfg(feature = "transport")]
 #[doc(hidden)]
@@ -29,13 +31,16 @@ pub mod transport;
 mod view;
 
 pub use claims::Claims;
+pub use digest::SaveId;
 pub use entry::{EndReason, RemovalReason};
 pub use ids::{Epoch, Frame, Instance, Role, Seat, SeatSet};
 pub use params::Params;
 pub use refusal::{Refusal, RefusalKind};
 pub use replay::{Replay, ReplayCommand, ReplayError, ReplayFlaw};
 pub use report::{Outcome, OutcomeKind, SeatLink, SeatState, Verdict, VerdictKind};
+pub use saved_game::{SaveError, SavedGame};
 pub use secret::{Secret, SecretError};
+pub use speed::SpeedBy;
 pub use ticket::{Ticket, TicketError};
 
 /// For the relay and client crates of the same version. The bytes that these items read and write
@@ -56,8 +61,10 @@ pub mod internal {
     pub use crate::replay::ReplayEncoder;
     pub use crate::replica::Replica;
     pub use crate::run::Run;
+    pub use crate::saved_game::SaveHeader;
     pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed, Tip, Withdrawals};
     pub use crate::sequencer::{Overrun, Rates, Replaced, Sequencer};
+    pub use crate::speed::Speed;
     pub use crate::ticket::{Identity, route};
     #[cfg(feature = "transport")]
     pub use crate::transport;

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use crate::codec::{Malformed, Put, Reader, Wire, wire_struct};
+use crate::digest::SaveId;
 use crate::ids::{Frame, Instance, Seat};
 use crate::period::Period;
+use crate::speed::{Speed, SpeedBy};
 
 /// The parameters of a match. Every ticket of the match carries the same ones.
 ///
@@ -25,7 +27,37 @@ pub struct Params {
     pub(crate) min_seats: u32,
     pub(crate) host_starts: bool,
     pub(crate) data: String,
+    pub(crate) additions: Additions,
     asked: Asked,
+}
+
+/// The parameters that version 1 replays lack. They come last, and take no bytes while all are unset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Additions {
+    pub(crate) speed_by: SpeedBy,
+    pub(crate) slow_down_to: Option<u32>,
+    pub(crate) save: Option<SaveId>,
+}
+
+impl Wire<'_> for Additions {
+    fn write(&self, out: &mut Vec<u8>) {
+        if *self != Self::default() {
+            out.put(&self.speed_by)
+                .put(&self.slow_down_to)
+                .put(&self.save);
+        }
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        if reader.is_empty() {
+            return Ok(Self::default());
+        }
+        Ok(Self {
+            speed_by: reader.get()?,
+            slow_down_to: reader.get()?,
+            save: reader.get()?,
+        })
+    }
 }
 
 /// What the setters were given beyond the values themselves. It is neither sent nor compared.
@@ -62,6 +94,7 @@ wire_struct!(Params {
     min_seats,
     host_starts,
     data,
+    additions,
     asked
 });
 
@@ -96,6 +129,7 @@ impl Params {
             min_seats: count(seats) / 2 + 1,
             host_starts: false,
             data: String::new(),
+            additions: Additions::default(),
             asked: Asked::default(),
         }
     }
@@ -205,6 +239,25 @@ impl Params {
         }
     }
 
+    /// Sets who may change the match's speed: nobody by default.
+    pub fn with_speed_by(mut self, who: SpeedBy) -> Self {
+        self.additions.speed_by = who;
+        self
+    }
+
+    /// Has the match follow its slowest machine, down to this percent of normal speed: 25 to 400. By
+    /// default it waits for no one.
+    pub fn with_slow_down_to(mut self, percent: u32) -> Self {
+        self.additions.slow_down_to = Some(percent);
+        self
+    }
+
+    /// Has the match go on from a [saved game](crate::SavedGame), which one of its players must have.
+    pub fn with_save(mut self, id: SaveId) -> Self {
+        self.additions.save = Some(id);
+        self
+    }
+
     /// The match's id.
     pub fn match_id(&self) -> &str {
         &self.match_id
@@ -280,6 +333,34 @@ impl Params {
         &self.data
     }
 
+    /// Who may change the match's speed.
+    pub fn speed_by(&self) -> SpeedBy {
+        self.additions.speed_by
+    }
+
+    /// The percent of normal speed down to which the match follows its slowest machine, if it does.
+    pub fn slow_down_to(&self) -> Option<u32> {
+        self.additions.slow_down_to
+    }
+
+    /// The saved game that the match goes on from.
+    pub fn save(&self) -> Option<SaveId> {
+        self.additions.save
+    }
+
+    /// The parameters for a game that says that it is this `build`, or why it has no place in the match.
+    #[doc(hidden)]
+    pub fn for_build(self, build: &str) -> Result<Self, String> {
+        if !self.build.is_empty() && self.build != build {
+            return Err(format!(
+                "this is build {build:?} of the game, and the match is for build {:?}; update the older one",
+                self.build
+            ));
+        }
+        let params = self.with_build(build);
+        params.check().map(|()| params)
+    }
+
     /// The whole frames that fit into `duration`.
     #[doc(hidden)]
     pub fn frames_in(&self, duration: Duration) -> u32 {
@@ -302,6 +383,8 @@ impl Params {
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), String> {
         self.period.check()?;
+        let (slowest, fastest) = Speed::RANGE.into_inner();
+        let floor = self.slow_down_to().unwrap_or(slowest);
         let ranges = [
             ("the length of `match`", count(self.match_id.len()), 1, 128),
             ("`seats`", self.seats, 1, Seat::LIMIT as u32),
@@ -313,6 +396,7 @@ impl Params {
             ("`load_timeout_ms`", self.load_timeout_ms, 0, HOUR_MS),
             ("`min_seats`", self.min_seats, 1, self.seats),
             ("the length of `data`", count(self.data.len()), 0, 512),
+            ("`slow_down_to`", floor, slowest, fastest),
         ];
         match ranges
             .iter()

@@ -170,6 +170,8 @@ pub struct SeatLink {
     pub loss_percent: u8,
     /// How many frames its game is behind the relay, up to 16,383.
     pub lag: u32,
+    /// Whether its machine cannot run the game at the speed that was chosen.
+    pub slow: bool,
 }
 
 impl SeatLink {
@@ -184,6 +186,7 @@ impl SeatLink {
             ping: Duration::ZERO,
             loss_percent: 0,
             lag: 0,
+            slow: false,
         }
     }
 }
@@ -194,17 +197,20 @@ impl Wire<'_> for SeatLink {
         out.put(&self.seat)
             .put(&self.state)
             .put(&ping)
-            .put(&self.loss_percent);
+            .put(&(self.loss_percent.min(100) | u8::from(self.slow) << 7));
         out.put(&self.lag.min(Self::MOST));
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let (seat, state, ping) = (reader.get()?, reader.get()?, reader.get::<u32>()?);
+        let loss_and_slow: u8 = reader.get()?;
         Ok(Self {
-            seat: reader.get()?,
-            state: reader.get()?,
-            ping: Duration::from_millis(reader.get::<u32>()?.into()),
-            loss_percent: reader.get()?,
+            seat,
+            state,
+            ping: Duration::from_millis(ping.into()),
+            loss_percent: loss_and_slow & 0x7f,
             lag: reader.get()?,
+            slow: loss_and_slow >> 7 == 1,
         })
     }
 }

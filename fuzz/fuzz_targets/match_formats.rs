@@ -1,4 +1,4 @@
-//! Tickets, messages, replays and snapshots from any bytes. Nothing may panic, a message that decodes
+//! Tickets, messages, replays, saved games and snapshots from any bytes. Nothing may panic, a message that decodes
 //! must encode to itself, and a game must never be shown a seat that its match does not have.
 #![no_main]
 
@@ -8,8 +8,10 @@ use arbitrary::{Result, Unstructured};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use frame_sync_client::{Client, Config, OperationExecutor, Snapshots, Start, Step, verify};
-use frame_sync_proto::internal::{Down, Entry, Holder, Put, Reader, ReplayEncoder, Setup, Up};
-use frame_sync_proto::{Frame, Instance, Params, Replay, Seat, Ticket};
+use frame_sync_proto::internal::{
+    Down, Entry, Holder, Put, Reader, ReplayEncoder, SaveHeader, Setup, Up,
+};
+use frame_sync_proto::{Frame, Instance, Params, Replay, SavedGame, Seat, Ticket};
 
 const SEATS: usize = 3;
 
@@ -120,6 +122,28 @@ fn uncompressed_snapshot(contents: &[u8]) -> Vec<u8> {
     [&[1, 1], &len.to_le_bytes(), &(!len).to_le_bytes(), contents].concat()
 }
 
+/// A saved game with a good check, so that its header and its snapshot are reached.
+fn saved_game(bytes: &[u8]) {
+    let _ = SavedGame::from_bytes(bytes);
+    let mut reader = Reader::new(bytes);
+    let (Ok(steps), Ok(playing), Ok(present)) = (reader.get(), reader.get(), reader.get()) else {
+        return;
+    };
+    let header = SaveHeader {
+        setup: Setup::new(Params::new("m", SEATS), Instance(1)),
+        steps,
+        playing,
+        present,
+        checksum: None,
+    };
+    if let Ok(save) = SavedGame::new(&header, &uncompressed_snapshot(reader.rest()))
+        && let Ok(mut client) =
+            Client::offline(save.params_for("m"), Config::default().saved_game(save))
+    {
+        client.update_at(Instant::now(), &mut Tally::default());
+    }
+}
+
 fn play(file: Vec<u8>) {
     let Ok(replay) = Replay::from_bytes(file) else {
         return;
@@ -152,10 +176,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((kind, bytes)) = data.split_first() else {
         return;
     };
-    match kind % 4 {
+    match kind % 5 {
         0 => tickets(bytes),
         1 => messages(bytes),
         2 => play(bytes.to_vec()),
+        3 => saved_game(bytes),
         _ => replay_file(&mut Unstructured::new(bytes)).map_or((), play),
     }
 });

@@ -2,6 +2,7 @@
 
 mod admission;
 mod allocations;
+mod builds;
 mod chaos;
 mod delivery;
 mod desync;
@@ -22,8 +23,10 @@ mod rejoin;
 mod results;
 mod rollback;
 mod rollback_faults;
+mod saves;
 mod side;
 mod spectators;
+mod speed;
 mod threaded;
 mod tickets;
 mod versions;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, value_parser};
-use frame_sync_client::Link;
+use frame_sync_client::{Link, SavedGame};
 
 /// A top-down action game for 1 to 8 players. With no command, it opens its menu.
 #[derive(Parser)]
@@ -38,6 +38,12 @@ pub(crate) struct Options {
     /// Record the match; a rematch goes to a numbered file beside it
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) record: Option<PathBuf>,
+    /// Where F5 saves the game
+    #[arg(long, global = true, value_name = "FILE", default_value = "arena.save")]
+    pub(crate) save_file: PathBuf,
+    /// Go on from a saved game, alone or as the host. The others get it from you
+    #[arg(long, global = true, value_name = "FILE", value_parser = saved_game, conflicts_with = "headless")]
+    pub(crate) load: Option<SavedGame>,
 }
 
 #[derive(Subcommand)]
@@ -55,4 +61,8 @@ pub(crate) enum Mode {
         /// What --record wrote
         file: PathBuf,
     },
+}
+
+fn saved_game(path: &str) -> std::io::Result<SavedGame> {
+    SavedGame::read(path)
 }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use frame_sync_client::{Client, Config, Error, Link, RefusalKind};
+use frame_sync_client::{Client, Config, Error, Link, RefusalKind, SavedGame, SpeedBy};
 use relay_server::Server;
 use relay_server::lan::{self, Host, Listing};
 
@@ -37,6 +37,9 @@ pub(crate) struct Session {
     /// Whether two players share the keyboard.
     pub(crate) two: bool,
     rollback: bool,
+    pub(crate) save_file: PathBuf,
+    /// What the next match goes on from. A rematch starts afresh.
+    load: Option<SavedGame>,
     seat_file: Option<SeatFile>,
     record: Option<PathBuf>,
     relay: Relay,
@@ -89,6 +92,8 @@ impl Session {
             prediction: true,
             two: options.two,
             rollback: options.rollback,
+            save_file: options.save_file.clone(),
+            load: options.load.clone(),
             record: options.record.clone(),
             address,
             name,
@@ -106,9 +111,21 @@ impl Session {
         if let Some(path) = self.recording(number) {
             config = config.record(path);
         }
-        match self.seat_file.as_mut().and_then(SeatFile::take) {
-            Some(ticket) => Ok(Client::join(ticket.as_str(), config)?),
-            None => self.enter(&self.name, config),
+        match (
+            self.seat_file.as_mut().and_then(SeatFile::take),
+            self.load.take(),
+        ) {
+            (Some(ticket), _) => Ok(Client::join(ticket.as_str(), config)?),
+            (None, Some(save)) => {
+                let params = save.params_for(GAME).with_min_seats(1);
+                Ok(Client::join_open(
+                    &self.address,
+                    params,
+                    &self.name,
+                    config.saved_game(save),
+                )?)
+            }
+            (None, None) => self.enter(&self.name, config),
         }
     }
 
@@ -123,6 +140,7 @@ impl Session {
 
     pub(crate) fn config(&self, name: &str, seed: u64) -> Config {
         Config::default()
+            .build(logic::BUILD)
             .start_data(name)
             .link(self.link.clone().unwrap_or_else(Link::perfect), seed)
     }
@@ -134,7 +152,7 @@ impl Session {
         };
         Ok(Client::join_open(
             &self.address,
-            params.with_host_starts(true),
+            params.with_host_starts(true).with_speed_by(SpeedBy::Host),
             player,
             config,
         )?)

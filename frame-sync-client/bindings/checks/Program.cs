@@ -14,8 +14,9 @@ internal static class Program
             case "duel": new Duel().Play(arguments[1]); break;
             case "replay": Wrapper.PlayRecording(arguments[1]); break;
             case "wrapper": Wrapper.CheckAll(); break;
+            case "strategy": Strategy.CheckAll(); break;
             case "lan": Lan.Host(); break;
-            default: throw new ArgumentException("usage: play TICKET | duel TICKET | replay FILE | wrapper | lan");
+            default: throw new ArgumentException("usage: play TICKET | duel TICKET | replay FILE | wrapper | strategy | lan");
         }
     }
 

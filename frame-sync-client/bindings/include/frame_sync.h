@@ -24,6 +24,9 @@
 // The version of the ABI that this header describes.
 #define FSC_ABI_VERSION 2
 
+// How many instances of the game the determinism checker uses at a time.
+#define FSC_CHECK_GAMES 3
+
 // Every slot of a Keep task is below this, and at most `fsc_config_set_max_rollback`.
 #define FSC_SLOT_LIMIT 128
 
@@ -73,6 +76,8 @@ enum FscStatus
     FSC_STATUS_PANIC = -17,
     // The command aims at a frame further ahead than the relay allows.
     FSC_STATUS_TOO_FAR = -18,
+    // The saved game is damaged, or is not for this match or this build of the game.
+    FSC_STATUS_BAD_SAVE = -19,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -138,6 +143,27 @@ typedef int32_t FscRole;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// Who may set a match's speed.
+enum FscSpeedBy
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // No player.
+    FSC_SPEED_BY_NOBODY = 0,
+    // The lowest seat that has joined and not gone for good.
+    FSC_SPEED_BY_HOST = 1,
+    // Every player.
+    FSC_SPEED_BY_ANYONE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscSpeedBy FscSpeedBy;
+#else
+typedef int32_t FscSpeedBy;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What an event is about. Skip one whose kind you do not know.
 enum FscEventKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -180,6 +206,12 @@ enum FscEventKind
     FSC_EVENT_KIND_FAILED = 16,
     // The game has executed every command that its seat gave before this client took it.
     FSC_EVENT_KIND_HISTORY_KNOWN = 17,
+    // This seat may not set the match's speed.
+    FSC_EVENT_KIND_SPEED_DENIED = 18,
+    // The game has been saved, as was asked.
+    FSC_EVENT_KIND_SAVED = 19,
+    // It could not be saved, because its state is too large.
+    FSC_EVENT_KIND_SAVE_FAILED = 20,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -363,6 +395,47 @@ typedef int32_t FscLogLevel;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a check of a replay has found.
+enum FscFindingKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // A fault that has no kind of its own.
+    FSC_FINDING_KIND_OTHER = 0,
+    // No fault.
+    FSC_FINDING_KIND_PASSED = 1,
+    // Two instances that ran the same steps differ.
+    FSC_FINDING_KIND_RUNS = 2,
+    // A state that was saved and loaded differs from the original.
+    FSC_FINDING_KIND_RESTORE = 3,
+    // A predicted step changed the state in another way than the confirmed one.
+    FSC_FINDING_KIND_PREDICTED = 4,
+    // The game could not load what it had saved, or the saved game that the match starts from.
+    FSC_FINDING_KIND_LOAD = 5,
+    // An instance that was started again differs from a new one.
+    FSC_FINDING_KIND_RESTART = 6,
+    // Nothing could be compared: the game has no checksum, or the replay no frames.
+    FSC_FINDING_KIND_UNCHECKED = 7,
+    // Steps that were run again after a rollback gave another state.
+    FSC_FINDING_KIND_ROLLBACK = 8,
+    // Verifying: the file is cut or damaged.
+    FSC_FINDING_KIND_FLAWED = 9,
+    // Verifying: the recording stops before the end of the match.
+    FSC_FINDING_KIND_UNFINISHED = 10,
+    // Verifying: the recording has what no match can.
+    FSC_FINDING_KIND_FORGED = 11,
+    // Verifying: the state differs from the recorded one.
+    FSC_FINDING_KIND_CHECKSUM = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscFindingKind FscFindingKind;
+#else
+typedef int32_t FscFindingKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What to do about an effect. Each Play is followed by one Confirm or one Cancel.
 enum FscEffectKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -482,6 +555,8 @@ enum FscStepEventKind
     FSC_STEP_EVENT_KIND_RESUMED = 7,
     // This is the last step of the match.
     FSC_STEP_EVENT_KIND_ENDED = 8,
+    // Comes just before Resumed if the pause had its longest time, and no player ended it.
+    FSC_STEP_EVENT_KIND_PAUSE_EXPIRED = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -530,6 +605,9 @@ typedef struct FscParams FscParams;
 
 // A recorded match.
 typedef struct FscReplay FscReplay;
+
+// A saved game.
+typedef struct FscSavedGame FscSavedGame;
 
 // Where a client stands.
 typedef struct {
@@ -587,6 +665,12 @@ typedef struct {
     bool host_starts;
     // The server frames in a second, or 0 if that is no whole number.
     uint32_t tick_hz;
+    // Who may change its speed.
+    FscSpeedBy speed_by;
+    // The percent of normal speed down to which it follows its slowest machine; 0 if it does not.
+    uint32_t slow_down_to;
+    // The id of the saved game that it goes on from; empty if there is none.
+    FscText save;
 } FscMatch;
 
 // A set of seats. See `fsc_seats_contain` and `fsc_seats_add`.
@@ -612,9 +696,10 @@ typedef struct {
     uint64_t command;
     // Verdict: the seats named. Ended: those that reported another result than the agreed one.
     FscSeats seats;
-    // Side: the message. Ended: the agreed result.
+    // Side: the message. Ended: the agreed result. Saved: the contents of the saved game's file.
     FscBytes data;
-    // Connected, Moved: the relay. Verdict, WriteFailed, Ended, Failed: a sentence in English.
+    // Connected, Moved: the relay. Saved: its id. Verdict, WriteFailed, SaveFailed, Ended, Failed:
+    // a sentence in English.
     FscText text;
     // Dumped, WriteFailed: the file.
     FscText path;
@@ -682,6 +767,18 @@ typedef struct {
     bool has_result;
 } FscReplayInfo;
 
+// What a check of a replay has found, and where.
+typedef struct {
+    // From the determinism checker: the step after which the state differed.
+    uint64_t step;
+    // The same in English, with what to look for. It is empty if the game has passed.
+    FscText text;
+    // What it is.
+    FscFindingKind kind;
+    // The server frame, for the kinds that have one.
+    uint32_t frame;
+} FscFinding;
+
 // News of something that a step emitted.
 typedef struct {
     // What `fsc_task_emit` was given.
@@ -689,6 +786,18 @@ typedef struct {
     // What to do.
     FscEffectKind kind;
 } FscEffect;
+
+// What a saved game holds.
+typedef struct {
+    // The steps that had been run. The first step of a later match has this number.
+    uint64_t steps;
+    // The seats that had joined and not gone for good.
+    FscSeats seats;
+    // What the tickets of a later match name it by, in their claim `save`.
+    FscText id;
+    // The parameters of the match that was saved.
+    FscMatch saved_match;
+} FscSavedGameInfo;
 
 // A command of this client that no confirmed step has run yet.
 typedef struct {
@@ -718,6 +827,8 @@ typedef struct {
     bool stalled;
     // The predicted steps that it undid: the depth of its rollback.
     uint32_t undone_steps;
+    // Whether this machine takes too long over its steps for the match's chosen speed.
+    bool too_slow;
 } FscProgress;
 
 // How the match has run on this client. The link's figures are zero without a connection.
@@ -784,7 +895,31 @@ typedef struct {
     uint32_t loss_percent;
     // How many frames its game is behind the relay.
     uint32_t lag_frames;
+    // Whether its machine cannot run the game at the speed that was chosen.
+    bool slow;
 } FscSeatLink;
+
+// A match's speed and pause, for the game's UI. It must not steer the simulation.
+typedef struct {
+    // How fast frames come, in percent of normal speed.
+    uint32_t speed;
+    // What the players have set. It is more while the match follows a slow machine.
+    uint32_t chosen_speed;
+    // Who paused the match.
+    uint32_t paused_by;
+    // When the pause ends by itself, to the second.
+    uint32_t pause_left_ms;
+    // How often this seat may still pause.
+    uint32_t pauses_left;
+    // Whether the match is paused.
+    bool paused;
+    // Whether `paused_by` is set.
+    bool has_paused_by;
+    // Whether `pause_left_ms` is set, as it is in a pause for a player or a referee on a relay.
+    bool has_pause_left;
+    // Whether `pauses_left` is set, as it is for a player on a relay.
+    bool has_pauses_left;
+} FscTempo;
 
 // One thing for the game to do. Fields that are not for its kind are zero or empty.
 typedef struct {
@@ -815,6 +950,10 @@ typedef struct {
     uint32_t slot;
     // Step: how many inputs there are.
     size_t input_count;
+    // Which instance of the game it is for. It is 0, except under the determinism checker.
+    uint32_t game;
+    // Start, under the determinism checker: whether that instance must first be made anew.
+    bool new_game;
 } FscTask;
 
 // A player who is there at the start.
@@ -831,7 +970,7 @@ typedef struct {
     FscBytes data;
     // What happens.
     FscStepEventKind kind;
-    // Whom it is about, for every kind but Resumed and Ended.
+    // Whom it is about, for every kind but Resumed, PauseExpired and Ended.
     uint32_t seat;
     // Removed: why.
     FscRemovalReason removal_reason;
@@ -913,6 +1052,10 @@ void fsc_config_free(FscConfig *config);
 // Makes the client ready at once with this start data, such as a loadout, of up to 4 KiB. By
 // default it is ready at once with none.
 FscStatus fsc_config_set_start_data(FscConfig *config, const uint8_t *data, size_t len);
+
+// States the game's own version. The client is refused if its ticket names another. Where tickets
+// name none, the build of more than half of the seats is the match's.
+FscStatus fsc_config_set_build(FscConfig *config, const char *build);
 
 // Keeps the client loading until `fsc_client_ready`, which then gives the start data.
 FscStatus fsc_config_set_manual_ready(FscConfig *config);
@@ -1049,6 +1192,13 @@ FscStatus fsc_params_set_min_seats(FscParams *params, uint32_t seats);
 // Makes the match wait until its lowest ready seat calls `fsc_client_begin`.
 FscStatus fsc_params_set_host_starts(FscParams *params, bool on);
 
+// Sets who may change the match's speed, to an `FscSpeedBy`: nobody by default.
+FscStatus fsc_params_set_speed_by(FscParams *params, int32_t who);
+
+// Has the match follow its slowest machine, down to this percent of normal speed: 25 to 400. By
+// default it waits for no one.
+FscStatus fsc_params_set_slow_down_to(FscParams *params, uint32_t percent);
+
 // Reads a replay from the contents of its file. Free it with `fsc_replay_free`.
 FscStatus fsc_replay_read(const uint8_t *data, size_t len, FscReplay **out);
 
@@ -1074,6 +1224,23 @@ FscStatus fsc_client_seek(FscClient *client, uint32_t frame);
 // a first call with a capacity of 0 tells how much room it needs.
 FscStatus fsc_client_replay_bytes(FscClient *client, uint8_t *buffer, size_t capacity, size_t *len);
 
+// Makes a client whose update plays `replay` on several instances of the game, and compares their
+// checksums after every step. Do each task on the instance that `FscTask.game` names, and then ask
+// `fsc_client_finding`. It waits for a second in between, so that a game that reads a clock is found.
+FscStatus fsc_client_check_determinism(const FscReplay *replay,
+                                       bool snapshots,
+                                       bool rollback,
+                                       FscClient **out);
+
+// Makes a client whose update runs all of `replay` on one game, and compares the recorded checksums.
+// Then ask `fsc_client_finding`, and compare the game's result with the one in `fsc_replay_info`.
+FscStatus fsc_client_verify(const FscReplay *replay,
+                            bool rollback,
+                            FscClient **out);
+
+// Tells what a check has found, once all its tasks are done. The text lasts until the next call.
+FscStatus fsc_client_finding(FscClient *client, FscFinding *out, size_t size);
+
 // Says that the game does the tasks Input, Keep and Restore. It is then predicted by default, and a
 // step that was guessed right is not run again; a Confirm task says that it is final.
 FscStatus fsc_client_set_rollback(FscClient *client, bool on);
@@ -1091,6 +1258,20 @@ FscStatus fsc_task_emit(FscClient *client, uint64_t id);
 
 // Gives the next thing to do about an effect. Call it after each update, until `FSC_STATUS_EMPTY`.
 FscStatus fsc_client_poll_effect(FscClient *client, FscEffect *out, size_t size);
+
+// Reads a saved game from the contents of its file. Free it with `fsc_saved_game_free`.
+FscStatus fsc_saved_game_read(const uint8_t *data, size_t len, FscSavedGame **out);
+
+// Frees a saved game. Settings and clients that were given it keep it. Null is allowed.
+void fsc_saved_game_free(FscSavedGame *save);
+
+// Tells what the saved game holds. Its texts last as long as the saved game.
+FscStatus fsc_saved_game_info(const FscSavedGame *save, FscSavedGameInfo *out, size_t size);
+
+// Brings the saved game that the match goes on from; players who lack it get it from one who has it.
+// A ticket must name it. An offline match or a new room needs only this.
+FscStatus fsc_config_set_saved_game(FscConfig *config,
+                                    const FscSavedGame *save);
 
 // Sends a command of up to 4 KiB. Every client executes it once, after this seat's earlier ones.
 // `id`, which may be null, gets the id by which `FSC_EVENT_KIND_COMMAND` reports its outcome.
@@ -1140,6 +1321,10 @@ FscStatus fsc_client_leave(FscClient *client);
 // a game can answer a click at once. The payload lasts until the next call of this function.
 FscStatus fsc_client_unconfirmed(FscClient *client, size_t index, FscUnconfirmed *out, size_t size);
 
+// Saves the game, running or paused. An update then gives `FSC_EVENT_KIND_SAVED`, with the contents
+// of the file. The game must have snapshots, and must have started.
+FscStatus fsc_client_save(FscClient *client);
+
 // Tells what the last finished update did.
 FscStatus fsc_client_progress(FscClient *client, FscProgress *out, size_t size);
 
@@ -1153,6 +1338,13 @@ FscStatus fsc_client_roster(FscClient *client, size_t index, FscSeatLink *out, s
 // The message of this thread's latest error, in English; empty if it has had none. It is never
 // null, and stays valid until the thread's next error.
 const char *fsc_last_error(void);
+
+// Asks for frames to come at this percent of normal speed, from 25 to 400. The simulation does not
+// change. `FSC_EVENT_KIND_SPEED_DENIED` follows if this seat may not set it.
+FscStatus fsc_client_request_speed(FscClient *client, uint32_t percent);
+
+// Tells the match's speed and pause, as far as the client has heard.
+FscStatus fsc_client_tempo(FscClient *client, FscTempo *out, size_t size);
 
 // Begins an update; call it once for each frame of the display. `snapshots` says whether the game
 // can save and load its state. If the last update still has tasks, that one goes on instead.

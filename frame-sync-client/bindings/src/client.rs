@@ -3,9 +3,10 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use frame_sync_client::{Client, Effects, Role, Seat, SeatLink};
+use frame_sync_client::{Client, Effects, Role, Seat, SeatLink, Task};
 
 use crate::config::{FscConfig, or_default};
+use crate::finding::Check;
 use crate::fork::{Process, free_own};
 use crate::kinds::{FscRole, FscState};
 use crate::memory::{Loans, Out, copy_out, create, text};
@@ -17,6 +18,9 @@ use crate::task::CurrentTask;
 #[derive(Debug)]
 pub struct FscClient {
     pub(crate) inner: Client,
+    /// The check of a replay that gives the tasks in its stead, and whether all of those are done.
+    pub(crate) check: Option<Check>,
+    pub(crate) is_checked: bool,
     pub(crate) task: CurrentTask,
     /// Only a game with rollback has them.
     pub(crate) effects: Option<Effects<u64>>,
@@ -27,6 +31,16 @@ pub struct FscClient {
     /// Set during each call, so that it stays set after one that panicked.
     broken: bool,
     process: Process,
+}
+
+impl FscClient {
+    /// The task that the game is doing, to write its answer into.
+    pub(crate) fn current_task(&mut self) -> Option<Task<'_>> {
+        match &mut self.check {
+            Some(check) => Some(check.rerun().task()?.0),
+            None => self.inner.current_task(),
+        }
+    }
 }
 
 /// Where a client stands.
@@ -49,12 +63,11 @@ pub struct FscStanding {
     pub over: bool,
 }
 
-pub(crate) fn open(
-    out: Option<&mut MaybeUninit<*mut FscClient>>,
-    make: impl FnOnce() -> Result<Client>,
-) -> FscStatus {
-    let wrap = |inner| FscClient {
+pub(crate) fn wrap(inner: Client) -> FscClient {
+    FscClient {
         inner,
+        check: None,
+        is_checked: false,
         task: CurrentTask::default(),
         effects: None,
         event_loans: Loans::default(),
@@ -63,7 +76,13 @@ pub(crate) fn open(
         roster: Vec::new(),
         broken: false,
         process: Process::current(),
-    };
+    }
+}
+
+pub(crate) fn open(
+    out: Option<&mut MaybeUninit<*mut FscClient>>,
+    make: impl FnOnce() -> Result<Client>,
+) -> FscStatus {
     guard(|| create(out, || make().map(wrap)))
 }
 

@@ -18,7 +18,10 @@ pub(crate) fn or_default(config: Option<&FscConfig>) -> Config {
     config.map(|config| config.0.clone()).unwrap_or_default()
 }
 
-fn change(config: Option<&mut FscConfig>, set: impl FnOnce(Config) -> Result<Config>) -> FscStatus {
+pub(crate) fn change(
+    config: Option<&mut FscConfig>,
+    set: impl FnOnce(Config) -> Result<Config>,
+) -> FscStatus {
     guard(|| {
         let config = required(config, "config")?;
         config.0 = set(config.0.clone())?;
@@ -54,6 +57,20 @@ pub unsafe extern "C" fn fsc_config_set_start_data(
         // SAFETY: the header's rules.
         let data = unsafe { bytes(data, len, "data") }?;
         Ok(config.start_data(data))
+    })
+}
+
+/// States the game's own version. The client is refused if its ticket names another. Where tickets
+/// name none, the build of more than half of the seats is the match's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_config_set_build(
+    config: Option<&mut FscConfig>,
+    build: *const c_char,
+) -> FscStatus {
+    change(config, |config| {
+        // SAFETY: the header's rules.
+        let build = unsafe { text(build, "build") }?;
+        Ok(config.build(build))
     })
 }
 

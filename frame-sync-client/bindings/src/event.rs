@@ -50,6 +50,12 @@ pub enum FscEventKind {
     Failed = 16,
     /// The game has executed every command that its seat gave before this client took it.
     HistoryKnown = 17,
+    /// This seat may not set the match's speed.
+    SpeedDenied = 18,
+    /// The game has been saved, as was asked.
+    Saved = 19,
+    /// It could not be saved, because its state is too large.
+    SaveFailed = 20,
 }
 
 /// News for the game's UI. It must not steer the simulation, since each client learns it at another
@@ -61,9 +67,10 @@ pub struct FscEvent {
     pub command: u64,
     /// Verdict: the seats named. Ended: those that reported another result than the agreed one.
     pub seats: FscSeats,
-    /// Side: the message. Ended: the agreed result.
+    /// Side: the message. Ended: the agreed result. Saved: the contents of the saved game's file.
     pub data: FscBytes,
-    /// Connected, Moved: the relay. Verdict, WriteFailed, Ended, Failed: a sentence in English.
+    /// Connected, Moved: the relay. Saved: its id. Verdict, WriteFailed, SaveFailed, Ended, Failed:
+    /// a sentence in English.
     pub text: FscText,
     /// Dumped, WriteFailed: the file.
     pub path: FscText,
@@ -146,6 +153,13 @@ impl FscEvent {
             Event::WriteFailed { path, reason, .. } => {
                 (out.path, out.text) = (loans.text(&path.to_string_lossy()), loans.text(reason));
             }
+            Event::Saved(save) => {
+                (out.data, out.text) = (
+                    loans.bytes(save.as_bytes()),
+                    loans.text(&save.id().to_string()),
+                );
+            }
+            Event::SaveFailed(error) => out.text = loans.text(&error.to_string()),
             Event::ReplayDiverged { frame, .. } => out.set_frame(Some(*frame)),
             Event::Ended {
                 reason, outcome, ..
@@ -202,6 +216,9 @@ fn kind_of(event: &Event) -> FscEventKind {
         Event::Side { .. } => FscEventKind::Side,
         Event::HistoryKnown => FscEventKind::HistoryKnown,
         Event::PauseDenied => FscEventKind::PauseDenied,
+        Event::SpeedDenied => FscEventKind::SpeedDenied,
+        Event::Saved(_) => FscEventKind::Saved,
+        Event::SaveFailed(_) => FscEventKind::SaveFailed,
         Event::Dumped { .. } => FscEventKind::Dumped,
         Event::WriteFailed { .. } => FscEventKind::WriteFailed,
         Event::ReplayDiverged { .. } => FscEventKind::ReplayDiverged,

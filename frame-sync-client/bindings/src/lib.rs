@@ -23,6 +23,7 @@
 pub mod client;
 pub mod config;
 pub mod event;
+pub mod finding;
 mod fork;
 pub mod kinds;
 pub mod lan;
@@ -30,11 +31,14 @@ pub mod logs;
 pub mod memory;
 pub mod params;
 pub mod replay;
+pub mod rerun;
 pub mod rollback;
+pub mod saved_game;
 pub mod send;
 pub mod stats;
 pub mod status;
 pub mod task;
+pub mod tempo;
 #[cfg(test)]
 mod tests;
 pub mod update;

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use frame_sync_client::Params;
+use frame_sync_client::{Params, SpeedBy};
 
 use crate::config::millis;
 use crate::memory::{FscText, Loans, create, text};
@@ -13,6 +13,19 @@ use crate::status::{FscStatus, Result, free, guard, required};
 /// the ticket. A client copies them when it is made, and checks them then.
 #[derive(Debug)]
 pub struct FscParams(pub(crate) Params);
+
+/// Who may set a match's speed.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FscSpeedBy {
+    /// No player.
+    #[default]
+    Nobody = 0,
+    /// The lowest seat that has joined and not gone for good.
+    Host = 1,
+    /// Every player.
+    Anyone = 2,
+}
 
 /// What every client of a match agrees on.
 #[repr(C)]
@@ -46,6 +59,12 @@ pub struct FscMatch {
     pub host_starts: bool,
     /// The server frames in a second, or 0 if that is no whole number.
     pub tick_hz: u32,
+    /// Who may change its speed.
+    pub speed_by: FscSpeedBy,
+    /// The percent of normal speed down to which it follows its slowest machine; 0 if it does not.
+    pub slow_down_to: u32,
+    /// The id of the saved game that it goes on from; empty if there is none.
+    pub save: FscText,
 }
 
 impl FscMatch {
@@ -65,6 +84,13 @@ impl FscMatch {
             min_seats: params.min_seats() as u32,
             host_starts: params.host_starts(),
             tick_hz: params.tick_hz().unwrap_or(0),
+            speed_by: match params.speed_by() {
+                SpeedBy::Host => FscSpeedBy::Host,
+                SpeedBy::Anyone => FscSpeedBy::Anyone,
+                _ => FscSpeedBy::Nobody,
+            },
+            slow_down_to: params.slow_down_to().unwrap_or(0),
+            save: loans.text(&params.save().map(|id| id.to_string()).unwrap_or_default()),
         }
     }
 }
@@ -204,4 +230,24 @@ pub extern "C" fn fsc_params_set_host_starts(
     on: bool,
 ) -> FscStatus {
     change(params, |params| Ok(params.with_host_starts(on)))
+}
+
+/// Sets who may change the match's speed, to an `FscSpeedBy`: nobody by default.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_params_set_speed_by(params: Option<&mut FscParams>, who: i32) -> FscStatus {
+    change(params, |params| {
+        let known = [SpeedBy::Nobody, SpeedBy::Host, SpeedBy::Anyone].get(who as usize);
+        let unknown = || FscStatus::InvalidArgument.because(format_args!("{who} is no FscSpeedBy"));
+        Ok(params.with_speed_by(*known.ok_or_else(unknown)?))
+    })
+}
+
+/// Has the match follow its slowest machine, down to this percent of normal speed: 25 to 400. By
+/// default it waits for no one.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_params_set_slow_down_to(
+    params: Option<&mut FscParams>,
+    percent: u32,
+) -> FscStatus {
+    change(params, |params| Ok(params.with_slow_down_to(percent)))
 }

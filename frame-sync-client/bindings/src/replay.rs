@@ -14,7 +14,7 @@ use crate::status::{FscStatus, Result, free, guard, required};
 /// A recorded match.
 #[derive(Debug)]
 pub struct FscReplay {
-    replay: Replay,
+    pub(crate) replay: Replay,
     params: FscMatch,
     info: FscReplayInfo,
     _loans: Loans,

@@ -81,6 +81,9 @@ pub unsafe extern "C" fn fsc_task_push_input(
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_task_emit(client: Option<&mut FscClient>, id: u64) -> FscStatus {
     with(client, |client| {
+        if client.check.is_some() {
+            return client.task.of_kind(FscTaskKind::Step).map(drop);
+        }
         let Some(Task::Step(step)) = client.inner.current_task() else {
             return Err(not_current(FscTaskKind::Step));
         };

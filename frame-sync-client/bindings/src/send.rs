@@ -179,3 +179,10 @@ pub unsafe extern "C" fn fsc_client_unconfirmed(
         out.put(FscUnconfirmed { id: id.0, payload })
     })
 }
+
+/// Saves the game, running or paused. An update then gives `FSC_EVENT_KIND_SAVED`, with the contents
+/// of the file. The game must have snapshots, and must have started.
+#[unsafe(no_mangle)]
+pub extern "C" fn fsc_client_save(client: Option<&mut FscClient>) -> FscStatus {
+    with(client, |client| Ok(client.inner.save()?))
+}

@@ -31,6 +31,8 @@ pub struct FscProgress {
     pub stalled: bool,
     /// The predicted steps that it undid: the depth of its rollback.
     pub undone_steps: u32,
+    /// Whether this machine takes too long over its steps for the match's chosen speed.
+    pub too_slow: bool,
 }
 
 /// How the match has run on this client. The link's figures are zero without a connection.
@@ -101,6 +103,8 @@ pub struct FscSeatLink {
     pub loss_percent: u32,
     /// How many frames its game is behind the relay.
     pub lag_frames: u32,
+    /// Whether its machine cannot run the game at the speed that was chosen.
+    pub slow: bool,
 }
 
 fn ms(duration: Duration) -> f32 {
@@ -165,6 +169,7 @@ pub unsafe extern "C" fn fsc_client_progress(
             catch_up: progress.catch_up().unwrap_or_default(),
             has_frame: progress.frame().is_some(),
             catching_up: progress.catch_up().is_some(),
+            too_slow: progress.is_too_slow(),
             stalled: progress.is_stalled(),
             undone_steps: progress.undone_steps(),
         })
@@ -206,6 +211,7 @@ pub unsafe extern "C" fn fsc_client_roster(
             ping_ms: link.ping.as_millis() as u32,
             loss_percent: link.loss_percent.into(),
             lag_frames: link.lag,
+            slow: link.slow,
         })
     })
 }

@@ -52,6 +52,8 @@ pub enum FscStatus {
     Panic = -17,
     /// The command aims at a frame further ahead than the relay allows.
     TooFar = -18,
+    /// The saved game is damaged, or is not for this match or this build of the game.
+    BadSave = -19,
 }
 
 /// Why a call returns something other than `Ok`.
@@ -84,6 +86,7 @@ impl FscStatus {
             Error::Unreachable { .. } => Self::Unreachable,
             Error::HistoryLost => Self::HistoryLost,
             Error::Forged { .. } => Self::BadReplay,
+            Error::Save(_) => Self::BadSave,
             Error::System(_) => Self::System,
             _ => Self::Other,
         }
@@ -103,6 +106,8 @@ impl From<SendError> for Failure {
             SendError::TooLarge { .. } => FscStatus::TooLarge,
             SendError::TooFar { .. } => FscStatus::TooFar,
             SendError::NotAPlayer => FscStatus::NotAPlayer,
+            SendError::Speed(_) => FscStatus::InvalidArgument,
+            SendError::NoState => FscStatus::WrongState,
             SendError::Closed => FscStatus::Closed,
             _ => FscStatus::Other,
         };

@@ -69,6 +69,10 @@ pub struct FscTask {
     pub slot: u32,
     /// Step: how many inputs there are.
     pub input_count: usize,
+    /// Which instance of the game it is for. It is 0, except under the determinism checker.
+    pub game: u32,
+    /// Start, under the determinism checker: whether that instance must first be made anew.
+    pub new_game: bool,
 }
 
 /// One player's input in a step.
@@ -128,6 +132,8 @@ pub enum FscStepEventKind {
     Resumed = 7,
     /// This is the last step of the match.
     Ended = 8,
+    /// Comes just before Resumed if the pause had its longest time, and no player ended it.
+    PauseExpired = 9,
 }
 
 /// Something other than a command that every client sees at the same step.
@@ -138,7 +144,7 @@ pub struct FscStepEvent {
     pub data: FscBytes,
     /// What happens.
     pub kind: FscStepEventKind,
-    /// Whom it is about, for every kind but Resumed and Ended.
+    /// Whom it is about, for every kind but Resumed, PauseExpired and Ended.
     pub seat: u32,
     /// Removed: why.
     pub removal_reason: FscRemovalReason,
@@ -278,6 +284,7 @@ fn describe_event(event: StepEvent<'_>, loans: &mut Loans) -> FscStepEvent {
             ..about(Kind::Removed, seat)
         },
         StepEvent::Paused { seat, .. } => about(Kind::Paused, seat),
+        StepEvent::PauseExpired => about(Kind::PauseExpired, Seat(0)),
         StepEvent::Resumed => about(Kind::Resumed, Seat(0)),
         StepEvent::Ended { reason, .. } => FscStepEvent {
             end_reason: reason.into(),

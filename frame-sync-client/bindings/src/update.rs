@@ -38,7 +38,9 @@ pub extern "C" fn fsc_client_begin_update(
     snapshots: bool,
 ) -> FscStatus {
     with(client, |client| {
-        client.inner.begin_update(snapshots);
+        if client.check.is_none() {
+            client.inner.begin_update(snapshots);
+        }
         Ok(())
     })
 }
@@ -54,6 +56,18 @@ pub unsafe extern "C" fn fsc_client_next_task(
     with(client, |client| {
         // SAFETY: the header's rules.
         let out = unsafe { Out::new(out, size) }?;
+        if let Some(check) = &mut client.check {
+            let rerun = check.rerun();
+            client.is_checked = !rerun.advance();
+            let next = rerun.task();
+            client.task.replace(next.as_ref().map(|(task, ..)| task));
+            let (_, game, new_game) = next.ok_or(EMPTY)?;
+            return out.put(FscTask {
+                game: game as u32,
+                new_game,
+                ..client.task.task
+            });
+        }
         let task = client.inner.next_task();
         client.task.replace(task.as_ref());
         match (task.ok_or(EMPTY)?, &mut client.effects) {
@@ -168,7 +182,7 @@ pub extern "C" fn fsc_task_set_checksum(
     checksum: u64,
 ) -> FscStatus {
     with(client, |client| {
-        let Some(Task::Checksum(answer)) = client.inner.current_task() else {
+        let Some(Task::Checksum(answer)) = client.current_task() else {
             return Err(not_current(FscTaskKind::Checksum));
         };
         *answer = Some(checksum);
@@ -184,7 +198,7 @@ pub unsafe extern "C" fn fsc_task_save(
     len: usize,
 ) -> FscStatus {
     with(client, |client| {
-        let Some(Task::Save(saved)) = client.inner.current_task() else {
+        let Some(Task::Save(saved)) = client.current_task() else {
             return Err(not_current(FscTaskKind::Save));
         };
         // SAFETY: the header's rules.
@@ -198,7 +212,7 @@ pub unsafe extern "C" fn fsc_task_save(
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_task_set_loaded(client: Option<&mut FscClient>, loaded: bool) -> FscStatus {
     with(client, |client| {
-        let Some(Task::Load { loaded: answer, .. }) = client.inner.current_task() else {
+        let Some(Task::Load { loaded: answer, .. }) = client.current_task() else {
             return Err(not_current(FscTaskKind::Load));
         };
         *answer = loaded;

@@ -7,7 +7,7 @@ mod writer;
 use std::time::Duration;
 
 use frame_sync_proto::internal::{Log, Position, Setup};
-use frame_sync_proto::{Frame, Params, Role, Seat};
+use frame_sync_proto::{Frame, Params, Role, SavedGame, Seat};
 
 use crate::engine::{Engine, Output};
 use crate::source::Source;
@@ -92,21 +92,28 @@ impl Recorder {
     /// Records a batch of the frames that are new.
     fn follow(&mut self, source: &Source) {
         if self.recording && !self.writer.is_behind() {
-            source.with_log(|setup, log| self.copy(setup, log));
+            self.copy_from(source);
             self.writer.flush();
         }
     }
 
     /// Hands a batch of frames to the writer, and tells whether there are more.
-    fn copy(&mut self, setup: &Setup, log: &Log) -> bool {
+    fn copy_from(&mut self, source: &Source) -> bool {
+        let save = source.saved_game();
+        source.with_log(|setup, log| self.copy((setup, save.as_ref()), log)) == Some(true)
+    }
+
+    fn copy(&mut self, (setup, save): (&Setup, Option<&SavedGame>), log: &Log) -> bool {
         let continued = self.written.filter(|written| log.passes(*written));
-        let restart = log.is_whole() && (continued.is_none() || self.outdated);
+        let is_whole = log.is_whole() && save.is_some() == setup.params().save().is_some();
+        let restart = is_whole && (continued.is_none() || self.outdated);
         self.incomplete = !restart && continued.is_none();
         if self.incomplete || log.end().next == Frame(0) {
             return false;
         }
         if restart {
-            self.writer.push(Record::Header(setup.clone()));
+            self.writer
+                .push(Record::Header(setup.clone(), save.map(SavedGame::as_bytes)));
             self.outdated = false;
         }
         let mut next = continued
@@ -139,7 +146,7 @@ impl Recorder {
         if !std::mem::take(&mut self.recording) {
             return;
         }
-        while source.with_log(|setup, log| self.copy(setup, log)) == Some(true) {}
+        while self.copy_from(source) {}
         if self.incomplete {
             self.writer.push(Record::Incomplete);
         } else if self.written.is_some() {

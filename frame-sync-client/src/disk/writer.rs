@@ -26,8 +26,8 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 const STALL: Duration = Duration::from_secs(3);
 
 pub(super) enum Record<'a> {
-    /// Begins the file, or begins it again.
-    Header(Setup),
+    /// Begins the file, or begins it again, with the saved game that the match starts from.
+    Header(Setup, Option<&'a [u8]>),
     Frame(&'a [u8]),
     Checksum(Frame, u64),
     Snapshot(Frame, &'a [u8]),
@@ -40,7 +40,7 @@ pub(super) enum Record<'a> {
 impl<'a> Wire<'a> for Record<'a> {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Header(setup) => out.put(&0_u8).put(setup),
+            Self::Header(setup, save) => out.put(&0_u8).put(setup).put(save),
             Self::Frame(body) => out.put(&1_u8).put(body),
             Self::Checksum(frame, checksum) => out.put(&2_u8).put(frame).put(checksum),
             Self::Snapshot(frame, contents) => out.put(&3_u8).put(frame).put(contents),
@@ -52,7 +52,7 @@ impl<'a> Wire<'a> for Record<'a> {
 
     fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         Ok(match reader.get::<u8>()? {
-            0 => Self::Header(reader.get()?),
+            0 => Self::Header(reader.get()?, reader.get()?),
             1 => Self::Frame(reader.get()?),
             2 => Self::Checksum(reader.get()?, reader.get()?),
             3 => Self::Snapshot(reader.get()?, reader.get()?),
@@ -256,9 +256,12 @@ impl Files {
                 let cause = "the client no longer has, or never got, all of the match's frames";
                 self.on_file(|_, _| Err(io::Error::other(cause)));
             }
-            (Record::Header(setup), _) => {
+            (Record::Header(setup, save), _) => {
                 out.clear();
-                self.encoder = Some(ReplayEncoder::new(&setup, out));
+                let encoder = self.encoder.insert(ReplayEncoder::new(&setup, out));
+                if let Some(file) = save {
+                    encoder.saved_game(file, out);
+                }
                 self.begin();
             }
             (Record::Frame(body), Some(encoder)) => encoder.frame(body, out),

@@ -94,6 +94,7 @@ impl Meter {
             frame: next.checked_sub(1).map(|last| queue.frame_of(last)),
             stalled: stalled == Some(true),
             catch_up: self.catch_up(timeline),
+            too_slow: false,
         };
     }
 
@@ -104,7 +105,9 @@ impl Meter {
         if stepped || resting {
             self.last_step = (!resting).then_some(now);
         }
-        Some(now - self.last_step? > timeline.step() * 5 / 3)
+        // The game gets to a change of speed a little after its frame has come.
+        let step = timeline.step().max(timeline.buffer().step());
+        Some(now - self.last_step? > step * 5 / 3)
     }
 
     fn catch_up(&mut self, timeline: &Timeline) -> Option<f32> {

@@ -7,6 +7,7 @@ mod frame_queue;
 mod guesser;
 mod kept;
 mod lead;
+mod load;
 mod meter;
 mod offer;
 mod output;
@@ -20,19 +21,22 @@ mod update;
 
 use std::collections::VecDeque;
 use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::SavePurpose::{Donate, Dump, Vouch};
-use frame_sync_proto::internal::{Chain, Digest, Setup, Voucher};
-use frame_sync_proto::{Frame, Seat};
+use frame_sync_proto::internal::{Chain, Digest, SaveHeader, Setup, Speed, Voucher};
+use frame_sync_proto::{Frame, SaveError, SavedGame, Seat};
 
 use crate::feed::{Clock, Feed};
+use crate::origin::Origin;
+use crate::saving::{SavedStart, SavedState};
 use crate::seats::Seats;
 use crate::snapshot::{self, Snapshot};
 use crate::{CommandId, Config, Inputs, Progress, Start, Stats, Step, Task};
 use frame_queue::FrameQueue;
 use kept::Slot;
 use lead::Lead;
+use load::Load;
 use meter::Meter;
 use offer::Offer;
 pub(crate) use output::Output;
@@ -63,6 +67,8 @@ enum Phase {
     Trying(Offer, Box<Snapshot>),
     /// Running ahead of the confirmed state.
     Predicting,
+    /// The game could not start.
+    Failed,
 }
 
 /// A [`Task`], and what it is for.
@@ -90,6 +96,12 @@ enum Job {
     StartOffered,
     LoadOffered,
     CheckOffered,
+    /// Load the saved game that the match starts from, and hash its state.
+    LoadGame,
+    CheckGame,
+    /// Hash the state after a frame, and then save it with that hash, for a saved game.
+    HashGame(Frame),
+    SaveGame(Frame, Option<u64>),
 }
 
 /// Where the game writes its answers.
@@ -102,6 +114,7 @@ struct Answers {
 
 pub(crate) struct Engine {
     setup: Setup,
+    saved_game: Option<SavedGame>,
     max_state: usize,
     timeline: Timeline,
     saves: Saves,
@@ -116,10 +129,11 @@ pub(crate) struct Engine {
     /// The first step that has never been confirmed. A repair takes the state back, but not this.
     fresh: u64,
     meter: Meter,
+    load: Load,
     /// What the game's state was built from; `None` while it has none.
     start: Option<Start>,
     seats: Seats,
-    /// What the game saved before it tried a snapshot.
+    /// What the game saved before it tried a snapshot, or the saved game's state until that is loaded.
     backup: Vec<u8>,
     phase: Phase,
     /// The update under way or the last one, and the confirmed steps that it has yet to run.
@@ -134,7 +148,7 @@ pub(crate) struct Engine {
 impl Engine {
     /// An engine for one run of a match. The statistics go on from those of an `earlier` run.
     pub(crate) fn new(
-        setup: Setup,
+        (setup, saved_game): (Setup, Option<SavedGame>),
         config: &Config,
         update: Update,
         earlier: Option<Self>,
@@ -146,7 +160,13 @@ impl Engine {
         prediction.guesser().keep_previews(Frame(0)..Frame(0));
         Self {
             timeline: Timeline::new(setup.params(), config.buffer, update.now),
+            load: Load::new(
+                setup.params().tick() / setup.params().multiple(),
+                config.time_budget,
+                update.now,
+            ),
             setup,
+            saved_game,
             max_state: config.max_state,
             saves: Saves::new(config.dump_dir.is_some()),
             offer: None,
@@ -180,13 +200,15 @@ impl Engine {
             } => self.timeline.push(number, body, chain, arrived),
             Feed::Restart => {
                 self.timeline.jump_to(Frame(0));
+                self.saves.set_last(None);
                 self.replace_state(None);
             }
             Feed::Snapshot {
                 frame,
+                chain,
                 proof,
                 bytes,
-            } => self.offer = Some(Offer::new(frame, proof, bytes)),
+            } => self.offer = Some(Offer::new((frame, chain), proof, bytes)),
             Feed::Save(order) => self.saves.order(order),
             Feed::Preview { seat, frame, input } => {
                 self.prediction.guesser().preview(seat, frame, input)
@@ -240,6 +262,26 @@ impl Engine {
         }
     }
 
+    /// Has the next confirmed state at the end of a frame saved for the player, if the game can do that.
+    pub(crate) fn save_game(&mut self) -> bool {
+        let can = self.update.snapshots && self.start.is_some();
+        if can {
+            self.saves.want_game();
+        }
+        can
+    }
+
+    pub(crate) fn speed(&self) -> Speed {
+        self.timeline.speed()
+    }
+
+    /// The percent of normal speed that this machine can keep, if it is too slow for the chosen one.
+    pub(crate) fn sustains(&self) -> Option<u32> {
+        let a_frame = self.queue().multiple().into();
+        self.load
+            .sustains(self.timeline.ready_steps().saturating_sub(a_frame))
+    }
+
     /// What `seat` holds in the confirmed state, if it is present there.
     pub(crate) fn held(&self, seat: Seat) -> Option<&[u8]> {
         let present = self.start.is_some() && self.seats.present().contains(seat);
@@ -279,7 +321,10 @@ impl Engine {
     }
 
     pub(crate) fn progress(&self) -> Progress {
-        self.meter.progress()
+        Progress {
+            too_slow: self.load.is_slow(),
+            ..self.meter.progress()
+        }
     }
 
     pub(crate) fn is_updating(&self) -> bool {
@@ -306,6 +351,7 @@ impl Engine {
 
     /// Begins an update, with the frames that have been fed.
     pub(crate) fn begin(&mut self, update: Update) {
+        self.load.begin(update.now);
         self.due = self.timeline.due_steps(update.now, update.elapsed);
         (self.update, self.phase) = (update, Phase::Asking);
         self.prediction.set_clones(update.rollback);
@@ -336,7 +382,7 @@ impl Engine {
     pub(crate) fn poll(&mut self, pending: &Pending) -> Option<Output> {
         while self.outputs.is_empty() && self.jobs.is_empty() {
             match self.phase {
-                Phase::Idle => break,
+                Phase::Idle | Phase::Failed => break,
                 Phase::Asking => self.plan_input(),
                 Phase::Confirming | Phase::Refilling | Phase::Trying(..) => {
                     self.plan_confirmed(pending)
@@ -388,14 +434,16 @@ impl Engine {
                 bytes: self.prediction.bytes(slot),
                 loaded,
             },
-            Job::Undo(step) => Task::Undo(step),
-            Job::Confirm(step) => Task::Confirm(step),
-            Job::Checksum(..) | Job::PredictedChecksum | Job::CheckOffered => {
-                Task::Checksum(&mut answers.checksum)
-            }
-            Job::Save(_) | Job::Digest(..) => Task::Save(&mut answers.saved),
+            Job::Undo(step) => Task::Undo(self.seats.origin().first_step + step),
+            Job::Confirm(step) => Task::Confirm(self.seats.origin().first_step + step),
+            Job::Checksum(..)
+            | Job::PredictedChecksum
+            | Job::CheckOffered
+            | Job::CheckGame
+            | Job::HashGame(_) => Task::Checksum(&mut answers.checksum),
+            Job::Save(_) | Job::Digest(..) | Job::SaveGame(..) => Task::Save(&mut answers.saved),
             Job::Backup => Task::Save(backup),
-            Job::Restore => Task::Load {
+            Job::Restore | Job::LoadGame => Task::Load {
                 bytes: backup,
                 loaded,
             },
@@ -406,14 +454,35 @@ impl Engine {
         })
     }
 
-    /// Takes the present task, if there is one, as done.
-    pub(crate) fn complete_task(&mut self) {
+    /// Takes the present task, if there is one, as done at the time `now`.
+    pub(crate) fn complete_task(&mut self, now: Instant) {
         let Answers {
             checksum,
             loaded,
             saved,
         } = mem::take(&mut self.answers);
-        match self.jobs.pop_front() {
+        let job = self.jobs.pop_front();
+        if let Some(job) = job {
+            let is_step = matches!(job, Job::Step | Job::Predict(Action::Step(_)));
+            let is_regular = is_step || matches!(job, Job::Checksum(..) | Job::PredictedChecksum);
+            self.load.on_task(now, is_regular, is_step);
+        }
+        match job {
+            Some(Job::LoadGame) if loaded => {
+                self.backup = Vec::new();
+                self.jobs.push_back(Job::CheckGame);
+            }
+            Some(Job::LoadGame) => self.refuse_saved_game("the game cannot load its state"),
+            Some(Job::CheckGame) => {
+                let saved = self.saved_game.as_ref().and_then(|it| it.header().checksum);
+                if saved.is_some() && checksum != saved {
+                    self.refuse_saved_game(
+                        "once loaded, its state has another checksum than when it was saved",
+                    );
+                }
+            }
+            Some(Job::HashGame(frame)) => self.jobs.push_front(Job::SaveGame(frame, checksum)),
+            Some(Job::SaveGame(frame, checksum)) => self.on_game_saved(frame, checksum, &saved),
             Some(Job::Restore | Job::Predict(Action::Restore(Slot::Saved(_)))) if !loaded => {
                 self.on_state_lost()
             }
@@ -470,9 +539,14 @@ impl Engine {
 
     fn plan_confirmed(&mut self, pending: &Pending) {
         let refilled = matches!(self.phase, Phase::Refilling);
+        if !refilled && self.plan_standing_saves() {
+            return;
+        }
         self.phase = Phase::Confirming;
         let (steps, step) = (self.meter.steps(), self.timeline.step());
-        let due = refilled || (self.due > 0 && !self.update.is_out_of_time(steps, step));
+        let steps = (steps, self.update.regular_steps(step));
+        let due =
+            refilled || (self.due > 0 && !self.load.is_out_of_time(self.update.now, steps, step));
         let last = self.last_before_offer();
         if last.is_some_and(|frame| frame < self.queue().end()) {
             self.plan_step(pending);
@@ -528,10 +602,7 @@ impl Engine {
         let queue = self.timeline.queue();
         let body = queue.body(queue.front()).unwrap_or_default();
         if self.start.is_none() {
-            let (params, body) = (self.setup.params().clone(), body.to_vec());
-            self.seats = Seats::new(params.seats());
-            self.start = Some(Start { params, body });
-            return self.jobs.push_back(Job::Start);
+            return self.plan_start(body.to_vec());
         }
         if queue.begins_frame(queue.next_step()) {
             self.seats.apply(body);
@@ -544,6 +615,69 @@ impl Engine {
             true => self.on_step(false),
             false => self.jobs.push_back(Job::Step),
         }
+    }
+
+    /// Builds the initial state, from frame 0 or from the saved game.
+    fn plan_start(&mut self, body: Vec<u8>) {
+        let (params, save) = (self.setup.params().clone(), self.saved_game.as_ref());
+        self.seats = Seats::new(params.seats()).with_origin(Origin::of(save));
+        self.jobs.push_back(Job::Start);
+        match save.map(|save| SavedStart::open(save, &params, self.max_state)) {
+            None => self.start = Some(Start { params, body }),
+            Some(Ok(SavedStart { start, state })) => {
+                (self.start, self.backup) = (Some(start), state);
+                self.jobs.push_back(Job::LoadGame);
+            }
+            Some(Err(error)) => self.fail(error),
+        }
+    }
+
+    fn refuse_saved_game(&mut self, why: &str) {
+        self.fail(SaveError::Unfit(why.into()));
+    }
+
+    fn fail(&mut self, error: SaveError) {
+        self.jobs.clear();
+        (self.start, self.phase) = (None, Phase::Failed);
+        self.outputs.push_back(Output::Failed(error.into()));
+    }
+
+    /// Plans what has been asked for since the last frame was confirmed, and tells whether there was any.
+    fn plan_standing_saves(&mut self) -> bool {
+        let (queue, is_sound) = (self.queue(), self.timeline.status().restoring.is_none());
+        if !(self.update.snapshots && is_sound && queue.begins_frame(queue.next_step())) {
+            return false;
+        }
+        // In a pause every player saves the same frame, the last.
+        let is_nearing_halt = self.timeline.is_halted() && !queue.is_empty();
+        if let Some((frame, chain)) = self.saves.take_late() {
+            self.plan_way_back();
+            self.jobs.push_back(Job::Checksum(frame, chain));
+            self.save_if_ordered(frame);
+        } else if !is_nearing_halt && let Some(frame) = self.saves.take_game() {
+            self.plan_way_back();
+            self.jobs.push_back(Job::HashGame(frame));
+        }
+        !self.jobs.is_empty()
+    }
+
+    fn on_game_saved(&mut self, frame: Frame, checksum: Option<u64>, state: &[u8]) {
+        let (origin, present) = (self.seats.origin(), self.seats.present());
+        let header = SaveHeader {
+            setup: self.setup.clone(),
+            steps: origin.first_step + self.queue().next_step(),
+            playing: present,
+            present,
+            checksum,
+        };
+        let saved = self.contents(state).map(|contents| SavedState {
+            frame,
+            origin,
+            header,
+            contents,
+        });
+        self.outputs
+            .extend(saved.map(Box::new).map(Output::GameSaved));
     }
 
     fn plan_trial(&mut self) {
@@ -585,6 +719,7 @@ impl Engine {
             return self.jobs.push_back(Job::Predict(action));
         }
         self.phase = Phase::Idle;
+        self.load.finish(self.timeline.speed().chosen);
         let guesses = (self.prediction.depth(), self.prediction.take_undone_steps());
         self.meter
             .finish(self.update.now, &self.timeline, &self.lead, guesses);
@@ -614,16 +749,24 @@ impl Engine {
         let (frame, chain) = (self.queue().front(), self.timeline.advance());
         self.outputs.push_back(Output::Stepped(frame));
         let Some(chain) = chain else { return };
-        if self.setup.params().is_checksum_frame(frame) {
-            match was_run {
-                true => self.jobs.push_back(Job::Checksum(frame, chain)),
-                false => self.on_checksum(frame, chain, checksum),
-            }
-        }
+        self.saves.set_last(Some((frame, chain)));
         self.saves.expire(frame);
         if !self.update.snapshots {
             self.saves.clear();
         }
+        let is_checked = self.setup.params().is_checksum_frame(frame);
+        if is_checked && !was_run {
+            self.on_checksum(frame, chain, checksum);
+        } else if is_checked {
+            self.jobs.push_back(Job::Checksum(frame, chain));
+        } else if self.saves.wants(frame, &[Donate, Vouch]) {
+            self.plan_way_back();
+            self.jobs.push_back(Job::Checksum(frame, chain));
+        }
+        self.save_if_ordered(frame);
+    }
+
+    fn save_if_ordered(&mut self, frame: Frame) {
         if self.saves.wants(frame, &[Donate, Dump]) {
             self.save(frame);
         }
@@ -687,7 +830,8 @@ impl Engine {
     fn accept_trial(&mut self) {
         if let Phase::Trying(offer, snapshot) = mem::replace(&mut self.phase, Phase::Confirming) {
             let Snapshot { start, seats, game } = *snapshot;
-            self.seats = seats;
+            self.seats = seats.with_origin(Origin::of(self.saved_game.as_ref()));
+            self.saves.set_last(Some((offer.frame, offer.chain)));
             self.timeline.jump_to(offer.frame.next());
             self.replace_state(Some(start));
             self.due = self.timeline.rushed_steps();

@@ -1,5 +1,6 @@
 //! A snapshot that a source offers, and the checks that it must pass.
 
+use frame_sync_proto::internal::Chain;
 use frame_sync_proto::{Frame, Params};
 
 use crate::feed::Proof;
@@ -9,15 +10,18 @@ use crate::snapshot::{Snapshot, Unusable};
 #[derive(Debug)]
 pub(super) struct Offer {
     pub(super) frame: Frame,
+    /// The log's hash there.
+    pub(super) chain: Chain,
     proof: Proof,
     bytes: Vec<u8>,
 }
 
 impl Offer {
-    pub(super) fn new(frame: Frame, proof: Proof, bytes: &[u8]) -> Self {
+    pub(super) fn new((frame, chain): (Frame, Chain), proof: Proof, bytes: &[u8]) -> Self {
         let bytes = bytes.to_vec();
         Self {
             frame,
+            chain,
             proof,
             bytes,
         }

@@ -3,6 +3,9 @@
 use frame_sync_proto::Frame;
 use frame_sync_proto::internal::{Chain, Voucher};
 
+use crate::Error;
+use crate::saving::SavedState;
+
 #[derive(Debug)]
 pub(crate) enum Output {
     /// A step is due and the queue is empty. The update goes on with whatever is fed now.
@@ -27,6 +30,10 @@ pub(crate) enum Output {
     StateReplaced,
     /// The game could not load its own state, so it needs the frames again from frame 0.
     StateLost,
+    /// The state that the player asked to have saved.
+    GameSaved(Box<SavedState>),
+    /// The game cannot start, so there will be no more tasks.
+    Failed(Error),
     /// The update is over, and the frames before this one have been run.
     Finished(Frame),
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use frame_sync_proto::Frame;
-use frame_sync_proto::internal::{SaveOrder, SavePurpose};
+use frame_sync_proto::internal::{Chain, SaveOrder, SavePurpose};
 
 #[derive(Debug)]
 pub(super) struct Saves {
@@ -11,6 +11,12 @@ pub(super) struct Saves {
     /// Whether the states of a desync are wanted.
     dumps: bool,
     dispute_seen: bool,
+    /// The last frame that has been confirmed, with the log's hash after it.
+    last: Option<(Frame, Chain)>,
+    /// An order for that frame came after it, as happens in a pause.
+    is_late: bool,
+    /// The player wants a saved game.
+    is_game_wanted: bool,
 }
 
 impl Saves {
@@ -19,15 +25,39 @@ impl Saves {
             orders: Vec::new(),
             dumps,
             dispute_seen: false,
+            last: None,
+            is_late: false,
+            is_game_wanted: false,
         }
     }
 
     /// Takes an order in place of any earlier one of its purpose.
     pub(super) fn order(&mut self, order: SaveOrder) {
+        self.is_late |= self.last.is_some_and(|(frame, _)| frame == order.frame);
         self.orders.retain(|old| old.purpose != order.purpose);
         if self.dumps || order.purpose != SavePurpose::Dump {
             self.orders.push(order);
         }
+    }
+
+    /// The confirmed state is now that after this frame, or none.
+    pub(super) fn set_last(&mut self, last: Option<(Frame, Chain)>) {
+        (self.last, self.is_late) = (last, false);
+    }
+
+    /// The last frame, if an order for it has come since it was confirmed.
+    pub(super) fn take_late(&mut self) -> Option<(Frame, Chain)> {
+        self.last.filter(|_| std::mem::take(&mut self.is_late))
+    }
+
+    pub(super) fn want_game(&mut self) {
+        self.is_game_wanted = true;
+    }
+
+    /// The last frame, if the player wants a saved game.
+    pub(super) fn take_game(&mut self) -> Option<Frame> {
+        let (frame, _) = self.last?;
+        std::mem::take(&mut self.is_game_wanted).then_some(frame)
     }
 
     /// Orders a dump for the first dispute, and none for later ones.

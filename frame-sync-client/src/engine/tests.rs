@@ -22,14 +22,13 @@ impl Rig {
         let update = Update {
             now: Instant::now(),
             elapsed: Duration::ZERO,
-            deadline: None,
             snapshots: true,
             rollback: false,
             predict: false,
             input_delay: 0,
         };
         let setup = Setup::new(Params::new("m", 1), Instance(1));
-        let mut engine = Engine::new(setup, &Config::default(), update, None);
+        let mut engine = Engine::new((setup, None), &Config::default(), update, None);
         let mut body = Vec::new();
         body.put(&Entry::Start { seed: 1 });
         body.put(&Entry::Joined {
@@ -89,13 +88,14 @@ impl Rig {
                 }
                 task => panic!("{task:?} is for a game with rollback"),
             });
-            self.engine.complete_task();
+            self.engine.complete_task(self.engine.update.now);
         }
     }
 
     fn offer(&mut self, frame: u32, bytes: &[u8], checksum: Option<u64>) {
         let (frame, proof) = (Frame(frame), Proof::Recorded(checksum));
         self.engine.feed(Feed::Snapshot {
+            chain: Chain([0; 16]),
             frame,
             proof,
             bytes,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Entry, entries};
+use frame_sync_proto::internal::{Chain, Entry, Speed, entries};
 use frame_sync_proto::{Frame, Params};
 
 use super::frame_queue::FrameQueue;
@@ -14,7 +14,10 @@ pub(super) const LONGEST_UPDATE: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub(super) struct Timeline {
+    /// In game time.
     tick: Duration,
+    /// As the newest frame has it.
+    speed: Speed,
     queue: FrameQueue,
     buffer: FrameBuffer,
     status: Status,
@@ -25,6 +28,7 @@ impl Timeline {
     pub(super) fn new(params: &Params, buffer: Buffer, now: Instant) -> Self {
         Self {
             tick: params.tick(),
+            speed: Speed::NORMAL,
             queue: FrameQueue::new(params.multiple()),
             buffer: FrameBuffer::new(buffer, params.tick(), params.multiple(), now),
             status: Status::default(),
@@ -51,7 +55,7 @@ impl Timeline {
 
     pub(super) fn set_status(&mut self, status: Status) {
         self.status = status;
-        self.halted |= status.closed;
+        self.halted |= status.halted;
     }
 
     /// Queues `frame` if it is the next one.
@@ -72,6 +76,10 @@ impl Timeline {
                     self.halted = false;
                     self.buffer.rebase();
                 }
+                Entry::Speed(speed) if speed != self.speed => {
+                    self.speed = speed;
+                    self.buffer.set_tick(frame.0, self.tick());
+                }
                 Entry::Epoch { .. } | Entry::TakenOver => self.buffer.rebase(),
                 _ => {}
             }
@@ -88,8 +96,9 @@ impl Timeline {
     /// Empties the queue. `frame` comes next.
     pub(super) fn jump_to(&mut self, frame: Frame) {
         self.queue.restart_at(frame);
-        self.buffer.rebase();
-        self.halted = false;
+        // The frame after a snapshot has the speed, unless that is normal.
+        (self.speed, self.halted) = (Speed::NORMAL, false);
+        self.buffer.restart(self.tick);
     }
 
     /// The next step has been run. If it was its frame's last, gives the log's hash after the frame.
@@ -100,6 +109,7 @@ impl Timeline {
     /// Moves the clock on by `elapsed` to `now`, and gives the number of steps to run.
     pub(super) fn due_steps(&mut self, now: Instant, elapsed: Duration) -> u64 {
         let (next, ready) = (self.queue.next_step(), self.ready_steps());
+        self.buffer.reach(next);
         match self.status.clock {
             Clock::Relay => self.buffer.speed_up_times(now, elapsed, next, ready),
             Clock::Steady(speed) => {
@@ -136,19 +146,25 @@ impl Timeline {
         }
     }
 
-    pub(super) fn tick(&self) -> Duration {
-        self.tick
+    pub(super) fn speed(&self) -> Speed {
+        self.speed
     }
 
+    /// The real time between frames.
+    pub(super) fn tick(&self) -> Duration {
+        self.speed.scale(self.tick)
+    }
+
+    /// The real time between steps.
     pub(super) fn step(&self) -> Duration {
-        self.tick / self.queue.multiple()
+        self.tick() / self.queue.multiple()
     }
 
     /// The frame, with its fraction, that the relay will have reached `ahead` one-way trips after `now`.
     pub(super) fn relay_clock(&self, now: Instant, ahead: u32) -> Option<f64> {
         let trips = self.status.rtt * (ahead + 1) / 2;
         let arriving = self.buffer.arriving(now).filter(|_| !self.halted)?;
-        Some(arriving + trips.div_duration_f64(self.tick))
+        Some(arriving + trips.div_duration_f64(self.tick()))
     }
 
     /// The same as a whole frame, and never before the newest that has come.

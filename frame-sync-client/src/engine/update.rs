@@ -10,8 +10,6 @@ pub(crate) struct Update {
     pub(crate) now: Instant,
     /// The time since the last update.
     pub(crate) elapsed: Duration,
-    /// The real time at which catching up must stop; `None` in virtual time.
-    pub(crate) deadline: Option<Instant>,
     /// Whether the game can save and load its state.
     pub(crate) snapshots: bool,
     /// Whether it has [`Rollback`](crate::Rollback).
@@ -22,10 +20,9 @@ pub(crate) struct Update {
 }
 
 impl Update {
-    /// Whether it must stop after `steps` steps, which stand for `step` each. Those of normal pace,
-    /// and one more, are run whatever they take.
-    pub(super) fn is_out_of_time(&self, steps: u32, step: Duration) -> bool {
-        let normal = self.elapsed.min(LONGEST_UPDATE / 2).div_duration_f32(step);
-        steps > normal.ceil() as u32 && self.deadline.is_some_and(|end| Instant::now() >= end)
+    /// The steps of normal pace, where they are `step` apart.
+    pub(super) fn regular_steps(&self, step: Duration) -> u32 {
+        let elapsed = self.elapsed.min(LONGEST_UPDATE / 2);
+        elapsed.div_duration_f32(step).ceil() as u32
     }
 }

@@ -1,6 +1,6 @@
 //! When frames arrive, against the relay's steady tick.
 //!
-//! A frame's *offset* is its arrival time less `frame × tick`: the time at which frame 0 would
+//! A frame's *offset* is its arrival time less its time in the schedule: the time at which frame 0 would
 //! have come by the same delay. It is constant on a perfect link, whatever the two clocks read,
 //! and its spread is the jitter that a buffer must hide.
 
@@ -58,8 +58,14 @@ impl Arrivals {
         }
     }
 
-    pub(crate) fn note(&mut self, frame: u32, at: f64) {
-        let offset = at - f64::from(frame) * self.tick;
+    /// Frames now come this many seconds apart.
+    pub(crate) fn set_tick(&mut self, tick: f64) {
+        self.tick = tick;
+    }
+
+    /// A frame that is `scheduled` so many seconds after frame 0 has arrived.
+    pub(crate) fn note(&mut self, scheduled: f64, at: f64) {
+        let offset = at - scheduled;
         let gained = self
             .previous
             .replace(offset)

@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::arrivals::{Arrivals, Offsets};
+use super::schedule::Schedule;
 
 /// The most by which the pace bends, which players do not notice.
 const BEND: f64 = 0.08;
@@ -41,6 +42,9 @@ pub(crate) fn bent_pace(behind: f64) -> f64 {
 #[derive(Debug)]
 pub(crate) struct FrameBuffer {
     buffer: Buffer,
+    multiple: f64,
+    schedule: Schedule,
+    /// The seconds between frames and between steps, where the game is.
     tick: f64,
     step: f64,
     origin: Instant,
@@ -56,6 +60,8 @@ impl FrameBuffer {
         let tick = tick.as_secs_f64();
         Self {
             buffer,
+            multiple: multiple.into(),
+            schedule: Schedule::new(tick),
             tick,
             step: tick / f64::from(multiple),
             origin,
@@ -67,7 +73,29 @@ impl FrameBuffer {
     }
 
     pub(crate) fn arrived(&mut self, frame: u32, at: Instant) {
-        self.arrivals.note(frame, self.seconds(at));
+        let scheduled = self.schedule.time_of(frame.into());
+        self.arrivals.note(scheduled, self.seconds(at));
+    }
+
+    /// The match's speed has changed: from `frame` on, frames are `tick` apart.
+    pub(crate) fn set_tick(&mut self, frame: u32, tick: Duration) {
+        self.schedule.change(frame.into(), tick.as_secs_f64());
+        self.arrivals.set_tick(tick.as_secs_f64());
+    }
+
+    /// The game goes on from another frame, where frames are `tick` apart.
+    pub(crate) fn restart(&mut self, tick: Duration) {
+        self.schedule = Schedule::new(tick.as_secs_f64());
+        self.arrivals.set_tick(tick.as_secs_f64());
+        self.rebase();
+    }
+
+    /// Takes on the speed at which the step before `next` was played.
+    pub(crate) fn reach(&mut self, next: u64) {
+        self.tick = self
+            .schedule
+            .reach(next.saturating_sub(1) as f64 / self.multiple);
+        self.step = self.tick / self.multiple;
     }
 
     /// The relay's tick began anew: after a pause, or on another relay.
@@ -86,15 +114,18 @@ impl FrameBuffer {
         ready: u64,
     ) -> u64 {
         let elapsed = elapsed.as_secs_f64();
-        let phase = self.phase + elapsed / self.step;
+        let phase = self.phase_after(next, elapsed);
         let stock = (ready as f64 + 1.0 - phase) * self.step;
         let behind = match self.due_offset() {
-            Some(due) => self.seconds(now) - due - (next as f64 - 1.0 + phase) * self.step,
+            Some(due) => {
+                let frame = (next as f64 - 1.0 + phase) / self.multiple;
+                self.seconds(now) - due - self.schedule.time_of(frame)
+            }
             None => (stock - self.tick).max(0.0),
         };
         self.hurrying = behind > if self.hurrying { CAUGHT_UP } else { LARGE };
         let gain = self.gain(behind.min(stock.max(0.0)), elapsed);
-        let steps = self.turn(phase + gain / self.step, ready);
+        let steps = self.turn(self.phase_after(next, elapsed + gain), ready);
         if steps == 0 && self.phase >= 1.0 {
             self.pace = 0.0;
         } else if elapsed > 0.0 {
@@ -115,6 +146,16 @@ impl FrameBuffer {
     /// Puts the clock just after a step, for when steps are run without it.
     pub(crate) fn rewind_phase(&mut self) {
         self.phase = 0.0;
+    }
+
+    /// Where the clock will be in so many `seconds`, in steps from the one before `next`.
+    fn phase_after(&self, next: u64, seconds: f64) -> f64 {
+        if self.schedule.is_steady() {
+            return self.phase + seconds / self.step;
+        }
+        let last = next as f64 - 1.0;
+        let time = self.schedule.time_of((last + self.phase) / self.multiple);
+        self.schedule.frame_at(time + seconds) * self.multiple - last
     }
 
     /// How many of the `behind` seconds to make up while `elapsed` seconds pass.
@@ -153,7 +194,13 @@ impl FrameBuffer {
 
     /// The frame, with its fraction, that would arrive at `now` by the typical delay.
     pub(crate) fn arriving(&self, now: Instant) -> Option<f64> {
-        Some((self.seconds(now) - self.arrivals.offsets()?.typical) / self.tick)
+        let time = self.seconds(now) - self.arrivals.offsets()?.typical;
+        Some(self.schedule.frame_at(time))
+    }
+
+    /// The time from the last step to the next.
+    pub(crate) fn step(&self) -> Duration {
+        Duration::from_secs_f64(self.step)
     }
 
     pub(crate) fn alpha(&self) -> f32 {

@@ -3,6 +3,7 @@
 mod arrivals;
 mod frame_buffer;
 mod input_trips;
+mod schedule;
 #[cfg(test)]
 mod tests;
 

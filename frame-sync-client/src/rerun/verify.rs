@@ -1,11 +1,13 @@
 //! A backend's check of a recorded match.
 
+use std::collections::VecDeque;
+
 use frame_sync_proto::{Frame, Replay, ReplayFlaw};
 
-use super::{each_step, start_of};
-use crate::OperationExecutor;
+use super::walk::{Action, NoStart, Rerun, Walk};
 use crate::error::FORGERY;
 use crate::event_order::EventOrder;
+use crate::{OperationExecutor, Task};
 
 /// Why a replay does not bear out what it claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +39,9 @@ pub enum VerifyError {
     /// The recording has no result, or another than the game's.
     #[error("the recorded result is missing, or is not the one that the game comes to")]
     Result,
+    /// The match starts from a saved game that does not open, or whose state the game refuses.
+    #[error("the saved game that the match starts from cannot be loaded")]
+    SavedGame,
 }
 
 /// A replay that has been run to its end, with every recorded checksum met.
@@ -77,28 +82,89 @@ pub fn verify(
     replay: &Replay,
     game: &mut (impl OperationExecutor + ?Sized),
 ) -> Result<Verified, VerifyError> {
-    if let Some(flaw) = replay.flaw() {
-        return Err(VerifyError::Flawed(flaw));
+    let mut verifier = Verifier::new(replay, true);
+    while verifier.advance()
+        && let Some((task, ..)) = verifier.task()
+    {
+        task.run(game);
     }
-    let start = replay
-        .end_reason()
-        .and(start_of(replay))
-        .ok_or(VerifyError::Unfinished)?;
-    if let Some(frame) = EventOrder::first_breach(replay) {
-        return Err(VerifyError::Forged { frame });
-    }
-    game.start(&start);
-    each_step(replay, |step| {
-        super::run_confirmed(game, step);
-        let frame = step.frame();
-        match replay.checksum(frame).filter(|_| step.is_last()) {
-            Some(recorded) if recorded != step.seats.checksum(&start.body, game.checksum()) => {
-                Err(VerifyError::Checksum { frame })
-            }
-            _ => Ok(()),
-        }
-    })?;
-    Ok(Verified {
+    verifier.finding().map(|()| Verified {
         replay: replay.clone(),
     })
+}
+
+/// [`verify`], to be polled.
+#[derive(Debug)]
+pub struct Verifier {
+    /// What it has found, once it has.
+    walk: Result<Walk, VerifyError>,
+    /// The present task, and those that follow it.
+    actions: VecDeque<Action>,
+    has_begun: bool,
+    rollback: bool,
+}
+
+impl Verifier {
+    /// For a game that may have `rollback`. If the file itself is at fault, it gives no task.
+    pub fn new(replay: &Replay, rollback: bool) -> Self {
+        let walk = if let Some(flaw) = replay.flaw() {
+            Err(VerifyError::Flawed(flaw))
+        } else if replay.end_reason().is_none() {
+            Err(VerifyError::Unfinished)
+        } else if let Some(frame) = EventOrder::first_breach(replay) {
+            Err(VerifyError::Forged { frame })
+        } else {
+            Walk::new(replay).map_err(|why| match why {
+                NoStart::NoFrames => VerifyError::Unfinished,
+                NoStart::BadSave => VerifyError::SavedGame,
+            })
+        };
+        let actions = walk
+            .iter()
+            .flat_map(|walk| walk.opening(Action::Restart))
+            .collect();
+        Self {
+            walk,
+            actions,
+            has_begun: false,
+            rollback,
+        }
+    }
+
+    /// What it has found so far.
+    pub fn finding(&self) -> Result<(), VerifyError> {
+        self.walk.as_ref().map(drop).map_err(|found| *found)
+    }
+}
+
+impl Rerun for Verifier {
+    fn advance(&mut self) -> bool {
+        let Ok(walk) = &mut self.walk else {
+            return false;
+        };
+        if !std::mem::replace(&mut self.has_begun, true) {
+            return true;
+        }
+        let ((checksum, loaded), (frame, _)) = (walk.take_answers(), walk.place());
+        match self.actions.pop_front() {
+            None => {}
+            Some(Action::LoadGame) if !loaded => self.walk = Err(VerifyError::SavedGame),
+            Some(Action::Checksum) if walk.to_record(checksum) != walk.recorded() => {
+                self.walk = Err(VerifyError::Checksum { frame })
+            }
+            Some(_) if self.actions.is_empty() && walk.next_step() => {
+                self.actions.push_back(Action::Step(0));
+                self.actions
+                    .extend(self.rollback.then_some(Action::Confirm));
+                self.actions
+                    .extend(walk.recorded().map(|_| Action::Checksum));
+            }
+            Some(_) => {}
+        }
+        !self.actions.is_empty()
+    }
+
+    fn task(&mut self) -> Option<(Task<'_>, usize, bool)> {
+        self.walk.as_mut().ok()?.task(0, *self.actions.front()?)
+    }
 }

@@ -140,6 +140,7 @@ impl Feeder {
             let (frame, proof) = (Frame(after.next.0 - 1), Proof::Vouched(*voucher));
             return Some(Feed::Snapshot {
                 frame,
+                chain: after.chain,
                 proof,
                 bytes,
             });

@@ -103,6 +103,10 @@ impl Links {
         &mut self.net.endpoint
     }
 
+    pub(super) fn set_build(&mut self, build: Option<String>) {
+        self.net.build = build;
+    }
+
     pub(super) fn ticket(&self) -> Option<&Ticket> {
         self.entrance.ticket()
     }

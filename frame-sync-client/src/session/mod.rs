@@ -19,8 +19,10 @@ mod log;
 mod net;
 mod options;
 mod outbox;
+mod pacing;
 mod progress;
 mod router;
+mod save_transfer;
 mod search;
 mod situation;
 #[cfg(test)]

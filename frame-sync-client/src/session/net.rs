@@ -12,6 +12,8 @@ use crate::error::Error;
 
 pub(super) struct Net {
     pub(super) endpoint: Endpoint,
+    /// The game's own, which every relay is told.
+    pub(super) build: Option<String>,
     outgoing: Vec<u8>,
 }
 
@@ -21,6 +23,7 @@ impl Net {
         let endpoint = Endpoint::client(config, seed).map_err(|e| Error::Config(e.to_string()))?;
         Ok(Self {
             endpoint,
+            build: None,
             outgoing: Vec::new(),
         })
     }
@@ -35,6 +38,9 @@ impl Net {
         let credentials = ticket.map_or_else(Credentials::keyless, transport::credentials);
         let id = self.endpoint.connect(now, addresses, &credentials)?;
         self.request(now, id, &Request::Hello { version: VERSION });
+        if let Some(build) = self.build.clone() {
+            self.request(now, id, &Request::Build { build: &build });
+        }
         Ok(id)
     }
 

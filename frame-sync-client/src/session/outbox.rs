@@ -142,10 +142,11 @@ impl Outbox {
         Ok(self.commands.is_sending_again())
     }
 
-    /// Offers `send` all that is due. One for which it gives false stays.
+    /// Offers `send` all that is due. One for which it gives false stays. A player is not ready
+    /// until it `has_loaded` what the match starts from.
     pub(super) fn flush(
         &mut self,
-        checkpoint: &Checkpoint,
+        (checkpoint, has_loaded): (&Checkpoint, bool),
         mut send: impl FnMut(Channel, Up<'_>) -> bool,
     ) {
         let (is_player, logged) = (
@@ -180,7 +181,7 @@ impl Outbox {
             (self
                 .start_data
                 .as_deref()
-                .filter(|_| once(&mut sent.ready, is_player)))
+                .filter(|_| once(&mut sent.ready, is_player && has_loaded)))
             .map(|data| Request::Ready { data }),
             once(&mut sent.begin, self.begin && sent.ready).then_some(Request::Begin),
             pause.map(|change| Request::Pause { change }),

@@ -5,11 +5,12 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{
-    Chain, Down, Entrance as Start, HISTORY_PIECE, Holder, Log, MAX_NOTE, Malformed, Notice, Order,
-    Rates, Reader, Request, SaveOrder, Seal, Setup, Status, Voter, Voucher, Welcome, entries,
+    Chain, Down, Entrance as Start, Entry, HISTORY_PIECE, Holder, Log, MAX_NOTE, Malformed, Notice,
+    Order, Rates, Reader, Replica, Request, SaveOrder, Seal, Setup, Status, Voter, Voucher,
+    Welcome, entries,
 };
 use frame_sync_proto::{
-    Frame, Outcome, Refusal, RefusalKind, Role, SeatLink, SeatSet, Ticket, VerdictKind,
+    Frame, Outcome, Refusal, RefusalKind, Role, SavedGame, SeatLink, SeatSet, Ticket, VerdictKind,
 };
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 
@@ -20,13 +21,16 @@ use super::log::MatchLog;
 use super::net::{HISTORY, MAIN, SIDE, SNAPSHOTS};
 use super::options::{Entrance, Options};
 use super::outbox::Outbox;
+use super::pacing::Pacing;
 use super::progress::Reporter;
+use super::save_transfer::SaveTransfer;
 use super::search::{Parts, Search};
 use super::situation::{Membership, Situation};
 use crate::error::{Error, SendError};
 use crate::event::{CommandId, CommandOutcome, Event, State};
 use crate::feed::Feed;
 use crate::inbox::Inbox;
+use crate::tempo::Tempo;
 
 /// The side messages handed to the transport ahead of its acknowledgements.
 const SIDE_AHEAD: usize = 8 * 1024;
@@ -57,6 +61,8 @@ pub(crate) struct Session {
     feeder: Feeder,
     hints: Hints,
     outbox: Outbox,
+    pacing: Pacing,
+    save: SaveTransfer,
     reporter: Reporter,
     phase: Phase,
     roster: Vec<SeatLink>,
@@ -92,6 +98,8 @@ impl Session {
             feeder: Feeder::default(),
             hints: Hints::default(),
             outbox: Outbox::new(holder.id),
+            pacing: Pacing::default(),
+            save: SaveTransfer::default(),
             reporter: Reporter::new(now),
             phase: Phase::Entering,
             roster: Vec::new(),
@@ -101,6 +109,12 @@ impl Session {
             now,
             wake: now,
         })
+    }
+
+    /// Sets what the game brings besides its ticket.
+    pub(crate) fn bring(&mut self, build: Option<String>, save: Option<SavedGame>) {
+        self.links.set_build(build);
+        self.save = SaveTransfer::new(save);
     }
 
     /// A relay whose host name must be looked up. Answer with [`resolved`](Self::resolved).
@@ -128,6 +142,21 @@ impl Session {
 
     pub(crate) fn pause(&mut self, paused: bool) -> Result<(), SendError> {
         self.outbox_for(false).map(|outbox| outbox.pause(paused))
+    }
+
+    pub(crate) fn request_speed(&mut self, percent: u32) -> Result<(), SendError> {
+        self.outbox_for(false)?;
+        self.pacing.ask(percent);
+        Ok(())
+    }
+
+    /// Takes the speed that a slow machine can keep, and tells whether the relay may need to hear it.
+    pub(crate) fn set_sustains(&mut self, percent: Option<u32>) -> bool {
+        let is_news = self.pacing.set_sustains(percent);
+        if is_news {
+            self.wake = self.now;
+        }
+        is_news
     }
 
     pub(crate) fn send_side(&mut self, to: Option<SeatSet>, bytes: &[u8]) -> Result<(), SendError> {
@@ -166,7 +195,7 @@ impl Session {
             _ if self.links.welcomed().is_none() => State::Connecting,
             _ if self.search.is_interrupted() => State::Reconnecting,
             _ if !self.log.has_started() => State::Lobby,
-            _ if self.feeder.is_restoring(&self.log) => State::Restoring,
+            _ if self.feeder.is_restoring(&self.log) || self.lacks_save() => State::Restoring,
             _ => State::Playing,
         }
     }
@@ -193,6 +222,35 @@ impl Session {
 
     pub(crate) fn setup(&self) -> Option<&Setup> {
         Some(&self.log.current()?.setup)
+    }
+
+    pub(crate) fn replica(&self) -> Option<&Replica> {
+        self.log.current()
+    }
+
+    pub(crate) fn saved_game(&self) -> Option<&SavedGame> {
+        self.save.save()
+    }
+
+    fn lacks_save(&self) -> bool {
+        self.setup()
+            .is_some_and(|setup| self.save.is_missing(setup.params()))
+    }
+
+    pub(crate) fn tempo(&self) -> Option<Tempo> {
+        let (own, role) = (self.log.current()?, self.role()?);
+        Some(match role {
+            // It is not sent the heartbeats of a pause.
+            Role::Spectator => Tempo::of(&own.checkpoint),
+            _ => Tempo::limited(&own.checkpoint, own.setup.params(), role.seat()),
+        })
+    }
+
+    /// Whether `next` is the frame that a pause holds back.
+    pub(crate) fn is_paused_at(&self, next: Frame) -> bool {
+        self.log
+            .current()
+            .is_some_and(|own| own.checkpoint.paused && own.log.end().next == next)
     }
 
     pub(crate) fn log(&self) -> Option<&Log> {
@@ -359,20 +417,36 @@ impl Session {
     }
 
     fn send_due(&mut self, mut is_busy: bool) {
-        let Some(checkpoint) = self.links.primary().and(self.log.checkpoint()) else {
+        let Some(own) = self.links.primary().and(self.log.current()) else {
             return;
         };
+        let (checkpoint, params) = (&own.checkpoint, own.setup.params());
         let (now, links) = (self.now, &mut self.links);
-        self.outbox.flush(checkpoint, |channel, message| {
-            let has_room = channel != SIDE || links.queued(SIDE) < Some(SIDE_AHEAD);
-            let is_sent = has_room && links.send(now, channel, &message);
-            is_busy |= is_sent;
-            is_sent
-        });
-        self.feeder.flush_donation(|piece| {
-            links.queued(SNAPSHOTS) <= Some(DONATION_AHEAD)
-                && links.send(now, SNAPSHOTS, &Request::Snapshot(piece))
-        });
+        let mut requests = [self.save.poll_request(params), None, None];
+        if let Some(seat) = links.role().and_then(Role::seat) {
+            if self.pacing.deny(checkpoint, seat, params.speed_by()) {
+                self.events.push(Event::SpeedDenied);
+            }
+            requests[1] = self.pacing.poll_request(checkpoint, seat);
+            requests[2] = self.pacing.poll_report(now);
+        }
+        for request in requests.iter().flatten() {
+            is_busy |= links.send(now, MAIN, request);
+        }
+        let has_loaded = !self.save.is_missing(params);
+        self.outbox
+            .flush((checkpoint, has_loaded), |channel, message| {
+                let has_room = channel != SIDE || links.queued(SIDE) < Some(SIDE_AHEAD);
+                let is_sent = has_room && links.send(now, channel, &message);
+                is_busy |= is_sent;
+                is_sent
+            });
+        let mut upload = |piece: Request<'_>| {
+            links.queued(SNAPSHOTS) <= Some(DONATION_AHEAD) && links.send(now, SNAPSHOTS, &piece)
+        };
+        self.feeder
+            .flush_donation(|piece| upload(Request::Snapshot(piece)));
+        self.save.flush(|piece| upload(Request::SavePiece(piece)));
         // Only what this client would vote with counts as acknowledged.
         let is_voter = links.role().and_then(Role::seat).is_some() && self.log.is_connected();
         let ack = || {
@@ -459,7 +533,7 @@ impl Session {
         }
     }
 
-    fn fail(&mut self, error: Error) {
+    pub(crate) fn fail(&mut self, error: Error) {
         if self.conclude(State::Failed) {
             if let Some(outcome) = self.outcome.take() {
                 self.events.push(Event::Ended {
@@ -527,7 +601,9 @@ impl Session {
             RefusalKind::Replaced | RefusalKind::Removed | RefusalKind::Left => {
                 self.fail(Error::Refused(refusal))
             }
-            RefusalKind::Ended | RefusalKind::Limit if was == Use::Primary => {
+            RefusalKind::Ended | RefusalKind::Limit | RefusalKind::Mismatch
+                if was == Use::Primary =>
+            {
                 self.give_up(Error::Refused(refusal))
             }
             _ => {}
@@ -619,6 +695,14 @@ impl Session {
                 voucher,
                 piece,
             } => self.feeder.on_piece(chain, voucher, &piece),
+            Notice::SendSave => self.save.on_asked(),
+            Notice::SavePiece(piece) => {
+                if let Some(own) = self.log.current()
+                    && let Err(error) = self.save.on_piece(own.setup.params(), &piece)
+                {
+                    self.fail(error.into());
+                }
+            }
             Notice::NoSnapshot { for_good } => self.feeder.on_no_snapshot(for_good),
         }
         Ok(())
@@ -656,6 +740,8 @@ impl Session {
         let previous = self.links.welcomed();
         self.links.promote(self.now, id, relay, epoch);
         self.search.reset();
+        self.pacing.on_welcome();
+        self.save.on_welcome();
         self.reporter = Reporter::new(self.now);
         self.links.send(self.now, MAIN, &Request::Seated { epoch });
         let relay = self.links.candidates()[relay].name.clone();
@@ -674,7 +760,10 @@ impl Session {
         let was_in_gap = self.outbox.has_unsettled(&self.log);
         let frame = self.log.push(body, seal)?;
         self.feeder.note_arrival(frame, self.now);
-        if entries(body).flatten().any(|entry| !entry.is_command()) {
+        if entries(body)
+            .flatten()
+            .any(|entry| !entry.is_command() && !matches!(entry, Entry::Speed(_)))
+        {
             self.on_facts();
         }
         // Commands in a gap of the log are settled by its history, not by each new frame.

@@ -52,7 +52,7 @@ fn welcomed(outbox: &mut Outbox, logged: u32) {
 
 fn flush(outbox: &mut Outbox, log: &MatchLog) -> Vec<String> {
     let mut sent = Vec::new();
-    outbox.flush(log.checkpoint().unwrap(), |_, message| {
+    outbox.flush((log.checkpoint().unwrap(), true), |_, message| {
         sent.push(match message {
             Up::Order(order) => String::from_utf8_lossy(order.payload).into(),
             Up::Request(request) => format!("{request:?}"),

@@ -7,6 +7,8 @@ pub(crate) enum Control<'a> {
     Ready(&'a [u8]),
     Begin,
     Pause(bool),
+    /// In percent.
+    Speed(u32),
     Side(Option<SeatSet>, &'a [u8]),
     Finish(&'a [u8]),
     Leave,

@@ -10,11 +10,13 @@ mod playback;
 
 use std::sync::MutexGuard;
 
-use frame_sync_proto::internal::{Log, Order, Setup};
-use frame_sync_proto::{Params, Role};
+use frame_sync_proto::internal::{Log, Order, Setup, Speed};
+use frame_sync_proto::{Frame, Params, Role, SavedGame};
 
 use crate::engine::{Engine, Output};
+use crate::saving::SeatsAfter;
 use crate::session::Session;
+use crate::tempo::Tempo;
 use crate::{CommandId, Event, SendError, State};
 pub(crate) use control::Control;
 pub use node::ClientNode;
@@ -46,6 +48,50 @@ impl Source {
         match self {
             Self::Replay(playback) => new(playback.setup()),
             _ => self.with_log(|setup, _| new(setup))?,
+        }
+    }
+
+    /// The saved game that the match starts from, once that is here.
+    pub(crate) fn saved_game(&self) -> Option<SavedGame> {
+        match self {
+            Self::Online(online) => online.session().saved_game().cloned(),
+            Self::Offline(offline) => offline.saved_game().cloned(),
+            Self::Replay(playback) => playback.saved_game().cloned(),
+        }
+    }
+
+    /// Where a player's match stood with its seats after `frame`.
+    pub(crate) fn seats_after(&self, frame: Frame) -> Option<SeatsAfter> {
+        match self {
+            Self::Online(online) => {
+                let session = online.session();
+                let own = session.replica()?;
+                Some(SeatsAfter::of(
+                    frame,
+                    &own.checkpoint,
+                    &own.log,
+                    own.records(),
+                ))
+            }
+            Self::Offline(offline) => Some(SeatsAfter::of(
+                frame,
+                offline.checkpoint(),
+                offline.log(),
+                &[],
+            )),
+            Self::Replay(_) => None,
+        }
+    }
+
+    /// `speed` is that of the newest frame that the engine has.
+    pub(crate) fn tempo(&self, speed: Speed) -> Tempo {
+        match self {
+            Self::Online(online) => online.session().tempo().unwrap_or(Tempo::at(speed)),
+            Self::Offline(offline) => Tempo::of(offline.checkpoint()),
+            Self::Replay(playback) => Tempo {
+                paused: playback.is_paused(),
+                ..Tempo::at(speed)
+            },
         }
     }
 
@@ -110,7 +156,16 @@ impl Source {
 
     pub(crate) fn params(&self) -> Option<Params> {
         match self {
-            Self::Online(online) => Some(online.session().ticket()?.claims().params().clone()),
+            Self::Online(online) => {
+                // The setup also has a build that only the game states.
+                let session = online.session();
+                let of_ticket = || Some(session.ticket()?.claims().params());
+                session
+                    .setup()
+                    .map(Setup::params)
+                    .or_else(of_ticket)
+                    .cloned()
+            }
             _ => Some(self.new_setup(None)?.params().clone()),
         }
     }

@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 
 use frame_sync_proto::EndReason::{Abandoned, Finished};
 use frame_sync_proto::internal::{
-    Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer, Setup, entries,
+    Checkpoint, Entry, Holder, Log, MAX_NOTE, Order, Position, Rates, ReplayEncoder, Sequencer,
+    Setup, Speed, entries,
 };
-use frame_sync_proto::{EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Seat, SeatSet};
+use frame_sync_proto::{
+    EndReason, Frame, Instance, Outcome, OutcomeKind, Params, SavedGame, Seat, SeatSet,
+};
 
 use super::control::Control;
 use crate::engine::{Engine, Output};
@@ -19,6 +22,7 @@ const ENDLESS: u32 = 1 << 16;
 
 pub(crate) struct Offline {
     setup: Setup,
+    saved_game: Option<SavedGame>,
     sequencer: Sequencer,
     log: Log,
     checksums: Vec<(Frame, u64)>,
@@ -38,14 +42,25 @@ pub(crate) struct Offline {
 }
 
 impl Offline {
-    pub(crate) fn new(params: Params, seed: u64) -> Result<Self, Error> {
+    pub(crate) fn new(
+        params: Params,
+        saved_game: Option<SavedGame>,
+        seed: u64,
+    ) -> Result<Self, Error> {
         params.check().map_err(Error::Config)?;
+        if let Some(id) = params.save().filter(|_| saved_game.is_none()) {
+            let fault = format!(
+                "the match starts from the saved game {id}; give it to `Config::saved_game`"
+            );
+            return Err(Error::Config(fault));
+        }
         let (seats, begun) = (params.seats(), !params.host_starts());
         let sequencer = Sequencer::new(&params, Rates::default());
         let setup = Setup::new(params, Instance(seed));
         let mut offline = Self {
             log: Log::new(Position::genesis(&setup)),
             setup,
+            saved_game,
             sequencer,
             checksums: Vec::new(),
             seat: Seat(0),
@@ -78,6 +93,9 @@ impl Offline {
     pub(crate) fn replay_bytes(&self) -> Vec<u8> {
         let mut out = Vec::new();
         let mut encoder = ReplayEncoder::new(&self.setup, &mut out);
+        if let Some(save) = &self.saved_game {
+            encoder.saved_game(save.as_bytes(), &mut out);
+        }
         for (_, body) in self.log.frames(Frame(0)) {
             encoder.frame(body, &mut out);
         }
@@ -96,7 +114,7 @@ impl Offline {
     }
 
     fn is_closing(&self) -> bool {
-        self.result.is_some() || self.left
+        self.result.is_some() || self.left || self.over == Some(State::Failed)
     }
 
     /// Whether the sequencer has another frame to give.
@@ -149,6 +167,14 @@ impl Offline {
         &self.setup
     }
 
+    pub(super) fn saved_game(&self) -> Option<&SavedGame> {
+        self.saved_game.as_ref()
+    }
+
+    pub(super) fn checkpoint(&self) -> &Checkpoint {
+        self.sequencer.checkpoint()
+    }
+
     pub(super) fn log(&self) -> &Log {
         &self.log
     }
@@ -184,6 +210,10 @@ impl Offline {
                 }
             }
             Output::Checksum(frame, _, voucher) => self.checksums.push((frame, voucher.checksum)),
+            Output::Failed(ref error) => {
+                self.over = Some(State::Failed);
+                self.events.push(Event::Failed(error.clone()));
+            }
             Output::StateLost => {
                 self.checksums.clear();
                 engine.feed(Feed::Restart);
@@ -249,6 +279,10 @@ impl Offline {
             }
             Control::Begin => self.begun = true,
             Control::Pause(paused) => self.set_paused(paused),
+            Control::Speed(percent) => self.sequencer.set_speed(Speed {
+                chosen: percent,
+                actual: percent,
+            }),
             Control::Side(_, bytes) => self.admit(bytes.len(), MAX_NOTE)?,
             Control::Finish(result) => {
                 self.admit(result.len(), MAX_NOTE)?;

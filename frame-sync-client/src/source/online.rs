@@ -38,7 +38,9 @@ impl Online {
         seed: [u8; 32],
         waker: Option<Waker>,
     ) -> Result<(Self, ClientNode), Error> {
-        let shared = Shared::new(Session::new(now, entrance, config.session, seed)?, waker);
+        let mut session = Session::new(now, entrance, config.session, seed)?;
+        session.bring(config.build.clone(), config.saved_game.clone());
+        let shared = Shared::new(session, waker);
         let node = ClientNode::new(shared.clone(), config, now);
         let online = Self {
             shared,
@@ -117,7 +119,7 @@ impl Online {
             seat: session.role().and_then(Role::seat),
             rtt: link.map_or(Duration::ZERO, |link| link.rtt),
             jitter: link.map_or(Duration::ZERO, |link| link.jitter),
-            closed: session.state().is_final(),
+            halted: session.state().is_final() || session.is_paused_at(engine.queue().end()),
         }));
         drop(session);
         if was_restoring {
@@ -138,7 +140,15 @@ impl Online {
             Output::Accepted(frame, _) => self.tell(|it| it.snapshot_loaded(frame, true)),
             Output::Rejected(frame) => self.tell(|it| it.snapshot_loaded(frame, false)),
             Output::StateLost => self.tell(Session::rerun),
-            Output::Finished(Frame(next @ 1..)) => self.session().set_executed(Frame(next - 1)),
+            Output::Finished(Frame(next @ 1..)) => {
+                let mut session = self.session();
+                session.set_executed(Frame(next - 1));
+                if session.set_sustains(engine.sustains()) {
+                    drop(session);
+                    self.shared.wake();
+                }
+            }
+            Output::Failed(ref error) => self.tell(|session| session.fail(error.clone())),
             _ => {}
         }
     }
@@ -153,6 +163,7 @@ impl Online {
                 Control::Ready(data) => session.ready(data)?,
                 Control::Begin => session.begin(),
                 Control::Pause(paused) => session.pause(paused)?,
+                Control::Speed(percent) => session.request_speed(percent)?,
                 Control::Side(to, bytes) => session.send_side(to, bytes)?,
                 Control::Finish(result) => session.finish(result)?,
                 Control::Leave => session.leave(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use frame_sync_proto::internal::{Chain, SaveOrder, SavePurpose, Setup};
-use frame_sync_proto::{EndReason, Frame, Replay};
+use frame_sync_proto::{EndReason, Frame, Replay, SavedGame};
 
 use super::control::Control;
 use crate::engine::{Engine, Output};
@@ -58,7 +58,7 @@ impl Playback {
 
     pub(crate) fn seek(&mut self, frame: Frame) {
         let last = self.replay.frame_count().checked_sub(1);
-        if let Some(last) = last.filter(|_| self.state != State::Left) {
+        if let Some(last) = last.filter(|_| !matches!(self.state, State::Left | State::Failed)) {
             self.target = Some(frame.min(Frame(last)));
             self.state = State::Playing;
         }
@@ -86,6 +86,7 @@ impl Playback {
                 let proof = Proof::Recorded(self.replay.checksum(frame).filter(|_| !own));
                 engine.feed(Feed::Snapshot {
                     frame,
+                    chain: NO_CHAIN,
                     proof,
                     bytes,
                 });
@@ -97,13 +98,25 @@ impl Playback {
     }
 
     fn wants_keyframe(&self, frame: Frame) -> bool {
-        let interval = self.replay.params().frames_in(KEYFRAME_INTERVAL);
+        // The match's speed is said again after a checksum frame.
+        let params = self.replay.params();
+        let interval = params
+            .frames_in(KEYFRAME_INTERVAL)
+            .next_multiple_of(params.checksum_frames());
         let due = frame.0.is_multiple_of(interval) && self.keyframe_bytes < MAX_KEYFRAME_BYTES;
         due && self.snapshots && !self.keyframes.contains_key(&frame)
     }
 
     pub(super) fn setup(&self) -> &Setup {
         self.replay.setup()
+    }
+
+    pub(super) fn saved_game(&self) -> Option<&SavedGame> {
+        self.replay.saved_game()
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.paused
     }
 
     pub(super) fn fill(&mut self, engine: &mut Engine) {
@@ -143,6 +156,10 @@ impl Playback {
             Output::Rejected(frame) => {
                 self.rejected.insert(frame);
                 self.events.push(Event::SnapshotRejected);
+            }
+            Output::Failed(ref error) => {
+                self.state = State::Failed;
+                self.events.push(Event::Failed(error.clone()));
             }
             Output::StateLost => {
                 let shown = engine.queue().front().0.checked_sub(1).map(Frame);

@@ -5,6 +5,7 @@ mod game;
 mod offline;
 mod recording;
 mod replay;
+mod saves;
 
 use std::time::{Duration, Instant};
 

@@ -55,6 +55,7 @@ wire_enum!(Status {
 
 /// Where the frames that follow a welcome begin.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant)] // There is one for each welcome.
 pub enum Entrance {
     /// At the end of the client's log, or at frame 0 for a client without one.
     Continue(Position),
@@ -228,6 +229,10 @@ pub enum Notice<'a> {
         frame: Frame,
         input: &'a [u8],
     },
+    /// Asks for the saved game that the match starts from.
+    SendSave,
+    /// Part of that saved game. Its frame means nothing.
+    SavePiece(SnapshotPiece<'a>),
 }
 
 wire_enum!(Notice<'a> {
@@ -251,6 +256,8 @@ wire_enum!(Notice<'a> {
     25 => Withdrawals(withdrawals),
     26 => Timing(timing),
     27 => Preview { seat, frame, input },
+    40 => SendSave,
+    41 => SavePiece(piece),
 });
 
 /// A message from a relay.

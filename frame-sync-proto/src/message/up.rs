@@ -131,6 +131,7 @@ pub enum Request<'a> {
     Snapshot(SnapshotPiece<'a>),
     /// Asks an open relay for a ticket. The match id of `params` names the room.
     Ticket {
+        /// They end where the message does, so they are sent last.
         params: Params,
         player: &'a str,
         /// Random. A request that is repeated with it gets the same seat.
@@ -142,6 +143,26 @@ pub enum Request<'a> {
         token: u64,
     },
     Withdrawals(Withdrawals),
+    /// Follows the hello, from a game that knows its own build.
+    Build {
+        build: &'a str,
+    },
+    /// Asks for a speed. It is done unless the log has a request of this seat with as high a `number`.
+    Speed {
+        number: u32,
+        percent: u32,
+    },
+    /// The speed that the client's machine can keep, while that is less than the chosen one. It
+    /// lapses unless it is renewed.
+    Sustains {
+        percent: Option<u32>,
+    },
+    /// Whether the client has the saved game that the match starts from.
+    HasSave {
+        has: bool,
+    },
+    /// Part of that saved game. Its frame means nothing.
+    SavePiece(SnapshotPiece<'a>),
 }
 
 wire_enum!(Request<'a> {
@@ -164,9 +185,14 @@ wire_enum!(Request<'a> {
     24 => NeedSnapshot,
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
-    27 => Ticket { params, player, token, relay },
+    27 => Ticket { player, token, relay, params },
     28 => Successor { token },
     29 => Withdrawals(withdrawals),
+    40 => Build { build },
+    41 => Speed { number, percent },
+    42 => Sustains { percent },
+    43 => HasSave { has },
+    44 => SavePiece(piece),
 });
 
 /// A message from a client. Tags 0 to 7 are a command's flags.

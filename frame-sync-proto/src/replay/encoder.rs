@@ -25,6 +25,11 @@ impl ReplayEncoder {
         }
     }
 
+    /// Writes the file of the saved game that the match starts from. It must follow the header.
+    pub fn saved_game(&mut self, file: &[u8], out: &mut Vec<u8>) {
+        self.framing.write(kind::SAVED_GAME, &[file], out);
+    }
+
     /// The number of the frame that [`frame`](Self::frame) writes next.
     pub fn next_frame(&self) -> Frame {
         self.next

@@ -18,9 +18,11 @@ use record::{Fault, Framing, SIGNATURE, VERSION, kind};
 
 use crate::checkpoint::Checkpoint;
 use crate::codec::{Malformed, Reader};
+use crate::digest::SaveId;
 use crate::entry::{EndReason, Entry, entries};
 use crate::ids::{Frame, Instance, Seat};
 use crate::params::{Params, Setup};
+use crate::saved_game::SavedGame;
 
 /// Twelve hours of ten players who each give five commands a second take about 40 MB.
 const LARGEST_FILE: u64 = 512 << 20;
@@ -44,6 +46,7 @@ const LARGEST_FILE: u64 = 512 << 20;
 pub struct Replay {
     bytes: Arc<Vec<u8>>,
     index: Arc<Index>,
+    saved_game: Option<SavedGame>,
     flaw: Option<ReplayFlaw>,
 }
 
@@ -146,10 +149,17 @@ impl Replay {
         let mut records = Records::open(&bytes)?;
         let setup = records.setup();
         let setup = setup.map_err(|fault| ReplayError::Header(records.flaw(fault, 0)))?;
+        let saved_game = setup
+            .params()
+            .save()
+            .map(|id| records.saved_game(id))
+            .transpose();
+        let saved_game = saved_game.map_err(|fault| ReplayError::Header(records.flaw(fault, 0)))?;
         let mut index = Index::new(setup);
         let fault = index.fill(&mut records).err();
         Ok(Self {
             flaw: fault.map(|fault| records.flaw(fault, index.frames.len())),
+            saved_game,
             index: Arc::new(index),
             bytes: Arc::new(bytes),
         })
@@ -158,6 +168,11 @@ impl Replay {
     /// The match's parameters.
     pub fn params(&self) -> &Params {
         self.index.setup.params()
+    }
+
+    /// The saved game that the match went on from.
+    pub fn saved_game(&self) -> Option<&SavedGame> {
+        self.saved_game.as_ref()
     }
 
     /// Which run of the match this was.
@@ -305,6 +320,15 @@ impl<'a> Records<'a> {
             (kind::SETUP, payload) => Ok(Reader::new(payload).get()?),
             _ => Err(Fault::Damaged("the match's parameters are missing")),
         }
+    }
+
+    fn saved_game(&mut self, id: SaveId) -> Result<SavedGame, Fault> {
+        let (kind, file) = self.next()?;
+        let save = SavedGame::from_bytes(file).ok();
+        save.filter(|save| kind == kind::SAVED_GAME && save.id() == id)
+            .ok_or(Fault::Damaged(
+                "the saved game that it starts from is missing",
+            ))
     }
 
     fn expect_end(&mut self) -> Result<(), Fault> {

@@ -12,6 +12,8 @@ pub(super) mod kind {
     pub(crate) const CHECKSUM: u8 = 4;
     pub(crate) const RESULT: u8 = 5;
     pub(crate) const END: u8 = 6;
+    /// Follows the setup of a match that starts from a saved game.
+    pub(crate) const SAVED_GAME: u8 = 7;
     pub(crate) const OPTIONAL: u8 = 0x80;
 }
 

@@ -18,6 +18,7 @@ use crate::entry::{EndReason, Entry, Holder, RemovalReason};
 use crate::ids::{Epoch, Frame, Role, Seat, SeatSet};
 use crate::order::Order;
 use crate::params::Params;
+use crate::speed::Speed;
 
 /// What one turn adds to a seat's share of a full frame (deficit round robin).
 const QUANTUM: usize = 256;
@@ -36,6 +37,8 @@ pub struct Sequencer {
     rates: Rates,
     tick: Duration,
     aim_frames: u32,
+    checksum_frames: u32,
+    speed: Speed,
     checkpoint: Checkpoint,
     next: Frame,
     seats: Vec<SeatQueue>,
@@ -84,6 +87,8 @@ impl Sequencer {
             rates,
             tick: params.tick(),
             aim_frames: rates.aim_frames(params),
+            checksum_frames: params.checksum_frames(),
+            speed: checkpoint.speed,
             next,
             seats: seats
                 .map(|record| {
@@ -240,6 +245,11 @@ impl Sequencer {
         self.paused_by = None;
     }
 
+    /// Logs this speed with the next frame or record.
+    pub fn set_speed(&mut self, speed: Speed) {
+        self.speed = speed;
+    }
+
     /// Makes the next frame the first of `epoch`.
     pub fn enter(&mut self, epoch: Epoch) {
         (self.epoch, self.successor) = (epoch, None);
@@ -342,6 +352,9 @@ impl Sequencer {
             return self.notes.clear();
         }
         body.append(&mut self.notes);
+        if self.speed != self.checkpoint.speed {
+            body.put(&Entry::Speed(self.speed));
+        }
         if let (Some(digest), None) = (self.referee_report, self.checkpoint.referee_report) {
             body.put(&Entry::RefereeReported { digest });
         }
@@ -372,9 +385,18 @@ impl Sequencer {
         if self.checkpoint.paused {
             body.put(&Entry::Resumed);
         }
+        let may_follow_snapshot = self.checkpoint.paused
+            || self
+                .next
+                .0
+                .wrapping_sub(1)
+                .is_multiple_of(self.checksum_frames);
+        if may_follow_snapshot && self.speed != Speed::NORMAL {
+            body.put(&Entry::Speed(self.speed));
+        }
         let mut present = SeatSet::EMPTY;
         for (seat, queue) in (0..).map(Seat).zip(&mut self.seats) {
-            queue.refill(&self.rates, self.tick);
+            queue.refill(&self.rates, self.speed.scale(self.tick));
             present.set(
                 seat,
                 queue.write_arrival(seat, &self.checkpoint.seat(seat), body),

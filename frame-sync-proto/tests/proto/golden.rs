@@ -30,7 +30,7 @@ const HOLDER: Holder = Holder {
 };
 const FRAME: Frame = Frame(300);
 
-fn all_entries(epoch: Epoch) -> [Entry<'static>; 24] {
+fn all_entries(epoch: Epoch) -> [Entry<'static>; 27] {
     [
         Entry::Start { seed: 5 },
         Entry::Joined {
@@ -83,6 +83,15 @@ fn all_entries(epoch: Epoch) -> [Entry<'static>; 24] {
         Entry::Disputed { frame: FRAME },
         Entry::Heartbeat,
         Entry::TakenOver,
+        Entry::SpeedAsked {
+            seat: SEAT,
+            number: 2,
+        },
+        Entry::Speed(Speed {
+            chosen: 200,
+            actual: 60,
+        }),
+        Entry::PauseExpired,
         Entry::Handover { successor: 9 },
     ]
 }
@@ -130,6 +139,14 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Request::Pause { change: 3 },
         Request::Successor { token: 9 },
         Request::Withdrawals(withdrawals(ballot)),
+        Request::Build { build: "1.2" },
+        Request::Speed {
+            number: 2,
+            percent: 200,
+        },
+        Request::Sustains { percent: Some(60) },
+        Request::HasSave { has: true },
+        Request::SavePiece(SnapshotPiece::of(Frame(0), b"save", 0)),
         Request::Leave,
         Request::Finish { result: b"won" },
         Request::Progress {
@@ -254,6 +271,8 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         },
         Notice::Dismissed(Refusal::new(RefusalKind::Left, "bye")),
         Notice::Withdrawals(withdrawals(ballot)),
+        Notice::SendSave,
+        Notice::SavePiece(SnapshotPiece::of(Frame(0), b"save", 0)),
         Notice::Timing(frame_sync_proto::internal::Timing::new(3, -0.02)),
         Notice::Preview {
             seat: SEAT,

@@ -5,6 +5,7 @@
 //!   their places in the match, whose parts are in `matches`.
 
 mod admission;
+mod builds;
 mod config;
 mod context;
 mod effect;

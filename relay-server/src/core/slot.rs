@@ -10,6 +10,7 @@ use frame_sync_proto::{Instance, Refusal, RefusalKind, Role};
 use fsp::{Cause, Channel, ConnectionId};
 
 use super::admission::{check_expiry, check_room, check_version, protocol};
+use super::builds;
 use super::context::{Context, HISTORY, SIDE, SNAPSHOTS};
 use super::election::{Election, ElectionResult, key_where};
 use super::event::Event;
@@ -248,7 +249,16 @@ impl MatchSlot {
             _ if !self.peers[index].greeted => {
                 return Err(protocol("the first message is not a hello"));
             }
-            Request::Offer(_) | Request::Attach(_) if self.is_member(id) => {}
+            Request::Offer(_) | Request::Attach(_) | Request::Build { .. }
+                if self.is_member(id) => {}
+            Request::Build { .. } if self.peers[index].offer.is_some() => {
+                return Err(protocol("a build must be given before any offer"));
+            }
+            Request::Build { build } => {
+                let claims = &mut self.peers[index].claims;
+                let params = claims.params().clone().for_build(build);
+                claims.set_params(params.map_err(|why| Refusal::new(RefusalKind::Mismatch, why))?);
+            }
             Request::Offer(offer) => self.on_offer(cx, index, offer)?,
             Request::Attach(attach) => self.on_attach(cx, index, attach)?,
             Request::Promise(promise) => {
@@ -312,6 +322,12 @@ impl MatchSlot {
         let peer = &mut self.peers[index];
         peer.was_in |= offer.pass.is_some() && offer.pass == peer.pass;
         (peer.offer, peer.active_at) = (Some(Box::new(offer)), cx.now);
+        let (peers, peer) = (&self.peers, &self.peers[index]);
+        let is_stale =
+            |lobby: &mut Match| builds::prevails(cx.now, peer.claims.params(), lobby, peers);
+        if let Some(stale) = self.carried.take_if(is_stale) {
+            self.carried.insert(open(cx, peer)).supplant(cx, stale);
+        }
         self.send_status(cx, index);
         Ok(())
     }
@@ -351,6 +367,10 @@ impl MatchSlot {
             &self.carried,
             cx.tombstones.get(&self.match_id, cx.wall_time()),
         ) {
+            // It waits until one build has a majority.
+            (Some(lobby), _) if builds::may_prevail(peer.claims.params(), lobby) => {
+                Status::Recovering
+            }
             (Some(carried), _) => carried.status(cx, peer),
             (None, Some(tombstone))
                 if self
@@ -384,6 +404,8 @@ impl MatchSlot {
             Status::Unknown
                 if peer.seat().is_some() && attach.position.is_none_or(|at| at.next.0 == 0) =>
             {
+                let match_id = self.match_id.clone();
+                cx.emit(Event::Opened { match_id });
                 self.carried = Some(open(cx, peer));
             }
             Status::Lobby { .. } | Status::Running { .. } => {}
@@ -451,11 +473,7 @@ impl MatchSlot {
 fn open(cx: &mut Context, peer: &Peer) -> Match {
     let instance = Run::new_instance(cx.wall_time(), cx.random.number() as u32);
     let setup = Setup::new(peer.claims.params().clone(), instance);
-    let (match_id, genesis) = (
-        setup.params().match_id().to_owned(),
-        Position::genesis(&setup),
-    );
-    cx.emit(Event::Opened { match_id });
+    let genesis = Position::genesis(&setup);
     Match::new(
         cx,
         Replica::at(setup, genesis),

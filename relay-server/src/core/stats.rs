@@ -172,6 +172,8 @@ pub struct MatchInfo {
     pub phase: Phase,
     /// The number of frames so far.
     pub frames: u32,
+    /// How fast frames come: 100 is normal.
+    pub speed_percent: u32,
     /// The size of the history held.
     pub history_bytes: usize,
     /// Connected spectators and referees.
@@ -198,6 +200,8 @@ pub struct SeatInfo {
     pub loss: f64,
     /// How many frames its game is behind.
     pub lag_frames: u32,
+    /// Whether its machine cannot run the game at the speed that was chosen.
+    pub slow: bool,
 }
 
 fn as_text<S: Serializer>(instance: &Instance, out: S) -> Result<S::Ok, S::Error> {

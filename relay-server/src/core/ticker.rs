@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use frame_sync_proto::internal::Speed;
+
 /// The phases of ticks are multiples of this, so that matches of one period share wake-ups. Each
 /// costs as much as ten packets.
 const GRID_MS: u64 = 3;
@@ -30,6 +32,7 @@ impl TickGrid {
         let soonest = (now - self.origin).as_millis() as u64 + 1;
         let wait = (phase - phase % GRID_MS + period_ms - soonest % period_ms) % period_ms;
         Ticker {
+            tick: period,
             period,
             next: self.origin + Duration::from_millis(soonest + wait),
             chores_at: now,
@@ -39,6 +42,8 @@ impl TickGrid {
 
 /// One match's ticks, and its chores: the work that one tick in a second does.
 pub(super) struct Ticker {
+    /// At normal speed, and at the present one.
+    tick: Duration,
     period: Duration,
     next: Instant,
     chores_at: Instant,
@@ -65,6 +70,12 @@ impl Ticker {
         };
         self.next += self.period * missed.saturating_add(1);
         Some(lateness)
+    }
+
+    /// Sets the speed from the tick that was taken last.
+    pub(super) fn set_speed(&mut self, speed: Speed) {
+        let before = std::mem::replace(&mut self.period, speed.scale(self.tick));
+        self.next = self.next + self.period - before;
     }
 
     pub(super) fn poll_chores(&mut self, now: Instant) -> bool {

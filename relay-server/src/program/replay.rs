@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use frame_sync_proto::internal::{Entry, entries, params_to_json};
+use frame_sync_proto::internal::{Entry, Speed, entries, params_to_json};
 use frame_sync_proto::{Frame, Replay};
 use hex::encode as hex;
 use serde_json::{Map, Value, json};
@@ -96,6 +96,12 @@ fn describe(entry: &Entry<'_>) -> String {
         Entry::Heartbeat => "a second of the pause passes".into(),
         Entry::Handover { .. } => "a draining relay hands the match over".into(),
         Entry::TakenOver => "its successor takes the match over".into(),
+        Entry::SpeedAsked { seat, .. } => format!("seat {seat} sets the speed"),
+        Entry::Speed(speed) => format!(
+            "the speed is {}% ({}% was chosen)",
+            speed.actual, speed.chosen
+        ),
+        Entry::PauseExpired => "the pause has had its longest time".into(),
         Entry::Resumed => "the match resumes".into(),
         Entry::Reported { seat, .. } => format!("seat {seat} reports its result"),
         Entry::Epoch { epoch } => format!("a relay takes the match over in epoch {epoch}"),
@@ -104,16 +110,16 @@ fn describe(entry: &Entry<'_>) -> String {
 }
 
 fn events(replay: &Replay) -> impl Iterator<Item = (Frame, String)> {
-    replay.bodies().flat_map(|(frame, body)| {
-        let notable = entries(body).flatten().filter(|entry| {
-            use Entry::*;
-            !matches!(
-                entry,
-                Command { .. } | Held { .. } | Discarded { .. } | Settled { .. } | Heartbeat
-            )
-        });
-        notable.map(move |entry| (frame, describe(&entry)))
-    })
+    let all = replay
+        .bodies()
+        .flat_map(|(frame, body)| entries(body).flatten().map(move |entry| (frame, entry)));
+    let mut last_speed = Speed::NORMAL;
+    let notable = all.filter(move |(_, entry)| match entry {
+        Entry::Speed(speed) => std::mem::replace(&mut last_speed, *speed) != *speed,
+        Entry::Settled { .. } | Entry::Heartbeat => false,
+        other => !other.is_command(),
+    });
+    notable.map(|(frame, entry)| (frame, describe(&entry)))
 }
 
 fn summary(replay: &Replay) -> Map<String, Value> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use frame_sync_proto::{Claims, Params, Role, Seat};
+use frame_sync_proto::{Claims, Params, Role, SaveId, Seat, SpeedBy};
 
 use crate::failure::{Failure, Result};
 use crate::files::SecretFile;
@@ -92,6 +92,15 @@ struct ParamOptions {
     /// Text that only the game reads, such as the map
     #[arg(long, value_name = "TEXT")]
     data: Option<String>,
+    /// Who may set the speed: nobody, host or anyone [default: nobody]
+    #[arg(long, value_name = "WHO")]
+    speed_by: Option<SpeedBy>,
+    /// Follow the slowest machine, down to this share of normal speed
+    #[arg(long, value_name = "PERCENT")]
+    slow_down_to: Option<u32>,
+    /// Go on from the saved game that has this id
+    #[arg(long, value_name = "ID")]
+    save: Option<SaveId>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -123,6 +132,9 @@ impl ParamOptions {
     fn apply(&self, mut params: Params) -> Params {
         params = set(params, self.tick_ms, Params::with_tick);
         params = set(params, self.tick_hz, Params::with_tick_hz);
+        params = set(params, self.speed_by, Params::with_speed_by);
+        params = set(params, self.slow_down_to, Params::with_slow_down_to);
+        params = set(params, self.save, Params::with_save);
         params = set(params, self.multiple, Params::with_multiple);
         params = set(params, self.build.as_ref(), Params::with_build);
         params = set(params, self.checksum_ms, Params::with_checksum_interval);

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use frame_sync_client::{Client, CommandId, CommandOutcome, Error, Event, SendError, State};
+use frame_sync_client::{
+    Client, CommandId, CommandOutcome, Error, Event, OperationExecutor, SavedGame, SendError,
+    State, Task,
+};
 use frame_sync_proto::{Frame, Outcome, Seat, Verdict};
 
 use crate::{Cue, Game, Samples, Totals};
@@ -26,6 +29,10 @@ pub struct Bot {
     pub client: Client,
     /// The game.
     pub game: Game,
+    /// The virtual time that each step takes.
+    pub step_cost: Duration,
+    /// What the last update took of that.
+    pub update_took: Duration,
     script: Vec<Cue>,
     /// The command to give next, and those after it.
     next_cue: Option<Cue>,
@@ -53,6 +60,8 @@ impl Bot {
         Self {
             client,
             game,
+            step_cost: Duration::ZERO,
+            update_took: Duration::ZERO,
             script: Vec::new(),
             next_cue: None,
             cues: Box::new(std::iter::empty()),
@@ -89,7 +98,15 @@ impl Bot {
     /// One turn of a game's loop. `now` is the client's time, and `at` the time for the records.
     pub fn update(&mut self, now: Instant, at: Duration) {
         self.follow_script(now, at);
-        self.client.update_at(now, &mut self.game);
+        self.update_took = Duration::ZERO;
+        self.client
+            .begin_update_at(now, self.game.snapshots().is_some());
+        while let Some(task) = self.client.next_task() {
+            let cost = self.step_cost * matches!(task, Task::Step(_)).into();
+            task.run(&mut self.game);
+            self.client.spend(cost);
+            self.update_took += cost;
+        }
         // Read first, so that the last events are in by the time that it is seen.
         self.over = self.client.state().is_final();
         while let Some(event) = self.client.poll_event() {
@@ -155,6 +172,14 @@ impl Bot {
     pub fn failure(&self) -> Option<&Error> {
         self.events.iter().find_map(|(_, event)| match event {
             Event::Failed(error) => Some(error),
+            _ => None,
+        })
+    }
+
+    /// The last saved game that the client has made.
+    pub fn saved_game(&self) -> Option<&SavedGame> {
+        self.events.iter().rev().find_map(|(_, event)| match event {
+            Event::Saved(save) => Some(save),
             _ => None,
         })
     }

@@ -1,6 +1,6 @@
 //! A small deterministic game that remembers all that it executed, and can be made to go wrong.
 
-use frame_sync_client::{OperationExecutor, Snapshots, Start, Step, StepEvent};
+use frame_sync_client::{OperationExecutor, SavedGame, Snapshots, Start, Step, StepEvent};
 use frame_sync_proto::internal::{Malformed, Put, Reader};
 use frame_sync_proto::{Frame, Seat};
 use fsp::sim::Rng;
@@ -97,6 +97,8 @@ pub struct Game {
     fault_recurs: bool,
     bad_donor: bool,
     multiple: u64,
+    /// The steps of the saved game that the match goes on from.
+    first_step: u64,
     initial: Option<Start>,
     state: State,
     ballast_hash: u64,
@@ -135,6 +137,14 @@ impl Game {
     pub fn with_ballast(self, ballast_len: usize) -> Self {
         Self {
             ballast_len,
+            ..self
+        }
+    }
+
+    /// The game for a match that goes on from `save`. It keeps no records of earlier matches.
+    pub fn after(self, save: &SavedGame) -> Self {
+        Self {
+            first_step: save.steps(),
             ..self
         }
     }
@@ -230,7 +240,7 @@ impl Game {
     /// The frame of the last step.
     pub fn frame(&self) -> Option<Frame> {
         Some(Frame(
-            (self.state.steps.checked_sub(1)? / self.multiple) as u32,
+            (self.state.steps.checked_sub(self.first_step + 1)? / self.multiple) as u32,
         ))
     }
 
@@ -304,6 +314,9 @@ impl OperationExecutor for Game {
 
     fn execute(&mut self, step: &Step<'_>) {
         let (state, frame) = (&mut self.state, step.frame());
+        if step.number() == self.first_step {
+            (state.commands, state.events, state.forgotten) = Default::default();
+        }
         let mut hash = mix(state.history, step.number());
         for event in step.events() {
             let line = format!("{frame} {event:?}\n");

@@ -129,6 +129,12 @@ fn lan(mut client: Client, params: Params, button: fn(&str, &str) -> bool) -> Fa
     Ok(())
 }
 
+fn saved_games(mut client: Client, ticket: String) -> Fallible {
+    listing!("strategy-1");
+    listing!("strategy-2");
+    Ok(())
+}
+
 trait Decided: OperationExecutor {
     fn result(&self) -> Vec<u8>;
 }

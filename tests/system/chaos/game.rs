@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use frame_sync_client::{Error, RefusalKind, State};
+use frame_sync_client::{Error, RefusalKind, SavedGame, SpeedBy, State};
 use frame_sync_proto::SeatSet;
-use test_kit::{ClientId, Game, Link, Rng, Script, Seat, World, secs};
+use test_kit::{ClientId, Game, Link, Rng, Scenario, Script, Seat, World, secs};
 
 pub(super) const STORM: Duration = secs(16);
 /// Longer than any fault, so that after it none is in force.
@@ -26,6 +26,7 @@ faults! {
     RelayFrozen, RelayDrained, RelayKilled,
     AppRestarted, AppSuspended, GameHidden, Desync, LateJoin, Spectator,
     Pause, Resume, Leave, Kick,
+    SpeedChange, RelayFailsInSpeedChange, SlowMachine, Save, StartFromSave,
     RelayFailsInLobby, RelayOutOfReachInLobby, LeaveInLobby, KickInLobby,
     RelayFailsInPause, RelayFailsInRepair, RelayFailsAfterKick,
     RelayFailsAtEnd, LoserKilledAtEnd, LeaveAtEnd, Dissent,
@@ -42,6 +43,10 @@ pub(super) struct Chaos {
     pub(super) out: SeatSet,
     /// A seat for each pause that was asked for.
     pub(super) pauses: Vec<Seat>,
+    /// Each request for a speed, by its client.
+    pub(super) speeds: Vec<(ClientId, u32)>,
+    /// What the match goes on from.
+    pub(super) save: Option<SavedGame>,
     pub(super) script: Script,
     pub(super) faults: Vec<Fault>,
     /// When the last fault so far ends.
@@ -63,19 +68,21 @@ impl Chaos {
             Link::bad,
         ];
         let link = links[rng.below(links.len() as u64) as usize]();
-        let game = if rng.chance(0.7) {
+        let has_snapshots = rng.chance(0.7);
+        let game = if has_snapshots {
             Game::default()
         } else {
             Game::default().without_snapshots()
         };
         let delay = secs(rng.below(2) * 3);
-        let scenario = World::with_players(founders)
+        let mut scenario = World::with_players(founders)
             .seed(seed)
             .seats(seats)
             .params(|params| {
                 let params = params
                     .with_load_timeout(secs(8))
                     .with_min_seats(seats / 2 + 1);
+                let params = params.with_speed_by(SpeedBy::Anyone).with_slow_down_to(50);
                 params.with_max_pause(secs(3)).with_spectator_delay(delay)
             })
             .relays(relays)
@@ -83,6 +90,10 @@ impl Chaos {
             .game(game)
             .display_rate(15)
             .record();
+        let save = (has_snapshots && seed.is_multiple_of(3)).then(|| saved(scenario.clone()));
+        if let Some(save) = &save {
+            scenario = scenario.after(save);
+        }
         Self {
             world: scenario.empty(),
             rng,
@@ -91,6 +102,8 @@ impl Chaos {
             seats: founders,
             out: SeatSet::EMPTY,
             pauses: Vec::new(),
+            speeds: Vec::new(),
+            save,
             script: Script::random(seats, STORM + secs(4), seed),
             faults: Vec::new(),
             calm_at: Duration::ZERO,
@@ -194,4 +207,14 @@ impl Chaos {
         ids.iter().for_each(|id| _ = self.world.restart(*id));
         !ids.is_empty()
     }
+}
+
+/// A save of an earlier match of the same founders.
+fn saved(scenario: Scenario) -> SavedGame {
+    let mut world = scenario.link(Link::lan()).start();
+    world.send(Seat(0), b"before the save");
+    world.run(secs(1));
+    world.client(Seat(0)).save().unwrap();
+    world.run(secs(1));
+    world.bot(Seat(0)).saved_game().unwrap().clone()
 }

@@ -1,8 +1,10 @@
 //! The promise itself: all that anyone was told is still true at the end.
 
-use frame_sync_client::{OutcomeKind, State};
+use std::collections::BTreeMap;
+
+use frame_sync_client::{OutcomeKind, State, verify};
 use relay_server::{Event, MatchResult};
-use test_kit::{Seat, World};
+use test_kit::{ClientId, Game, Seat};
 
 use super::game::{Chaos, Fault};
 
@@ -17,8 +19,9 @@ pub(super) fn check(chaos: &Chaos) {
         .find(|seat| chaos.world.bot(*seat).game.has_ended());
     let seat = seat.expect("no player saw the end");
     pauses_were_asked_for(chaos, seat);
+    the_speed_was_asked_for(chaos, seat);
     if !chaos.faults.contains(&Fault::RelayFailsAtEnd) {
-        the_replay_is_whole(&chaos.world, seat);
+        the_replay_is_whole(chaos, seat);
     }
 }
 
@@ -109,8 +112,37 @@ fn pauses_were_asked_for(chaos: &Chaos, witness: Seat) {
     }
 }
 
-fn the_replay_is_whole(world: &World, witness: Seat) {
-    let replay = world.replay();
+/// All end at one speed. It is a client's last request, unless one who asked is no longer there.
+fn the_speed_was_asked_for(chaos: &Chaos, witness: Seat) {
+    let world = &chaos.world;
+    let speed = world.bot(witness).client.tempo().chosen_speed;
+    let mut players = world
+        .bots()
+        .filter(|bot| bot.game.has_ended() && bot.client.seat().is_some());
+    assert!(players.all(|bot| bot.client.tempo().chosen_speed == speed));
+    let last: BTreeMap<_, _> = chaos.speeds.iter().copied().collect();
+    let stayed = |id: &ClientId| {
+        world.ids().contains(id) && world.bot(*id).game.has_ended() && !is_out(chaos, *id)
+    };
+    let was_asked = match !last.is_empty() && last.keys().all(stayed) {
+        true => last.values().any(|asked| *asked == speed),
+        false => speed == 100 || chaos.speeds.iter().any(|(_, asked)| *asked == speed),
+    };
+    assert!(was_asked, "the speed is {speed}, after {:?}", chaos.speeds);
+}
+
+fn is_out(chaos: &Chaos, id: ClientId) -> bool {
+    let seat = chaos.world.bot(id).client.seat();
+    seat.is_some_and(|seat| chaos.out.contains(seat))
+}
+
+fn the_replay_is_whole(chaos: &Chaos, witness: Seat) {
+    let (world, replay) = (&chaos.world, chaos.world.replay());
+    if let Some(save) = &chaos.save {
+        let mut game = Game::default().after(save);
+        let _ = verify(&replay, &mut game).expect("the replay plays by itself");
+        assert_eq!(game.trail().last(), world.bot(witness).game.trail().last());
+    }
     let recorded: Vec<_> = replay
         .commands()
         .map(|command| (command.seat, command.payload))

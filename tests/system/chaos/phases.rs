@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frame_sync_client::State;
+use frame_sync_client::{Config, State};
 use test_kit::{Role, Seat, ms, secs};
 
 use super::game::{Chaos, Fault};
@@ -39,6 +39,13 @@ pub(super) fn gather(chaos: &mut Chaos) {
             chaos.keep_stormy_for(span);
         }
     }
+    // The others get the save from the last to come, and so does everyone after the start.
+    if let Some(save) = chaos.save.clone() {
+        chaos.count(Fault::StartFromSave);
+        chaos
+            .world
+            .set_client_config(Config::default().saved_game(save));
+    }
     chaos.world.join(Role::Player(last));
     for _ in 0..10 {
         let playing = chaos.playing();
@@ -48,6 +55,7 @@ pub(super) fn gather(chaos: &mut Chaos) {
                 .all(|seat| world.bot(*seat).frame().is_some())
         };
         if chaos.world.run_until(secs(4), have_started).is_some() {
+            chaos.world.set_client_config(Config::default());
             return chaos.world.play(&chaos.script);
         }
         chaos.try_again();

@@ -114,7 +114,7 @@ fn player_act(chaos: &mut Chaos) {
     let all_sound = playing.iter().all(is_sound);
     let has_desynced = chaos.faults.contains(&Fault::Desync);
     let may_go = all_sound && chaos.is_majority(&rest) && !has_desynced;
-    let fault = match chaos.pick(12) {
+    let fault = match chaos.pick(16) {
         0 | 1 if all_sound && chaos.out.is_empty() => {
             chaos.world.restart(seat);
             Fault::AppRestarted
@@ -144,6 +144,22 @@ fn player_act(chaos: &mut Chaos) {
         7 if chaos.world.client(seat).resume().is_ok() => Fault::Resume,
         8 if may_go && chaos.take_out(seat, None) => Fault::Leave,
         9 if may_go && chaos.take_out(seat, chaos.world.carrier().or(Some(0))) => Fault::Kick,
+        12 | 13 => {
+            let percent = chaos.one_of(&[25, 50, 100, 200, 400]);
+            if chaos.world.client(seat).request_speed(percent).is_ok() {
+                chaos.speeds.push((chaos.world.id(seat), percent));
+            }
+            Fault::SpeedChange
+        }
+        14 => {
+            let (id, span) = (chaos.world.id(seat), chaos.span());
+            chaos.world.bot_mut(id).step_cost = ms(45);
+            chaos.world.after(span, move |world| {
+                world.bot_mut(id).step_cost = Duration::ZERO
+            });
+            Fault::SlowMachine
+        }
+        15 if chaos.world.client(seat).save().is_ok() => Fault::Save,
         10 => {
             let (span, clock) = (chaos.span(), chaos.one_of(&[Clock::Runs, Clock::Stops]));
             chaos.world.suspend(seat, span, clock);
@@ -159,6 +175,7 @@ fn player_act(chaos: &mut Chaos) {
     match fault {
         Fault::Desync => follow_up(chaos, 2500, Fault::RelayFailsInRepair),
         Fault::Pause => follow_up(chaos, 2500, Fault::RelayFailsInPause),
+        Fault::SpeedChange => follow_up(chaos, 500, Fault::RelayFailsInSpeedChange),
         Fault::Kick => follow_up(chaos, 500, Fault::RelayFailsAfterKick),
         _ => {}
     }

@@ -87,7 +87,12 @@ impl Lobby {
     }
 
     pub(super) fn start(mut self) -> Result<Play> {
+        let is_new = self
+            .client
+            .params()
+            .is_some_and(|params| params.save().is_none());
         if self.began
+            && is_new
             && self
                 .client
                 .send(&encode(&Command::Rules(self.session.rules)))

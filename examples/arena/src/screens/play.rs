@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use frame_sync_client::{Client, Config, Event, Frame, Link, Progress, Replay, SendError, State};
+use frame_sync_client::{
+    Client, Config, Event, Frame, Link, Progress, Replay, SavedGame, SendError, State,
+};
 use macroquad::prelude::*;
 
 use super::app::{App, Next};
@@ -19,6 +21,8 @@ use crate::session::{Session, explain};
 /// How long the last explosion has the screen to itself.
 const AFTERGLOW_SECONDS: f64 = 0.8;
 const SEEK: Duration = Duration::from_secs(10);
+/// In percent.
+const SPEEDS: [u32; 7] = [25, 50, 75, 100, 150, 200, 400];
 
 pub(super) struct Play {
     client: Client,
@@ -145,6 +149,10 @@ impl Play {
             match event {
                 Event::Failed(error) => return Err(explain(error)),
                 Event::Restored => self.hud.tell("Back in the match".into(), GOOD),
+                Event::SpeedDenied => self
+                    .hud
+                    .tell("Only the first player sets the speed".into(), GOLD),
+                Event::Saved(save) => self.keep(&save),
                 Event::Verdict(verdict) => {
                     log::warn!("{verdict}");
                     self.hud.tell(verdict.to_string(), DANGER);
@@ -153,6 +161,23 @@ impl Play {
             }
         }
         Ok(())
+    }
+
+    fn keep(&mut self, save: &SavedGame) {
+        let Some(Session { save_file, .. }) = &self.session else {
+            return;
+        };
+        match save.write(save_file) {
+            Ok(()) => {
+                log::info!("saved step {} in {save_file:?}", save.steps());
+                self.hud.tell("Saved".into(), GOOD);
+            }
+            Err(error) => {
+                log::warn!("cannot write {save_file:?}: {error}");
+                self.hud
+                    .tell(format!("Not saved: {}", error.kind()), DANGER);
+            }
+        }
     }
 
     fn note_end(&mut self) {
@@ -186,6 +211,16 @@ impl Play {
         if is_key_pressed(KeyCode::C) {
             self.cut = !self.cut;
             self.client.set_cut(self.cut);
+        }
+        // These fail only once the match is over.
+        if is_key_pressed(KeyCode::F5) {
+            let _ = self.client.save();
+        }
+        if let change @ (-1 | 1) = nudge(KeyCode::Minus, KeyCode::Equal) {
+            let place = SPEEDS.partition_point(|speed| *speed < self.client.tempo().chosen_speed);
+            if let Some(speed) = SPEEDS.get(place.saturating_add_signed(change as isize)) {
+                let _ = self.client.request_speed(*speed);
+            }
         }
         if is_key_pressed(KeyCode::P) {
             session.prediction = !session.prediction;
@@ -236,6 +271,7 @@ impl Play {
             _ if self.is_leaving() => "Esc again to leave".into(),
             _ if self.cut => "Link cut: a bot flies for you. C mends it".into(),
             _ if self.client.state() == State::Reconnecting => "Reconnecting...".into(),
+            _ if progress.is_too_slow() => "This machine cannot keep up".into(),
             Some(share) => format!("Catching up {:.0}%", share * 100.0),
             None => return,
         };
@@ -283,15 +319,20 @@ impl Play {
             ),
         ];
         self.overlay.draw(painter, &switches);
+        let speed = format!("speed {}%", self.client.tempo().speed);
         let keys = [
             ("WASD", "fly"),
             ("Mouse or arrows", "fire"),
             ("Space", "dash"),
+            ("-/+", &speed),
+            ("F5", "save"),
             ("Esc", "leave"),
         ];
         let halves = [
             ("WASD F G", "fly, fire, dash"),
             ("Arrows N M", "the same"),
+            ("-/+", &speed),
+            ("F5", "save"),
             ("Esc", "leave"),
         ];
         hud::draw_keys(painter, if self.is_shared() { &halves } else { &keys });

@@ -84,6 +84,17 @@ namespace FrameSync
         /// <summary>Ends a pause.</summary>
         public bool Resume() => Taken(fsc_client_resume(Handle));
 
+        /// <summary>
+        /// Asks for frames to come at this percent of normal speed, from 25 to 400. An event tells if it is denied.
+        /// </summary>
+        public bool RequestSpeed(int percent) => Taken(fsc_client_request_speed(Handle, Count(percent, nameof(percent))));
+
+        /// <summary>
+        /// Saves a game that has <see cref="ISnapshots"/>, running or paused. An update then gives
+        /// <see cref="EventKind.Saved"/>.
+        /// </summary>
+        public bool Save() => Taken(fsc_client_save(Handle));
+
         /// <summary>Gives up the seat for good, after the commands already sent.</summary>
         public void Leave() => Check(fsc_client_leave(Handle));
 

@@ -20,6 +20,8 @@ namespace FrameSync
     {
         private delegate Status Opener(FscParams* match, FscConfig* config, FscClient** made);
 
+        private delegate Status ReplayOpener(FscReplay* replay, FscConfig* config, FscClient** made);
+
         private byte[] eventBuffer = new byte[256];
         private Match? match;
 
@@ -68,6 +70,17 @@ namespace FrameSync
             }
         }
 
+        /// <summary>The match's speed and pause, as far as the client has heard.</summary>
+        public Tempo Tempo
+        {
+            get
+            {
+                FscTempo raw;
+                Check(fsc_client_tempo(Handle, &raw, SizeOf<FscTempo>()));
+                return new Tempo(raw);
+            }
+        }
+
         private FscClient* Handle => (FscClient*)Pointer;
 
         private FscStanding Standing
@@ -111,18 +124,8 @@ namespace FrameSync
         /// <summary>
         /// Plays a replay. <see cref="Pause"/>, <see cref="SetSpeed"/> and <see cref="Seek"/> steer it.
         /// </summary>
-        public static Client Play(Replay replay, ClientOptions? options = null)
-        {
-            FscReplay* read = (replay ?? throw new ArgumentNullException(nameof(replay))).ToNative();
-            try
-            {
-                return Open(null, options, (_, config, made) => fsc_client_replay(read, config, made));
-            }
-            finally
-            {
-                fsc_replay_free(read);
-            }
-        }
+        public static Client Play(Replay replay, ClientOptions? options = null) =>
+            OpenOn(replay, options, (read, config, made) => fsc_client_replay(read, config, made));
 
         /// <summary>Gives the next piece of news, if there is any. A game need not ask.</summary>
         public bool TryPollEvent(out ClientEvent news)
@@ -164,6 +167,19 @@ namespace FrameSync
 
         /// <summary>Makes an offline client act for another seat, which joins with <see cref="Ready"/>.</summary>
         public void SwitchSeat(int seat) => Check(fsc_client_switch_seat(Handle, Count(seat, nameof(seat))));
+
+        private static Client OpenOn(Replay replay, ClientOptions? options, ReplayOpener open)
+        {
+            FscReplay* read = (replay ?? throw new ArgumentNullException(nameof(replay))).ToNative();
+            try
+            {
+                return Open(null, options, (_, config, made) => open(read, config, made));
+            }
+            finally
+            {
+                fsc_replay_free(read);
+            }
+        }
 
         private static Client Open(MatchOptions? match, ClientOptions? options, Opener open)
         {

@@ -23,10 +23,10 @@ namespace FrameSync
         /// <summary>What it is about. Skip a kind that you do not know.</summary>
         public EventKind Kind => raw.kind;
 
-        /// <summary>Side: the message. Ended: the agreed result. The next poll overwrites it.</summary>
+        /// <summary>Side: the message. Ended: the agreed result. Saved: the file. The next poll overwrites it.</summary>
         public ReadOnlyMemory<byte> Data { get; }
 
-        /// <summary>Connected, Moved: the relay. Verdict, WriteFailed, Ended, Failed: a sentence.</summary>
+        /// <summary>Connected, Moved: the relay. Saved: its id. Verdict, WriteFailed, SaveFailed, Ended, Failed: a sentence.</summary>
         public string Text { get; }
 
         /// <summary>Dumped, WriteFailed: the file.</summary>

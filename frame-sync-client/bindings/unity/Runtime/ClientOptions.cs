@@ -11,6 +11,12 @@ namespace FrameSync
         /// <summary>The player's start data, such as a loadout, of up to 4 KiB.</summary>
         public byte[]? StartData { get; set; }
 
+        /// <summary>The game's own version. The client is refused if the match is for another.</summary>
+        public string? Build { get; set; }
+
+        /// <summary>The saved game that the match goes on from. Players who lack it get it from one who has it.</summary>
+        public SavedGame? SavedGame { get; set; }
+
         /// <summary>Keeps the client loading until <see cref="Client.Ready"/> gives the start data.</summary>
         public bool ManualReady { get; set; }
 
@@ -74,6 +80,17 @@ namespace FrameSync
             fixed (byte* data = StartData)
             {
                 Check(fsc_config_set_start_data(raw, data, (UIntPtr)(StartData?.Length ?? 0)));
+            }
+            if (Build != null)
+            {
+                fixed (byte* text = Utf8(Build, nameof(Build))) Check(fsc_config_set_build(raw, text));
+            }
+            if (SavedGame != null)
+            {
+                FscSavedGame* save = SavedGame.ToNative();
+                Status status = fsc_config_set_saved_game(raw, save);
+                fsc_saved_game_free(save);
+                Check(status);
             }
             if (ManualReady) Check(fsc_config_set_manual_ready(raw));
             if (Prediction) Check(fsc_config_set_prediction(raw, Flag(true)));

@@ -45,6 +45,8 @@ namespace FrameSync
         Panic = -17,
         /// <summary>The command aims at a frame further ahead than the relay allows.</summary>
         TooFar = -18,
+        /// <summary>The saved game is damaged, or is not for this match or this build of the game.</summary>
+        BadSave = -19,
     }
 
     /// <summary>Where a client stands with its match.</summary>
@@ -81,6 +83,17 @@ namespace FrameSync
         Spectator = 2,
         /// <summary>It runs the game without playing, and is believed over the players.</summary>
         Referee = 3,
+    }
+
+    /// <summary>Who may set a match's speed.</summary>
+    public enum SpeedBy
+    {
+        /// <summary>No player.</summary>
+        Nobody = 0,
+        /// <summary>The lowest seat that has joined and not gone for good.</summary>
+        Host = 1,
+        /// <summary>Every player.</summary>
+        Anyone = 2,
     }
 
     /// <summary>What an event is about. Skip one whose kind you do not know.</summary>
@@ -122,6 +135,12 @@ namespace FrameSync
         Failed = 16,
         /// <summary>The game has executed every command that its seat gave before this client took it.</summary>
         HistoryKnown = 17,
+        /// <summary>This seat may not set the match's speed.</summary>
+        SpeedDenied = 18,
+        /// <summary>The game has been saved, as was asked.</summary>
+        Saved = 19,
+        /// <summary>It could not be saved, because its state is too large.</summary>
+        SaveFailed = 20,
     }
 
     /// <summary>What became of a command.</summary>
@@ -238,6 +257,37 @@ namespace FrameSync
         Trace = 5,
     }
 
+    /// <summary>What a check of a replay has found.</summary>
+    public enum FindingKind
+    {
+        /// <summary>A fault that has no kind of its own.</summary>
+        Other = 0,
+        /// <summary>No fault.</summary>
+        Passed = 1,
+        /// <summary>Two instances that ran the same steps differ.</summary>
+        Runs = 2,
+        /// <summary>A state that was saved and loaded differs from the original.</summary>
+        Restore = 3,
+        /// <summary>A predicted step changed the state in another way than the confirmed one.</summary>
+        Predicted = 4,
+        /// <summary>The game could not load what it had saved, or the saved game that the match starts from.</summary>
+        Load = 5,
+        /// <summary>An instance that was started again differs from a new one.</summary>
+        Restart = 6,
+        /// <summary>Nothing could be compared: the game has no checksum, or the replay no frames.</summary>
+        Unchecked = 7,
+        /// <summary>Steps that were run again after a rollback gave another state.</summary>
+        Rollback = 8,
+        /// <summary>Verifying: the file is cut or damaged.</summary>
+        Flawed = 9,
+        /// <summary>Verifying: the recording stops before the end of the match.</summary>
+        Unfinished = 10,
+        /// <summary>Verifying: the recording has what no match can.</summary>
+        Forged = 11,
+        /// <summary>Verifying: the state differs from the recorded one.</summary>
+        Checksum = 12,
+    }
+
     /// <summary>What to do about an effect. Each Play is followed by one Confirm or one Cancel.</summary>
     public enum EffectKind
     {
@@ -322,6 +372,8 @@ namespace FrameSync
         Resumed = 7,
         /// <summary>This is the last step of the match.</summary>
         Ended = 8,
+        /// <summary>Comes just before Resumed if the pause had its longest time, and no player ended it.</summary>
+        PauseExpired = 9,
     }
 
     /// <summary>Why the relay took a player out.</summary>

@@ -24,6 +24,9 @@ namespace FrameSync
             Pauses = (int)raw.pauses;
             LoadTimeout = TimeSpan.FromMilliseconds(raw.load_timeout_ms);
             MinSeats = (int)raw.min_seats;
+            SpeedBy = raw.speed_by;
+            SlowDownTo = raw.slow_down_to != 0 ? (int)raw.slow_down_to : (int?)null;
+            Save = raw.save.len != UIntPtr.Zero ? Native.Text(raw.save) : null;
             HostStarts = raw.host_starts != 0;
         }
 
@@ -68,6 +71,15 @@ namespace FrameSync
 
         /// <summary>Whether it starts only on <see cref="Client.Begin"/>.</summary>
         public bool HostStarts { get; }
+
+        /// <summary>Who may change its speed.</summary>
+        public SpeedBy SpeedBy { get; }
+
+        /// <summary>The percent of normal speed down to which it follows its slowest machine, if it does.</summary>
+        public int? SlowDownTo { get; }
+
+        /// <summary>The id of the saved game that it goes on from, or null.</summary>
+        public string? Save { get; }
 
         /// <summary>The game time that one step stands for.</summary>
         public TimeSpan StepDuration => TimeSpan.FromTicks(Tick.Ticks / Multiple);

@@ -56,6 +56,12 @@ namespace FrameSync
         /// <summary>Whether it waits for its lowest ready seat's <see cref="Client.Begin"/>.</summary>
         public bool HostStarts { get; set; }
 
+        /// <summary>Who may change its speed: nobody by default.</summary>
+        public SpeedBy SpeedBy { get; set; }
+
+        /// <summary>Has it follow its slowest machine, down to this percent of normal speed.</summary>
+        public int? SlowDownTo { get; set; }
+
         /// <summary>The caller frees <paramref name="made"/>, even if this throws.</summary>
         internal unsafe void ToNative(FscParams** made)
         {
@@ -101,6 +107,11 @@ namespace FrameSync
             {
                 Check(fsc_params_set_min_seats(raw, Count(minSeats, nameof(MinSeats))));
             }
+            if (SlowDownTo is int slowDownTo)
+            {
+                Check(fsc_params_set_slow_down_to(raw, Count(slowDownTo, nameof(SlowDownTo))));
+            }
+            Check(fsc_params_set_speed_by(raw, (int)SpeedBy));
             Check(fsc_params_set_host_starts(raw, Flag(HostStarts)));
         }
     }

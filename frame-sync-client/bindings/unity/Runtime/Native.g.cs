@@ -19,6 +19,8 @@ namespace FrameSync
 
     internal struct FscReplay { }
 
+    internal struct FscSavedGame { }
+
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct FscStanding
     {
@@ -55,6 +57,9 @@ namespace FrameSync
         internal uint @min_seats;
         internal byte @host_starts;
         internal uint @tick_hz;
+        internal SpeedBy @speed_by;
+        internal uint @slow_down_to;
+        internal FscText @save;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -122,10 +127,28 @@ namespace FrameSync
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscFinding
+    {
+        internal ulong @step;
+        internal FscText @text;
+        internal FindingKind @kind;
+        internal uint @frame;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct FscEffect
     {
         internal ulong @id;
         internal EffectKind @kind;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscSavedGameInfo
+    {
+        internal ulong @steps;
+        internal FscSeats @seats;
+        internal FscText @id;
+        internal FscMatch @saved_match;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -147,6 +170,7 @@ namespace FrameSync
         internal byte @catching_up;
         internal byte @stalled;
         internal uint @undone_steps;
+        internal byte @too_slow;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -186,6 +210,21 @@ namespace FrameSync
         internal uint @ping_ms;
         internal uint @loss_percent;
         internal uint @lag_frames;
+        internal byte @slow;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscTempo
+    {
+        internal uint @speed;
+        internal uint @chosen_speed;
+        internal uint @paused_by;
+        internal uint @pause_left_ms;
+        internal uint @pauses_left;
+        internal byte @paused;
+        internal byte @has_paused_by;
+        internal byte @has_pause_left;
+        internal byte @has_pauses_left;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -204,6 +243,8 @@ namespace FrameSync
         internal byte @repeated;
         internal uint @slot;
         internal UIntPtr @input_count;
+        internal uint @game;
+        internal byte @new_game;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -248,6 +289,7 @@ namespace FrameSync
 #endif
 
         internal const uint FSC_ABI_VERSION = 2;
+        internal const uint FSC_CHECK_GAMES = 3;
         internal const uint FSC_SLOT_LIMIT = 128;
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -285,6 +327,9 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_config_set_start_data(FscConfig* @config, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_build(FscConfig* @config, byte* @build);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_config_set_manual_ready(FscConfig* @config);
@@ -407,6 +452,12 @@ namespace FrameSync
         internal static extern Status fsc_params_set_host_starts(FscParams* @params, byte @on);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_speed_by(FscParams* @params, int @who);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_params_set_slow_down_to(FscParams* @params, uint @percent);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_replay_read(byte* @data, UIntPtr @len, FscReplay** @out);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -431,6 +482,15 @@ namespace FrameSync
         internal static extern Status fsc_client_replay_bytes(FscClient* @client, byte* @buffer, UIntPtr @capacity, UIntPtr* @len);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_check_determinism(FscReplay* @replay, byte @snapshots, byte @rollback, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_verify(FscReplay* @replay, byte @rollback, FscClient** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_finding(FscClient* @client, FscFinding* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_set_rollback(FscClient* @client, byte @on);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -444,6 +504,18 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_poll_effect(FscClient* @client, FscEffect* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_saved_game_read(byte* @data, UIntPtr @len, FscSavedGame** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_saved_game_free(FscSavedGame* @save);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_saved_game_info(FscSavedGame* @save, FscSavedGameInfo* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_saved_game(FscConfig* @config, FscSavedGame* @save);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_send(FscClient* @client, byte* @data, UIntPtr @len, ulong* @id);
@@ -479,6 +551,9 @@ namespace FrameSync
         internal static extern Status fsc_client_unconfirmed(FscClient* @client, UIntPtr @index, FscUnconfirmed* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_save(FscClient* @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_progress(FscClient* @client, FscProgress* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -489,6 +564,12 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern byte* fsc_last_error();
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_request_speed(FscClient* @client, uint @percent);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_tempo(FscClient* @client, FscTempo* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_begin_update(FscClient* @client, byte @snapshots);

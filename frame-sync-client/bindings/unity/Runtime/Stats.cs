@@ -29,6 +29,9 @@ namespace FrameSync
 
         /// <summary>Whether the next step is overdue, other than in a pause.</summary>
         public bool IsStalled => raw.stalled != 0;
+
+        /// <summary>Whether this machine takes too long over its steps for the match's chosen speed.</summary>
+        public bool IsTooSlow => raw.too_slow != 0;
     }
 
     /// <summary>How the match has run on this client.</summary>
@@ -132,5 +135,8 @@ namespace FrameSync
 
         /// <summary>How many frames its game is behind the relay.</summary>
         public int LagFrames => (int)raw.lag_frames;
+
+        /// <summary>Whether its machine cannot run the game at the speed that was chosen.</summary>
+        public bool IsSlow => raw.slow != 0;
     }
 }

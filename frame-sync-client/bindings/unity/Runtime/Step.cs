@@ -88,7 +88,7 @@ namespace FrameSync
         /// <summary>What happens. Skip a kind that you do not know.</summary>
         public StepEventKind Kind => raw.kind;
 
-        /// <summary>Whom it is about, for every kind but Resumed and Ended.</summary>
+        /// <summary>Whom it is about, for every kind but Resumed, PauseExpired and Ended.</summary>
         public int Seat => (int)raw.seat;
 
         /// <summary>Joined: the player's start data.</summary>

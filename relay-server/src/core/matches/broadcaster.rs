@@ -58,14 +58,15 @@ impl Broadcaster {
     pub(super) fn new(now: Instant, log: &SealedLog) -> Self {
         // A recovered log has no times, so its frames are taken to have closed as late as they can.
         let (params, delay) = (log.params(), log.params().spectator_delay());
-        let recent = params.frames_in(delay) + u32::from(!delay.is_zero());
+        let top_speed = log.checkpoint.top_speed.max(100);
+        let recent = params.frames_in(delay * top_speed / 100) + u32::from(!delay.is_zero());
         let ages = (0..recent.min(log.end().0)).rev();
         Self {
             cursors: Vec::new(),
             encoded: None,
             message: Vec::new(),
             withheld: ages
-                .map(|age| now + delay.saturating_sub(params.tick() * age))
+                .map(|age| now + delay.saturating_sub(params.tick() * age * 100 / top_speed))
                 .collect(),
         }
     }

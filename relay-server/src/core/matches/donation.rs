@@ -70,6 +70,15 @@ impl Donation {
         !self.bytes.is_empty()
     }
 
+    pub(super) fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    /// What has come so far.
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Takes a piece that it [expects](Self::expects). One that is out of place makes it overdue.
     pub(super) fn take(&mut self, now: Instant, piece: &SnapshotPiece<'_>) {
         if !self.has_begun() {
@@ -90,9 +99,10 @@ impl Donation {
         }
     }
 
-    /// Takes the first report of `role` for `frame`.
+    /// Takes a report of `role`. In a pause, one with the digest may follow one without.
     pub(super) fn note_witness(&mut self, frame: Frame, role: Role, report: Voucher) {
         if frame == self.frame {
+            self.witnesses.retain(|(earlier, _)| *earlier != role);
             self.witnesses.push((role, report));
         }
     }

@@ -116,6 +116,26 @@ impl Judge {
         (frame.0 / self.interval) as usize % self.rounds.len()
     }
 
+    /// Whether `role` has a say on the state after a frame whose chain begins with `tag`.
+    pub(super) fn is_witness(
+        &self,
+        log: &SealedLog,
+        role: Role,
+        (frame, tag): (Frame, [u8; 4]),
+    ) -> bool {
+        let is_ours = log
+            .log
+            .get(frame)
+            .is_some_and(|(_, chain)| chain.tag() == tag);
+        is_ours
+            && match role {
+                Role::Player(seat) => {
+                    log.checkpoint.seat(seat).is_playing() && !self.suspects.contains(seat)
+                }
+                other => other == Role::Referee,
+            }
+    }
+
     /// Takes the checksum of a frame whose chain begins with `tag`, and tells whether it counts.
     pub(super) fn report(
         &mut self,
@@ -125,15 +145,7 @@ impl Judge {
         (frame, tag): (Frame, [u8; 4]),
         value: u64,
     ) -> bool {
-        let is_ours = log
-            .log
-            .get(frame)
-            .is_some_and(|(_, chain)| chain.tag() == tag);
-        let may_report = match role {
-            Role::Player(seat) => log.checkpoint.seat(seat).is_playing(),
-            other => other == Role::Referee,
-        };
-        if !(is_ours && may_report && log.params().is_checksum_frame(frame)) {
+        if !(self.is_witness(log, role, (frame, tag)) && log.params().is_checksum_frame(frame)) {
             return false;
         }
         let slot = self.slot(frame);
@@ -151,7 +163,7 @@ impl Judge {
         }
         match role {
             _ if round.frame != Some(frame) => return false,
-            Role::Player(seat) if !self.suspects.union(round.reporters()).contains(seat) => {
+            Role::Player(seat) if !round.reporters().contains(seat) => {
                 round.reports.push((seat, value));
             }
             Role::Referee if round.referee.is_none() => round.referee = Some(value),

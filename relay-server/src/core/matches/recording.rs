@@ -70,11 +70,13 @@ impl Recording {
 
     fn encode(&mut self, log: &SealedLog, budget: usize) -> Vec<u8> {
         let mut bytes = Vec::new();
-        if self.file.is_none() && log.has_started() && log.log.is_whole() {
-            self.file = Some((
-                ReplayEncoder::new(&log.setup, &mut bytes),
-                log.checkpoint.epoch,
-            ));
+        if self.file.is_none() && log.has_started() && log.log.is_whole() && !log.lacks_saved_game()
+        {
+            let mut encoder = ReplayEncoder::new(&log.setup, &mut bytes);
+            if let Some(file) = log.saved_game() {
+                encoder.saved_game(file, &mut bytes);
+            }
+            self.file = Some((encoder, log.checkpoint.epoch));
         }
         let Some((encoder, _)) = &mut self.file else {
             return bytes;

@@ -109,7 +109,7 @@ impl Repairs {
         shares.sum::<usize>() + self.donation.as_ref().map_or(0, Donation::size)
     }
 
-    /// A client has reported a checksum. `report` is given if the judge has counted it.
+    /// A client has reported a checksum. `report` is given if it is a witness.
     pub(super) fn on_checksum(
         &mut self,
         id: ConnectionId,
@@ -259,10 +259,10 @@ impl Repairs {
                 donor,
                 bytes: bytes.unwrap_or_default(),
             }));
-        } else if overdue
-            || self.clients.iter().all(|client| client.id != donor_id)
-            || (is_still(log) && frame >= log.end())
-        {
+        } else if frame >= log.end() && (log.checkpoint.paused || log.checkpoint.ended.is_some()) {
+            // Its frame is not coming, which is no fault of the donor's.
+            self.donation = None;
+        } else if overdue || self.clients.iter().all(|client| client.id != donor_id) {
             self.pass_over_donor(None);
         }
     }
@@ -313,23 +313,26 @@ impl Repairs {
         let (params, electorate) = (log.params(), self.electorate(log));
         let unsound = self.stateless().union(judge.suspects());
         let witnesses = log.checkpoint.present().difference(unsound);
-        let possible =
-            !is_still(log) && (self.has_referee() || witnesses.is_majority_of(electorate));
+        let is_on = log.has_started() && log.checkpoint.ended.is_none();
+        let possible = is_on && (self.has_referee() || witnesses.is_majority_of(electorate));
         // The referee; or else, of those whose last checksum was agreed, the nearest.
-        let recent = params.checksum_frames() + params.frames_in(DONOR_WAIT);
+        let recent = params.checksum_frames()
+            + params.frames_in(DONOR_WAIT * log.checkpoint.top_speed.max(100) / 100);
         let donors = self.clients.iter().filter_map(|donor| {
+            // In a pause, one that came after the last checksum frame cannot show that it could.
             let last = donor
                 .can_donate_at
-                .filter(|at| log.end().since(*at) <= recent)?;
+                .filter(|at| log.end().since(*at) <= recent);
+            last.map(drop).or(log.checkpoint.paused.then_some(()))?;
             let is_sound = match donor.role {
                 Role::Player(seat) => !unsound.contains(seat),
                 other => other == Role::Referee && donor.need.is_none(),
             };
-            let unproven = !judge.was_right(last, donor.role);
+            let unproven = last.is_none_or(|last| !judge.was_right(last, donor.role));
             let rank = (donor.role != Role::Referee, unproven, rtt(donor.id)?);
             (possible && is_sound && need.would_take(donor.role)).then_some((rank, donor))
         });
-        let patience = DONOR_SEARCH + params.tick() * params.checksum_frames();
+        let patience = DONOR_SEARCH + log.period() * params.checksum_frames();
         if let Some((_, donor)) = donors.min_by_key(|(rank, _)| *rank) {
             self.order(now, (donor.id, donor.role), (log, judge), effects);
         } else if !need.passed.is_empty() || !possible || need.since + patience <= now {
@@ -340,7 +343,8 @@ impl Repairs {
         }
     }
 
-    /// The orders go ahead of their frame on the same channel, so they always come in time.
+    /// The orders go ahead of their frame on the same channel, so they always come in time. In a
+    /// pause they are for the last frame, which no game can get past.
     fn order(
         &mut self,
         now: Instant,
@@ -348,8 +352,11 @@ impl Repairs {
         (log, judge): (&SealedLog, &Judge),
         effects: &mut Vec<Effect>,
     ) {
-        let frame = Frame(log.end().0.next_multiple_of(log.params().checksum_frames()));
-        let closes = now + log.params().tick() * (frame.since(log.end()) + 1);
+        let frame = Frame(match log.checkpoint.paused {
+            true => log.end().0 - 1,
+            false => log.end().0.next_multiple_of(log.params().checksum_frames()),
+        });
+        let closes = now + log.period() * (frame.since(log.end()) + 1);
         for client in self.clients.iter().filter(|c| c.role != Role::Spectator) {
             let purpose = match client.role.seat() {
                 _ if client.id == donor.0 => SavePurpose::Donate,
@@ -373,9 +380,4 @@ impl Repairs {
     fn electorate(&self, log: &SealedLog) -> SeatSet {
         log.checkpoint.playing().union(self.stateless())
     }
-}
-
-/// No frame is coming at which a snapshot could be made.
-fn is_still(log: &SealedLog) -> bool {
-    log.checkpoint.paused || log.checkpoint.ended.is_some() || !log.has_started()
 }

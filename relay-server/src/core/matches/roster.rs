@@ -22,6 +22,7 @@ pub(super) struct Roster<'a> {
     pub(super) seats: &'a Seats,
     /// The seats whose state is missing or wrong.
     pub(super) repairing: SeatSet,
+    pub(super) slow: SeatSet,
 }
 
 impl Roster<'_> {
@@ -57,6 +58,7 @@ impl Roster<'_> {
             rtt_ms: link.ping.as_micros() as f64 / 1000.0,
             loss: f64::from(link.loss_percent) / 100.0,
             lag_frames: link.lag,
+            slow: link.slow,
         };
         MatchInfo {
             id: self.log.params().match_id().to_owned(),
@@ -69,6 +71,7 @@ impl Roster<'_> {
                 _ => Phase::Running,
             },
             frames: self.log.end().0,
+            speed_percent: self.log.checkpoint.speed.actual,
             history_bytes: self.log.log.size(),
             spectators: self.seats.members().len() - self.seats.connected().len(),
             seats: self.links().map(seat_info).collect(),
@@ -101,7 +104,7 @@ impl Roster<'_> {
         if let Some(((_, lag), stats)) = member.zip(stats) {
             link.ping = stats.rtt;
             link.loss_percent = (stats.loss_in.max(stats.loss_out) * 100.0).round() as u8;
-            link.lag = lag;
+            (link.lag, link.slow) = (lag, self.slow.contains(seat));
         }
         link
     }

@@ -18,6 +18,7 @@ use super::inputs::Inputs;
 use super::judge::Judge;
 use super::lobby::{Lobby, LobbyEnd};
 use super::outcome::result_of;
+use super::pacing::Pacing;
 use super::pause::Pause;
 use super::recording::{self, Recording};
 use super::roster::Roster;
@@ -40,6 +41,7 @@ pub(crate) struct Match {
     commits: Commits,
     lobby: Lobby,
     pause: Pause,
+    pacing: Pacing,
     inputs: Inputs,
     judge: Judge,
     streams: Streams,
@@ -82,6 +84,7 @@ impl Match {
             lobby: Lobby::new(now, params, several_relays, cx.limits.empty_timeout),
             pause: Pause::new(now, params, checkpoint),
             inputs: Inputs::default(),
+            pacing: Pacing::new(now),
             judge: Judge::new(params),
             streams: Streams::new(cx, &log),
             succession: Succession::default(),
@@ -315,10 +318,10 @@ impl Match {
             }
             (request @ Request::Checksum(report), _) => {
                 let (at, value) = ((report.frame, report.chain), report.voucher.checksum);
-                let counts = self.judge.report(now, log, role, at, value);
+                let is_witness = self.judge.is_witness(log, role, at);
                 self.streams
-                    .on_request(cx, log, (id, role), request, counts);
-                if counts {
+                    .on_request(cx, log, (id, role), request, is_witness);
+                if self.judge.report(now, log, role, at, value) {
                     self.pass_judgement(cx, report.frame);
                 }
             }
@@ -342,6 +345,12 @@ impl Match {
                     cx.notify(id, &Notice::PauseDenied);
                 }
             }
+            (Request::Speed { number, percent }, Some(seat)) => {
+                self.pacing.on_request(seat, number, percent)
+            }
+            (Request::Sustains { percent }, Some(seat)) => {
+                self.pacing.on_sustains(now, seat, percent)
+            }
             (Request::Leave, Some(seat)) => self.take_out(cx, seat, None),
             (Request::Withdrawals(given), Some(_))
                 if log.key().accepts_withdrawals(log.params(), &given) =>
@@ -362,7 +371,7 @@ impl Match {
             }
             (Request::Repaired, Some(seat)) => self.judge.acquit(seat),
             (request, _) => {
-                let is_snapshot = matches!(request, Request::Snapshot(_));
+                let is_snapshot = matches!(request, Request::Snapshot(_) | Request::SavePiece(_));
                 self.streams
                     .on_request(cx, log, (id, role), request, is_new);
                 self.trim_history(cx);
@@ -388,6 +397,8 @@ impl Match {
             .prefetch_connections(self.seats.members().map(|(id, _)| id));
         if !self.ending.is_closed() {
             self.pause.review(cx.now, &mut self.sequencer);
+            self.pacing
+                .review(cx.now, &self.log, &cx.limits, &mut self.sequencer);
             self.review_seats(cx);
             self.review_succession(cx);
         }
@@ -398,6 +409,7 @@ impl Match {
             }
         }
         self.close_frame(cx);
+        self.ticker.set_speed(self.log.checkpoint.speed);
         if self.ending.is_closed() {
             return;
         }
@@ -473,6 +485,22 @@ impl Match {
     pub(crate) fn release_outcome(&mut self, cx: &mut Context) {
         self.ending.release();
         self.broadcast(cx);
+    }
+
+    /// Takes the place of a lobby that was opened with a stale build, and turns its players away.
+    pub(crate) fn supplant(&mut self, cx: &mut Context, stale: Self) {
+        let members: Vec<ConnectionId> = stale.seats.members().map(|(id, _)| id).collect();
+        if let Err(refusal) = check_agreement(stale.log.params(), self.log.params()) {
+            members
+                .iter()
+                .for_each(|id| cx.refuse(*id, refusal.clone()));
+        }
+        if let Some(out) = stale.lobby.withdrawals(&stale.log) {
+            self.withdraw(cx, out.left, out.kicked);
+        }
+        // The match's id stays open, so nothing else is undone or announced.
+        cx.load.matches -= 1;
+        cx.load.memory_bytes -= stale.memory;
     }
 
     /// Takes the match off the relay. Its clients look for it again, but for `kept`.
@@ -592,7 +620,8 @@ impl Match {
             sequencer: &self.sequencer,
             seats: &self.seats,
             is_committed: self.commits.is_conclusion_committed(&self.log),
-            awaits_history: self.recording.is_on() && !self.log.has_all_history(),
+            awaits_history: self.recording.is_on()
+                && (!self.log.has_all_history() || self.log.lacks_saved_game()),
         });
         let is_over =
             self.ending.is_final_or_lobby(&self.log) || self.commits.is_end_committed(&self.log);
@@ -679,7 +708,7 @@ impl Match {
 
     fn count_memory(&mut self, cx: &mut Context) {
         let connections: usize = self.seats.members().map(|(id, _)| cx.memory_of(id)).sum();
-        let memory = (self.log.log.size() + self.streams.repairs().memory() + connections) as u64;
+        let memory = (self.log.log.size() + self.streams.memory(&self.log) + connections) as u64;
         cx.load.memory_bytes = cx.load.memory_bytes - self.memory + memory;
         self.memory = memory;
     }
@@ -702,6 +731,7 @@ impl Match {
                 .repairs()
                 .stateless()
                 .union(self.judge.suspects()),
+            slow: self.pacing.slow_seats(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Deref;
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Index, Replica, Seal, SealKey, Segment};
 use frame_sync_proto::{Frame, Params};
@@ -15,6 +16,8 @@ pub(crate) struct SealedLog {
     seals: VecDeque<(Frame, Seal)>,
     /// Frames have been dropped from its front.
     is_trimmed: bool,
+    /// The file of the saved game that comes before its first frame, once a client has sent that.
+    saved_game: Option<Vec<u8>>,
 }
 
 impl Deref for SealedLog {
@@ -34,6 +37,7 @@ impl SealedLog {
             replica,
             key,
             is_trimmed: false,
+            saved_game: None,
         }
     }
 
@@ -75,6 +79,23 @@ impl SealedLog {
     /// Whether it reaches back as far as it ever will.
     pub(crate) fn has_all_history(&self) -> bool {
         self.log.is_whole() || self.is_trimmed
+    }
+
+    pub(crate) fn lacks_saved_game(&self) -> bool {
+        self.params().save().is_some() && self.saved_game.is_none()
+    }
+
+    pub(crate) fn saved_game(&self) -> Option<&[u8]> {
+        self.saved_game.as_deref()
+    }
+
+    pub(crate) fn set_saved_game(&mut self, file: Option<Vec<u8>>) {
+        self.saved_game = file;
+    }
+
+    /// The time between frames at the present speed.
+    pub(crate) fn period(&self) -> Duration {
+        self.checkpoint.speed.scale(self.params().tick())
     }
 
     pub(crate) fn seal_of(&self, frame: Frame) -> Option<Seal> {

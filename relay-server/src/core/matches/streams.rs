@@ -1,4 +1,4 @@
-//! All that flows to a match's connections: frames, history, snapshots and side messages.
+//! All that flows to a match's connections: frames, history, snapshots, a saved game and side messages.
 //!
 //! It does the I/O of the parts that serve each connection. They read the log, and decide nothing
 //! that is logged.
@@ -13,6 +13,7 @@ use super::backfill::Backfill;
 use super::broadcaster::{self, Broadcaster};
 use super::judge::Judge;
 use super::repairs::{self, Repairs};
+use super::save_transfer::SaveTransfer;
 use super::sealed_log::SealedLog;
 use super::side::SideMessages;
 use crate::core::context::{Context, SIDE, SNAPSHOTS};
@@ -24,6 +25,7 @@ pub(super) struct Streams {
     broadcaster: Broadcaster,
     backfill: Backfill,
     repairs: Repairs,
+    save: SaveTransfer,
     side: SideMessages,
     message: Vec<u8>,
 }
@@ -34,6 +36,7 @@ impl Streams {
             broadcaster: Broadcaster::new(cx.now, log),
             backfill: Backfill::default(),
             repairs: Repairs::default(),
+            save: SaveTransfer::default(),
             side: SideMessages::new(log.params(), cx.limits.side_bytes_per_second),
             message: Vec::new(),
         }
@@ -45,6 +48,11 @@ impl Streams {
 
     pub(super) fn repairs(&self) -> &Repairs {
         &self.repairs
+    }
+
+    /// The bytes of the states that are on their way, or kept.
+    pub(super) fn memory(&self, log: &SealedLog) -> usize {
+        self.repairs.memory() + self.save.memory() + log.saved_game().map_or(0, <[u8]>::len)
     }
 
     /// Welcomes a connection whose log ends at `theirs`.
@@ -65,10 +73,11 @@ impl Streams {
         self.broadcaster.remove(id);
         self.backfill.remove(id);
         self.repairs.remove(id);
+        self.save.remove(id);
         self.side.remove(id);
     }
 
-    /// Takes a request that concerns the streams, or a checksum that the judge has `counted` or not.
+    /// Takes a request that concerns the streams, or a checksum that is `counted` as a witness's or not.
     pub(super) fn on_request(
         &mut self,
         cx: &mut Context,
@@ -95,6 +104,11 @@ impl Streams {
                 let used = cx.total_load().memory_bytes;
                 self.repairs
                     .on_piece(cx.now, (id, &piece), &cx.limits, used);
+            }
+            Request::HasSave { has } => self.save.on_has((id, role), has),
+            Request::SavePiece(piece) => {
+                let room = (&cx.limits, cx.total_load().memory_bytes);
+                self.save.on_piece(cx.now, (id, &piece), room, log);
             }
             _ => {}
         }
@@ -130,6 +144,10 @@ impl Streams {
         self.repairs.flush(|id, role, frame, piece| {
             frame < self.broadcaster.horizon(log, role)
                 && cx.send_within(id, (SNAPSHOTS, repairs::AHEAD_BYTES), piece)
+        });
+        cx.apply(self.save.review(cx.now, log, cx.record));
+        self.save.flush(log, |id, piece| {
+            cx.send_within(id, (SNAPSHOTS, repairs::AHEAD_BYTES), piece)
         });
         cx.apply(self.backfill.ask(cx.now, log));
         self.serve_history(cx, log);

@@ -35,6 +35,7 @@ impl Device {
     pub(super) fn update(&mut self, network: &mut Network) {
         if self.host.is_running() && network.elapsed() >= self.hidden_until {
             self.bot.update(self.host.now(network), network.elapsed());
+            self.hidden_until = network.elapsed() + self.bot.update_took;
             self.host.flush(network);
         }
     }

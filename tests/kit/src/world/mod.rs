@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::{Duration, Instant, SystemTime};
 
-use frame_sync_client::Config;
+use frame_sync_client::{Config, SavedGame};
 use frame_sync_proto::{Params, Role, Seat, Secret};
 use fsp::Endpoint;
 use fsp::sim::{Link, Network, Rng};
@@ -325,6 +325,12 @@ impl Scenario {
     /// Sets the game of which every client gets a copy.
     pub fn game(self, game: Game) -> Self {
         Self { game, ..self }
+    }
+
+    /// Has the match go on from `save`. Call it after [`game`](Self::game), and give the save to a client.
+    pub fn after(mut self, save: &SavedGame) -> Self {
+        self.game = self.game.after(save);
+        self.params(|params| params.with_save(save.id()))
     }
 
     /// Sets how often a second the games update: 60 by default. Fewer make a world run faster.
