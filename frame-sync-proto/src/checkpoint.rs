@@ -239,7 +239,7 @@ impl Checkpoint {
                 Entry::Start { .. } => starting = true,
                 Entry::Joined { seat, .. } if starting => facts.voters.seats.insert(seat),
                 Entry::Settled { seat } if facts.voters.changing == Some(seat) => {
-                    facts.voters.settle()
+                    facts.voters = facts.voters.settled()
                 }
                 Entry::Paused { seat } => {
                     (facts.paused, facts.paused_for, facts.paused_by) = (true, 0, Some(seat))

@@ -59,7 +59,10 @@ impl Voters {
         self.changing = self.changing.or(leaving.chain(joining).next());
     }
 
-    pub fn settle(&mut self) {
-        (self.seats, self.changing) = (self.next(), None);
+    pub fn settled(self) -> Self {
+        Self {
+            seats: self.next(),
+            changing: None,
+        }
     }
 }

@@ -46,7 +46,7 @@ pub(crate) fn tip(log: &[Record]) -> Option<Tip> {
             Record::Epoch(epoch) => (tip.epoch, tip.successor) = (epoch, None),
             Record::Joined(seat) => playing.insert(seat),
             Record::Left(seat) => playing.remove(seat),
-            Record::Settled => tip.voters.settle(),
+            Record::Settled => tip.voters = tip.voters.settled(),
             Record::Handover(token) => tip.successor = Some(token),
             Record::Start(_) | Record::Result(_) => {}
         }

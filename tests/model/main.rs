@@ -66,6 +66,7 @@ fn small_matches() {
     let base = ONE_ELECTION;
     check(Bounds {
         proposals: 2,
+        leaves: 1,
         ..base
     });
     check(Bounds {
@@ -73,7 +74,11 @@ fn small_matches() {
         relay_restarts: 1,
         ..base
     });
-    check(Bounds { leaves: 1, ..base });
+    check(Bounds {
+        relays: 3,
+        drains: 1,
+        ..base
+    });
     check(Bounds {
         seats: 3,
         app_restarts: 1,
@@ -88,27 +93,22 @@ fn small_matches() {
 }
 
 #[test]
-#[ignore = "takes minutes; .ci/checks/model runs it"]
+#[ignore = "takes a minute; .ci/checks/model runs it"]
 fn larger_matches() {
     let base = ONE_ELECTION;
     check(Bounds {
-        relays: 3,
-        drains: 1,
-        ..base
-    });
-    check(Bounds {
-        leaves: 1,
-        drains: 1,
-        ..base
-    });
-    check(Bounds {
         proposals: 2,
-        leaves: 1,
+        late_joins: 1,
         ..base
     });
     check(Bounds {
         proposals: 2,
         relay_restarts: 1,
+        ..base
+    });
+    check(Bounds {
+        leaves: 1,
+        drains: 1,
         ..base
     });
     check(Bounds {
@@ -117,6 +117,12 @@ fn larger_matches() {
         relay_restarts: 1,
         ..base
     });
+}
+
+#[test]
+#[ignore = "takes five minutes; .ci/soaks/model runs it"]
+fn largest_matches() {
+    let base = ONE_ELECTION;
     check(Bounds {
         seats: 3,
         relays: 3,

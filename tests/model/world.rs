@@ -312,7 +312,8 @@ impl World {
         if log != self.relays[relay].log {
             self.disconnect(relay);
         }
-        self.relays[relay].term = Term::new(index(log.len()));
+        let voters = tip(&log).map(|tip| tip.voters).unwrap_or_default();
+        self.relays[relay].term = Term::new(index(log.len()), voters);
         log.push(Record::Epoch(epoch));
         self.relays[relay].log = log;
     }

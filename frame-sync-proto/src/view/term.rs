@@ -12,6 +12,8 @@ pub struct Term {
     /// The end of the log when the term began. An earlier record counts as committed only together
     /// with one of this term, since a takeover goes by the epoch of each log's last record.
     since: Index,
+    /// The voters at that time.
+    inherited: Voters,
     acks: BTreeMap<Seat, Index>,
     /// The seats whose apps have restarted, until a majority has acknowledged more than `proof`.
     unproven: SeatSet,
@@ -20,9 +22,10 @@ pub struct Term {
 }
 
 impl Term {
-    pub fn new(since: Index) -> Self {
+    pub fn new(since: Index, inherited: Voters) -> Self {
         Self {
             since,
+            inherited,
             ..Self::default()
         }
     }
@@ -65,19 +68,24 @@ impl Term {
 
     /// Whether the log is committed up to `index`.
     pub fn is_committed(&self, index: Index, voters: Voters) -> bool {
+        // An earlier relay may have settled a change that this one found under way, in a log that
+        // the new voters alone could then elect.
+        self.commits(index, voters)
+            && (voters != self.inherited || self.commits(index, voters.settled()))
+    }
+
+    /// Whether the change of voters that was under way at `index` may be settled. It must be
+    /// committed; and the voters after it must be able to commit, or settling would only stop that.
+    pub fn may_settle(&self, index: Index, voters: Voters) -> bool {
+        self.commits(index, voters) && self.commits(index, voters.settled())
+    }
+
+    fn commits(&self, index: Index, voters: Voters) -> bool {
         let doubted = if self.is_outranked {
             voters.seats
         } else {
             self.unproven
         };
         voters.commit(self.holders(index), doubted)
-    }
-
-    /// Whether the change of voters that was under way at `index` may be settled. It must be
-    /// committed; and the voters after it must be able to commit, or settling would only stop that.
-    pub fn may_settle(&self, index: Index, voters: Voters) -> bool {
-        let mut after = voters;
-        after.settle();
-        self.is_committed(index, voters) && self.is_committed(index, after)
     }
 }

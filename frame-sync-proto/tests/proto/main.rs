@@ -4,6 +4,7 @@ mod golden;
 mod log;
 mod sequencer;
 mod tickets;
+mod view;
 
 use frame_sync_proto::Secret;
 

@@ -71,7 +71,7 @@ impl Commits {
 
     /// Begins an epoch after the present end of the log.
     pub(super) fn enter(&mut self, log: &SealedLog) {
-        self.term = Term::new(log.index());
+        self.term = Term::new(log.index(), log.checkpoint.voters);
     }
 
     pub(super) fn on_ack(&mut self, seat: Seat, acked: Index, log: &SealedLog) {
