@@ -226,7 +226,8 @@ impl Outbox {
         let (checkpoint, is_over) = (log.checkpoint(), log.ended().is_some());
         let relay_has_all = is_acked(MAIN) == Some(true);
         // No frame is coming to show the commands, so it must do that the relay has them.
-        let is_still = !log.has_started() || checkpoint.is_some_and(|c| c.paused);
+        // A lobby forgets a client that has gone, so there they wait for the start.
+        let is_still = (self.leave && !log.has_started()) || checkpoint.is_some_and(|c| c.paused);
         let commands = match is_over || (is_still && self.commands.is_all_sent() && relay_has_all) {
             true => 0,
             false => self
@@ -236,6 +237,7 @@ impl Outbox {
         let has_result = checkpoint.is_some_and(|at| match self.role.and_then(Role::seat) {
             _ if at.concluded => true,
             Some(seat) if at.seat(seat).is_playing() => at.seat(seat).report.is_some(),
+            Some(_) if !self.leave => false,
             _ => self.sent.result && relay_has_all,
         });
         let is_player = self.role.is_none_or(|role| role.seat().is_some());

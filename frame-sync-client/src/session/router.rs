@@ -506,7 +506,9 @@ impl Session {
         let played_out =
             self.feeder.executed() >= log.end().next && !self.feeder.is_restoring(&self.log);
         // A recording needs the history too, so that is waited for while the relay is there.
-        let has_all = self.outcome.is_some() && self.log.wanted().is_none();
+        let has_all = self.outcome.is_some()
+            && !self.view().has_ended_otherwise()
+            && self.log.wanted().is_none();
         let is_orphaned =
             self.phase == Phase::Orphaned || self.search.stalled_for(self.now) >= FAREWELL_WAIT;
         if played_out && (has_all || is_orphaned) {
@@ -526,7 +528,10 @@ impl Session {
     fn give_up(&mut self, error: Error) {
         if self.outbox.is_leaving() {
             self.conclude(State::Left);
-        } else if self.log.ended().is_none() || self.feeder.is_restoring(&self.log) {
+        } else if self.log.ended().is_none()
+            || self.feeder.is_restoring(&self.log)
+            || self.view().has_ended_otherwise()
+        {
             self.fail(error);
         } else if !self.is_over() {
             self.phase = Phase::Orphaned;

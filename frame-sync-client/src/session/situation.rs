@@ -101,6 +101,12 @@ impl<'a> Situation<'a> {
         inviting.next().map(|(index, _)| index)
     }
 
+    /// Whether a relay says that the match has ended with other frames than this client has.
+    pub(super) fn has_ended_otherwise(self) -> bool {
+        let own = self.log.frames().map(|log| log.end());
+        self.statuses().any(|(_, status)| matches!(status, Status::Ended { is_final: true, end, .. } if Some(*end) != own))
+    }
+
     /// The epoch of a running match that the client should follow.
     pub(super) fn rightful_epoch(self, status: &Status, need: Need) -> Option<Epoch> {
         let &Status::Running {

@@ -226,7 +226,8 @@ impl Drop for Online {
                 log::warn!(
                     "the client ends with {undelivered} commands or requests that the relay has not confirmed"
                 );
-                break;
+                // Its seat stays until the relay misses it, so a lobby that starts by then has them.
+                return;
             };
             undelivered = rest;
         }

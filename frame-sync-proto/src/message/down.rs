@@ -38,6 +38,8 @@ pub enum Status {
         instance: Instance,
         /// False if the match may have gone on elsewhere.
         is_final: bool,
+        /// Where its log ends.
+        end: Position,
         refusal: Refusal,
         outcome: Option<Outcome>,
     },
@@ -49,7 +51,7 @@ wire_enum!(Status {
     2 => Running { instance, epoch, joined, majority },
     3 => Recovering,
     4 => Declined(refusal),
-    5 => Ended { instance, is_final, refusal, outcome },
+    5 => Ended { instance, is_final, end, refusal, outcome },
     6 => Inviting { token },
 });
 

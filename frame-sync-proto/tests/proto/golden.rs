@@ -240,6 +240,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
         Notice::Status(Status::Ended {
             instance: ballot.instance,
             is_final: true,
+            end: position,
             refusal,
             outcome: None,
         }),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use frame_sync_proto::internal::{Head, Malformed, Put, Reader, Run, Seal, Status};
+use frame_sync_proto::internal::{Head, Malformed, Position, Put, Reader, Run, Seal, Status};
 use frame_sync_proto::{EndReason, Epoch, Outcome, Refusal, RefusalKind};
 
 /// The first byte of a stored tombstone.
@@ -27,6 +27,7 @@ pub struct Tombstone {
     pub(super) reason: EndReason,
     /// False if the match may have gone on elsewhere.
     pub(super) is_final: bool,
+    pub(super) end: Position,
     pub(super) outcome: Option<Box<Outcome>>,
     /// In seconds since 1970.
     pub(super) until: u64,
@@ -50,7 +51,7 @@ impl Tombstone {
         bytes.put(&self.run.instance).put(&self.run.joined);
         bytes.put(&self.epoch).put(&self.reason).put(&self.is_final);
         bytes.put(&self.outcome.as_deref().cloned());
-        bytes.put(&self.until);
+        bytes.put(&self.until).put(&self.end);
         bytes
     }
 
@@ -75,6 +76,7 @@ impl Tombstone {
             is_final: reader.get()?,
             outcome: reader.get::<Option<Outcome>>()?.map(Box::new),
             until: reader.get()?,
+            end: reader.get()?,
         })
     }
 
@@ -93,6 +95,7 @@ impl Tombstone {
         Status::Ended {
             instance: self.run.instance,
             is_final: self.is_final,
+            end: self.end,
             refusal: ended(self.reason),
             outcome: self.outcome.as_deref().cloned(),
         }

@@ -98,7 +98,7 @@ fn same_frames(bot: &Bot, furthest: &Bot) -> Result<(), String> {
     if !game.executed().eq(expected) {
         return Err("executed different commands".into());
     }
-    if game.has_ended() && game.trail().last() != other.trail().last() {
+    if game.has_ended() && game.frame() != other.frame() {
         return Err("ended differently".into());
     }
     Ok(())

@@ -83,7 +83,8 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    pub(super) fn new(now: Instant, several_relays: bool) -> Self {
+    /// The spectators of a match that `has_moved` here may still be looking for it.
+    pub(super) fn new(now: Instant, several_relays: bool, has_moved: bool) -> Self {
         Self {
             several_relays,
             opened_at: now,
@@ -98,7 +99,7 @@ impl Ending {
             outcome: None,
             held_until: None,
             served: SeatSet::EMPTY,
-            watcher_lost_at: None,
+            watcher_lost_at: has_moved.then_some(now),
             closed: false,
         }
     }

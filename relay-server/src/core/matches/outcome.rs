@@ -73,6 +73,7 @@ pub(super) fn result_of(
             epoch,
             reason: outcome.reason,
             is_final,
+            end: log.log.end(),
             outcome: is_final.then(|| Box::new(outcome.clone())),
             until: until
                 .duration_since(UNIX_EPOCH)

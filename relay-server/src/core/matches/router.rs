@@ -88,7 +88,7 @@ impl Match {
             judge: Judge::new(params),
             streams: Streams::new(cx, &log),
             succession: Succession::default(),
-            ending: Ending::new(now, several_relays),
+            ending: Ending::new(now, several_relays, log.has_started()),
             recording: Recording::new(cx.record),
             ticker: cx.grid.ticker(now, params.tick()),
             origin,

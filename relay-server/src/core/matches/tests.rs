@@ -265,7 +265,7 @@ fn repairs_pass_a_snapshot_on_only_with_a_majority_of_witnesses() {
 fn a_majority_or_the_referee_ends_the_match_after_a_grace() {
     for reporters in [&[player(0), player(1)][..], &[Role::Referee]] {
         let mut f = Fixture::new(Params::new("m", 3));
-        let mut ending = Ending::new(f.now, true);
+        let mut ending = Ending::new(f.now, true, false);
         reporters
             .iter()
             .for_each(|role| f.sequencer.report(*role, b"red"));
@@ -304,7 +304,7 @@ fn a_forfeit_is_final_only_once_committed_unless_there_is_no_other_relay() {
         (false, false, 1, OutcomeKind::Forfeit),
     ] {
         let mut f = Fixture::new(Params::new("m", 2));
-        let mut ending = Ending::new(f.now, several_relays);
+        let mut ending = Ending::new(f.now, several_relays, false);
         f.seats.on_closed(f.ids[1], None, f.now, &mut f.sequencer);
         f.sequencer.report(player(0), b"mine");
         let last = Step::LastFrame {

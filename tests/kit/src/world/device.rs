@@ -63,7 +63,13 @@ impl Device {
 
     /// Alive, and neither turned away nor gone of its own will.
     pub(super) fn is_in(&self) -> bool {
-        self.host.node.is_some() && (self.bot.game.has_ended() || !self.bot.is_over())
+        // Without a final outcome, the end that a client saw may have been of a fork.
+        let is_final = self
+            .bot
+            .outcome()
+            .is_some_and(|told| told.kind != frame_sync_proto::OutcomeKind::Unknown);
+        let is_confirmed = is_final && self.bot.client.state() == frame_sync_client::State::Ended;
+        self.host.node.is_some() && (is_confirmed || !self.bot.is_over())
     }
 }
 
