@@ -14,7 +14,8 @@ pub(crate) struct Options {
     /// Bots to play against; with --headless, the players [default: 3; with --headless, 4]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u8).range(0..=8))]
     pub(crate) bots: Option<u8>,
-    /// Simulate a link: lan, wifi, lte, bad, far, burst, narrow or trace:PATH
+    /// Simulate a link: lan, wifi, lte, bad, far, burst, narrow, spells,
+    /// bloated, shuffled, policed, random:SEED or trace:PATH
     #[arg(long, global = true)]
     pub(crate) link: Option<Link>,
     /// Play at 60 Hz with rollback, on up to four machines. The first player in a lobby decides

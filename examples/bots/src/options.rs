@@ -25,7 +25,8 @@ pub(crate) struct Options {
     /// Commands to give, as rows of time_ms,player,payload_hex [default: five random ones a second]
     #[arg(long, value_name = "F.csv")]
     pub(crate) script: Option<PathBuf>,
-    /// Put each bot behind a simulated link: lan, wifi, lte, bad, far, burst, narrow or trace:PATH
+    /// Put each bot behind a simulated link: lan, wifi, lte, bad, far, burst, narrow, spells,
+    /// bloated, shuffled, policed, random:SEED or trace:PATH
     #[arg(long)]
     pub(crate) link: Option<Link>,
     /// Chooses the random commands and the links' losses

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use super::link::Capacity;
+use super::spells::Schedule;
 use super::trace::Cursor;
 use super::{Direction, Link, Rng};
-use crate::time::{MS, Nanos, nanos};
+use crate::time::{MS, Nanos, SECOND, nanos};
 
 /// The IPv4 and UDP headers.
 const HEADERS: usize = 28;
@@ -22,7 +23,7 @@ pub struct PipeStats {
     pub bytes: u64,
     /// Packets lost at random, in a fade or to a cut.
     pub lost: u64,
-    /// Packets dropped because the bottleneck's queue was full.
+    /// Packets dropped by the bottleneck's full queue, by the policer, or for their size.
     pub dropped: u64,
 }
 
@@ -34,7 +35,13 @@ pub(super) struct Medium {
     link: Link,
     direction: Direction,
     rng: Rng,
-    fades: Fades,
+    fades: Schedule,
+    lossy_spells: Schedule,
+    stalls: Schedule,
+    downloads: Schedule,
+    /// When the shaper's bucket, and the policer's, will be full again.
+    shaper_full_at: Nanos,
+    policer_full_at: Nanos,
     /// When each packet in the bottleneck leaves it.
     queue: VecDeque<Nanos>,
     trace_start: Nanos,
@@ -52,11 +59,12 @@ impl Medium {
             link: link.clone(),
             direction,
             rng: Rng::new(seeds.next_u64()),
-            fades: Fades {
-                rng: Rng::new(seeds.next_u64()),
-                faded: false,
-                until: 0,
-            },
+            fades: Schedule::new(seeds.next_u64()),
+            lossy_spells: Schedule::new(seeds.next_u64()),
+            stalls: Schedule::new(seeds.next_u64()),
+            downloads: Schedule::new(seeds.next_u64()),
+            shaper_full_at: 0,
+            policer_full_at: 0,
             queue: VecDeque::new(),
             trace_start: 0,
             cursor: Cursor::default(),
@@ -69,11 +77,17 @@ impl Medium {
     }
 
     pub(super) fn set_link(&mut self, now: Nanos, link: &Link) {
+        let up = (link.uplink.as_deref()).filter(|_| self.direction == Direction::Up);
+        let link = up.unwrap_or(link);
         self.link = link.clone();
+        (self.shaper_full_at, self.policer_full_at) = (0, 0);
         self.queue.clear();
         self.trace_start = now;
         self.cursor = Cursor::default();
-        self.fades.restart(now, link);
+        self.fades.restart(now, link.fades);
+        self.lossy_spells.restart(now, link.lossy_spells);
+        self.stalls.restart(now, link.stalls);
+        self.downloads.restart(now, link.downloads);
     }
 
     /// Takes a datagram in at `now`, which never goes back, and may corrupt it.
@@ -85,14 +99,23 @@ impl Medium {
             self.stats.lost += 1;
             return None;
         }
-        let Some(sent) = self.pass_bottleneck(now, bytes) else {
+        let fits = datagram.len() <= self.link.largest;
+        let Some(sent) = fits.then(|| self.pass_bottleneck(now, bytes)).flatten() else {
             self.stats.dropped += 1;
             return None;
         };
-        if self.fades.cover(sent, &self.link) || self.happens(self.link.loss) {
+        if self.fades.covering(sent).is_some()
+            || self.happens(self.link.loss)
+            || (self.lossy_spells.covering(sent).is_some() && self.happens(self.link.spell_loss))
+        {
             self.stats.lost += 1;
             return None;
         }
+        if !self.passes_policer(sent) {
+            self.stats.dropped += 1;
+            return None;
+        }
+        let sent = sent + self.cross_queue(sent);
         if self.happens(self.link.corrupt) && !datagram.is_empty() {
             let bit = self.rng.below(datagram.len() as u64 * 8);
             datagram[(bit / 8) as usize] ^= 1 << (bit % 8);
@@ -111,12 +134,15 @@ impl Medium {
     /// When the packet leaves the bottleneck, unless the queue is full.
     fn pass_bottleneck(&mut self, now: Nanos, bytes: usize) -> Option<Nanos> {
         while self.queue.pop_front_if(|leaves| *leaves <= now).is_some() {}
+        let now = self.stalls.covering(now).map_or(now, |(_, end)| end);
         let leaves = match &self.link.capacity {
             Capacity::Unlimited => return Some(now),
             _ if self.queue.len() >= self.link.queue_packets.max(1) => return None,
             Capacity::BitsPerSecond(rate) => {
-                let start = self.queue.back().copied().unwrap_or(now);
-                start.saturating_add(bytes as u64 * 8_000_000_000 / rate)
+                let time = |bytes: u64| bytes * 8 * SECOND / rate;
+                let start = self.shaper_full_at.max(now);
+                self.shaper_full_at = start.saturating_add(time(bytes as u64));
+                now.max((self.shaper_full_at).saturating_sub(time(self.link.bucket_bytes)))
             }
             Capacity::Recorded(traces) => {
                 let elapsed = now.saturating_sub(self.trace_start);
@@ -128,6 +154,30 @@ impl Medium {
         Some(leaves)
     }
 
+    fn passes_policer(&mut self, now: Nanos) -> bool {
+        let Some((rate, bucket)) = self.link.policer else {
+            return true;
+        };
+        let cost = SECOND / Nanos::from(rate);
+        let full_at = self.policer_full_at.max(now) + cost;
+        let passes = full_at - now <= Nanos::from(bucket) * cost;
+        if passes {
+            self.policer_full_at = full_at;
+        }
+        passes
+    }
+
+    /// How long a packet waits behind other traffic.
+    fn cross_queue(&mut self, now: Nanos) -> Nanos {
+        let (peak, rise) = self.link.cross_queue;
+        let Some((start, _)) = self.downloads.covering(now) else {
+            return 0;
+        };
+        let rise = nanos(rise).max(1);
+        let grown = (now.saturating_sub(start) % rise) as f64 / rise as f64;
+        (grown * nanos(peak) as f64) as Nanos
+    }
+
     fn arrival(&mut self, sent: Nanos) -> Nanos {
         let (mean, jitter) = (nanos(self.link.delay), nanos(self.link.jitter));
         let spread = if jitter > 0 {
@@ -136,47 +186,16 @@ impl Medium {
             0
         };
         let delay = (mean + spread).saturating_sub(jitter);
-        let in_order = sent.saturating_add(delay).max(self.last_arrival);
+        let ahead = if self.link.overtakes {
+            0
+        } else {
+            self.last_arrival
+        };
+        let in_order = sent.saturating_add(delay).max(ahead);
         if self.happens(self.link.reorder) {
             return in_order.saturating_add(self.rng.below(mean + HOLD));
         }
         self.last_arrival = in_order;
         in_order
-    }
-}
-
-/// Alternating clear and faded spells, each of exponential length.
-#[derive(Debug)]
-struct Fades {
-    rng: Rng,
-    faded: bool,
-    until: Nanos,
-}
-
-impl Fades {
-    fn restart(&mut self, now: Nanos, link: &Link) {
-        self.faded = self.rng.chance(link.fade_share);
-        self.until = if link.fade_share > 0.0 && link.fade_share < 1.0 {
-            now.saturating_add(self.spell(link))
-        } else {
-            Nanos::MAX
-        };
-    }
-
-    fn cover(&mut self, time: Nanos, link: &Link) -> bool {
-        while self.until < time {
-            self.faded = !self.faded;
-            self.until = self.until.saturating_add(self.spell(link));
-        }
-        self.faded
-    }
-
-    fn spell(&mut self, link: &Link) -> Nanos {
-        // The floor bounds the work of skipping over a quiet stretch.
-        let mut mean = nanos(link.fade_mean).max(100_000) as f64;
-        if !self.faded {
-            mean *= (1.0 - link.fade_share) / link.fade_share;
-        }
-        (-mean * (1.0 - self.rng.unit()).ln()) as Nanos
     }
 }

@@ -31,7 +31,9 @@ mod link;
 mod medium;
 mod network;
 mod pipe;
+mod random;
 mod rng;
+mod spells;
 #[cfg(test)]
 mod tests;
 mod trace;

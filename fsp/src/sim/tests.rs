@@ -88,6 +88,42 @@ fn a_bottleneck_counts_headers_and_drops_at_its_tail() {
 }
 
 #[test]
+fn a_policer_and_a_shaper_pass_their_bucket_and_then_their_rate() {
+    let (arrivals, stats) = carry(&Link::perfect().policer(10, 2), 8, 4, ms(25));
+    assert_eq!((times_ms(&arrivals), stats.dropped), (vec![0, 25, 100], 5));
+    let shaped = Link::perfect().rate(80_000, 10).bucket(200);
+    assert_eq!(times_ms(&carry(&shaped, 4, 72, ms(0)).0), [0, 0, 10, 20]);
+}
+
+#[test]
+fn other_traffic_queues_whatever_is_sent() {
+    let link = Link::perfect().cross_traffic(ms(200), ms(8000), 1.0);
+    let (arrivals, _) = carry(&link, 5, 4, ms(2000));
+    assert_eq!(times_ms(&arrivals), [0, 2050, 4100, 6150, 8000]);
+}
+
+#[test]
+fn stalls_hold_back_what_spells_would_lose() {
+    let (arrivals, stats) = carry(&Link::perfect().stalls(0.2, ms(50)), 50_000, 4, ms(10));
+    let held = arrivals
+        .iter()
+        .filter(|(number, at)| *at > ms(10) * *number);
+    assert!((9_000..11_000).contains(&held.count()) && stats.lost == 0);
+    let lost = carry(&Link::spells(), 200_000, 4, ms(100)).1.lost;
+    assert!((4_000..5_100).contains(&lost), "{lost}");
+}
+
+#[test]
+fn a_plus_parts_two_links_unless_it_is_in_a_file_name() {
+    let links = Link::parse_paths("wifi+random:7").unwrap();
+    assert_eq!(links[0].to_string(), "wifi");
+    assert_eq!(links[1].to_string(), Link::random(7).to_string());
+    let error = |text| Link::parse_paths(text).unwrap_err().to_string();
+    assert!(error("trace:a+b+lte").contains("\"a+b.up\""));
+    assert!(error("lte+").contains("no link is called \"\""));
+}
+
+#[test]
 fn a_trace_shares_lines_between_packets_and_loops() {
     let link = traced(b"5\n10\n", b"1\n").unwrap();
     assert_eq!(

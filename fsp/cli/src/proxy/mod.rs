@@ -30,7 +30,8 @@ pub(crate) struct Options {
     /// HOST:PORT of the server
     #[arg(long, value_name = "ADDR", value_parser = crate::values::remote_address)]
     to: String,
-    /// lan, wifi, lte, bad, far, burst, narrow, perfect, or trace:PATH for PATH.up and PATH.down
+    /// lan, wifi, lte, bad, far, burst, narrow, spells, bloated, shuffled, policed, perfect,
+    /// random:SEED, or trace:PATH for PATH.up and PATH.down
     #[arg(long, value_parser = link_name)]
     link: String,
     /// Seeds the link's losses and delays

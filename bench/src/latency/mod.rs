@@ -1,5 +1,7 @@
 //! `bench latency`: how long frames and commands take, and what that costs in bytes.
 
+mod targets;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,32 +12,27 @@ use crate::chart::{self, Figures};
 use crate::error::Result;
 use crate::flow::Flow;
 use crate::links::NamedLink;
-use crate::peers::{self, Choice, Lane, Peer};
+use crate::peers::{Choice, Lane, Peer};
 use crate::report::{Report, Row};
-use crate::runs::{for_seeds, millis, percentile};
+use crate::runs::{for_seeds, percentile};
 use crate::wire::{COLLAPSE, Collapsed, Wire};
 use crate::workload::{Recording, Workload};
 
 pub(crate) const WARM_UP: Duration = Duration::from_secs(10);
 
-/// What FSP is held to on each link: frame and command p99 in ms, and bytes a second.
-const TARGETS: [(&str, f64, f64, f64); 7] = [
-    ("lan", 2.0, 2.0, 3_100.0),
-    ("wifi", 18.0, 18.0, 5_800.0),
-    ("lte", 55.0, 55.0, 10_000.0),
-    ("bad", 110.0, 110.0, 17_000.0),
-    ("far", 170.0, 170.0, 19_500.0),
-    ("burst", 150.0, 185.0, 10_000.0),
-    ("narrow", 270.0, 270.0, 6_300.0),
-];
-
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
     peers: Choice,
-    /// Links by name, or trace:PATH for the pair PATH.up and PATH.down
+    /// Links by name, random:SEED, or trace:PATH for the pair PATH.up and PATH.down
     #[arg(long = "link", value_name = "LINK", value_delimiter = ',', default_values = Link::NAMES)]
     links: Vec<NamedLink>,
+    /// In their place, this many random links
+    #[arg(long, value_name = "N", conflicts_with_all = ["links", "chart"], value_parser = value_parser!(u64).range(1..=10_000))]
+    random: Option<u64>,
+    /// The seed of the first random link
+    #[arg(long, value_name = "SEED", default_value_t = 1, requires = "random")]
+    first: u32,
     /// Runs of each peer on each link
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..=1000))]
     seeds: u64,
@@ -58,7 +55,10 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
         COLLAPSE.as_secs()
     ));
     let mut panels = Vec::new();
-    for NamedLink { name, link } in &options.links {
+    let random =
+        |count| (0..count).map(|index| NamedLink::random(u64::from(options.first) + index));
+    let links = (options.random).map_or(options.links.clone(), |count| random(count).collect());
+    for NamedLink { name, link } in &links {
         let mut results = Vec::new();
         for peer in peers {
             let figures = measure(peer, link, options, recording.as_ref());
@@ -69,12 +69,18 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
                     .number("frame_p50_ms", figures.frame_p50, 1)
                     .number("frame_p99_ms", figures.frame_p99, 1)
                     .number("command_p99_ms", figures.command_p99, 1)
-                    .number("bytes_per_s", figures.bytes_per_s, 0),
+                    .number("bytes_per_s", figures.bytes_per_s, 0)
+                    .number("packets_down_per_s", figures.packets_down_per_s, 1),
             );
             results.push(figures);
         }
-        judge(name, &results, recording.is_none(), report);
+        if options.random.is_none() {
+            targets::judge(name, &results, recording.is_none(), report);
+        }
         panels.push((name.as_str(), results));
+    }
+    if options.random.is_some() {
+        targets::judge_random(&panels, report);
     }
     if let Some(path) = &options.chart {
         std::fs::write(path, chart::draw(&panels))
@@ -111,6 +117,7 @@ fn measure(
         frame_p99: delay(|run| &run.frames, 99),
         command_p99: delay(|run| &run.commands, 99),
         bytes_per_s: runs.iter().map(|run| run.bytes as f64).sum::<f64>() / seconds,
+        packets_down_per_s: runs.iter().map(|run| run.packets_down as f64).sum::<f64>() / seconds,
     }
 }
 
@@ -134,6 +141,7 @@ struct Run {
     frames: Vec<f64>,
     commands: Vec<f64>,
     bytes: u64,
+    packets_down: u64,
     time: Duration,
     collapsed: bool,
 }
@@ -149,8 +157,9 @@ impl Run {
     ) -> std::result::Result<(), Collapsed> {
         let mut wire = start(peer, link, workload, seed)?;
         wire.run_to(WARM_UP)?;
-        let before = wire.bytes();
+        let (before, packets_before) = (wire.bytes(), wire.downlink().packets);
         let outcome = wire.run_to(end);
+        self.packets_down = wire.downlink().packets - packets_before;
         (self.bytes, self.time) = (wire.bytes() - before, wire.elapsed() - WARM_UP);
         outcome?;
         wire.run_until(|wire| wire.flows.iter().all(Flow::is_done))?;
@@ -160,68 +169,10 @@ impl Run {
     }
 }
 
-fn judge(link: &str, results: &[Figures], synthetic: bool, report: &mut Report) {
-    let Some(ours) = results.iter().find(|figures| figures.peer.is_fsp()) else {
-        return;
-    };
-    let Some(&(_, frame, command, bytes)) =
-        TARGETS.iter().find(|target| synthetic && target.0 == link)
-    else {
-        let what = format_args!("{link}: no collapse; frame p99, ms");
-        return report.at_most(what, ours.frame_p99, millis(COLLAPSE));
-    };
-    report.at_most(format_args!("{link}: frame p99, ms"), ours.frame_p99, frame);
-    report.at_most(
-        format_args!("{link}: command p99, ms"),
-        ours.command_p99,
-        command,
-    );
-    report.at_most(format_args!("{link}: bytes/s"), ours.bytes_per_s, bytes);
-    if results.len() == peers::ALL.len() {
-        judge_beside_best_peer(link, ours, results, report);
-    }
-}
-
-/// The best peer is the one with the lowest frame p99, and of two that tie, the thriftier.
-fn judge_beside_best_peer(link: &str, ours: &Figures, results: &[Figures], report: &mut Report) {
-    let others = results.iter().filter(|figures| !figures.peer.is_fsp());
-    let delays = others.filter_map(|best| Some((best, best.frame_p99?, best.command_p99?)));
-    let rank = |(best, frame, _): &(&Figures, f64, f64)| {
-        ((frame * 10.0).round() as u64, best.bytes_per_s as u64)
-    };
-    let Some((best, frame, command)) = delays.min_by_key(rank) else {
-        return;
-    };
-    let level = |theirs: f64| (theirs * 1.05).max(theirs + 1.0);
-    let (frame, command) = match link {
-        "bad" => (frame * 0.85, command * 0.85),
-        "burst" => (level(frame), level(command).max(175.0)),
-        "narrow" => (level(frame), level(command).max(150.0)),
-        _ => (level(frame), level(command)),
-    };
-    let beside = format!("{link}, beside {}", best.peer.name);
-    report.at_most(
-        format_args!("{beside}: frame p99, ms"),
-        ours.frame_p99,
-        frame,
-    );
-    report.at_most(
-        format_args!("{beside}: command p99, ms"),
-        ours.command_p99,
-        command,
-    );
-    if link != "lan" {
-        report.at_most(
-            format_args!("{beside}: bytes/s"),
-            ours.bytes_per_s,
-            best.bytes_per_s,
-        );
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::peers;
 
     fn play(peer: &Peer, link: &Link) -> std::result::Result<Run, Collapsed> {
         let (mut run, end) = (Run::default(), WARM_UP * 2);
