@@ -34,6 +34,7 @@ pub(crate) struct Figures {
     pub(crate) command_p99: Option<f64>,
     pub(crate) frame_p50: Option<f64>,
     pub(crate) bytes_per_s: f64,
+    pub(crate) second_path_percent: f64,
     pub(crate) packets_down_per_s: f64,
 }
 

@@ -11,20 +11,42 @@ pub(crate) struct NamedLink {
     pub(crate) link: Link,
 }
 
-impl NamedLink {
-    pub(crate) fn random(seed: u64) -> Self {
-        let (name, link) = (format!("random:{seed}"), Link::random(seed));
-        Self { name, link }
-    }
-}
-
 impl FromStr for NamedLink {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let link = text.parse::<Link>().map_err(|error| error.to_string())?;
-        let name = text.strip_prefix("trace:").unwrap_or(text);
-        let name = name.rsplit(['/', '\\']).next().unwrap_or(name).into();
+        let name = short_name(text).into();
         Ok(Self { name, link })
     }
+}
+
+/// `A` or `A+B`: a link for each of the client's paths.
+#[derive(Clone)]
+pub(crate) struct NamedPaths {
+    pub(crate) name: String,
+    pub(crate) links: Vec<Link>,
+}
+
+impl NamedPaths {
+    pub(crate) fn random(seed: u64) -> Self {
+        let (name, links) = (format!("random:{seed}"), vec![Link::random(seed)]);
+        Self { name, links }
+    }
+}
+
+impl FromStr for NamedPaths {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let links = Link::parse_paths(text).map_err(|error| error.to_string())?;
+        let names: Vec<_> = text.splitn(links.len(), '+').map(short_name).collect();
+        let name = names.join("+");
+        Ok(Self { name, links })
+    }
+}
+
+fn short_name(text: &str) -> &str {
+    let name = text.strip_prefix("trace:").unwrap_or(text);
+    name.rsplit(['/', '\\']).next().unwrap_or(name)
 }

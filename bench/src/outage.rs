@@ -74,7 +74,7 @@ fn play(peer: &Peer, link: &Link, outage: Duration, seed: u64) -> Option<Run> {
     let healed = cut + outage;
     let mut wire = latency::start(
         peer,
-        link,
+        std::slice::from_ref(link),
         Workload::synthetic(healed + COLLAPSE, seed),
         seed,
     )

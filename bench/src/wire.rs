@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use fsp::Path;
 use fsp::sim::{Direction, Link, Pipe, PipeStats};
 
 use crate::flow::Flow;
-use crate::peers::{CLIENT, Ends, Lane, Peer, SERVER};
+use crate::peers::{self, CLIENT, Ends, Lane, Peer, SERVER};
 
 /// A run ends as collapsed once a flow lags by this much.
 pub(crate) const COLLAPSE: Duration = Duration::from_secs(60);
@@ -18,8 +19,9 @@ pub(crate) struct Collapsed;
 pub(crate) struct Wire {
     pub(crate) flows: Vec<Flow>,
     connections: Vec<Ends>,
-    up: Pipe,
-    down: Pipe,
+    /// Up and down, for each path.
+    pipes: Vec<[Pipe; 2]>,
+    made: Instant,
     start: Instant,
     now: Instant,
 }
@@ -33,14 +35,31 @@ impl Wire {
         link: &Link,
         seed: u64,
     ) -> Result<Self, Collapsed> {
+        Self::connect_over(peer, lane, count, std::slice::from_ref(link), seed)
+    }
+
+    /// The same with a link for each path. Only FSP uses more than the first.
+    pub(crate) fn connect_over(
+        peer: &Peer,
+        lane: Lane,
+        count: u64,
+        links: &[Link],
+        seed: u64,
+    ) -> Result<Self, Collapsed> {
         let now = Instant::now();
+        let ends = |seed| match peer.is_fsp() {
+            true => peers::fsp::ends(links.len() as u8, now, seed),
+            false => (peer.ends)(lane, now, seed),
+        };
+        let pipes = |(link, index): (&Link, u64)| {
+            [Direction::Up, Direction::Down]
+                .map(|way| Pipe::new(link, way, seed | index << 32, now))
+        };
         let mut wire = Self {
             flows: Vec::new(),
-            connections: (0..count)
-                .map(|index| (peer.ends)(lane, now, seed << 8 | index))
-                .collect(),
-            up: Pipe::new(link, Direction::Up, seed, now),
-            down: Pipe::new(link, Direction::Down, seed, now),
+            connections: (0..count).map(|index| ends(seed << 8 | index)).collect(),
+            pipes: links.iter().zip(0..).map(pipes).collect(),
+            made: now,
             start: now,
             now,
         };
@@ -53,6 +72,15 @@ impl Wire {
         }
     }
 
+    /// Puts off the flows' time until a whole number of periods after the links were made. Their
+    /// fades and stalls then meet the same messages of every peer, however long its handshake took.
+    pub(crate) fn align(&mut self, period: Duration) -> Result<(), Collapsed> {
+        let periods = (self.now - self.made).div_duration_f64(period).ceil();
+        self.run_to(self.made + period.mul_f64(periods) - self.start)?;
+        self.start = self.now;
+        Ok(())
+    }
+
     fn is_open(&self) -> bool {
         self.connections.iter().flatten().all(|end| end.is_open())
     }
@@ -62,17 +90,23 @@ impl Wire {
     }
 
     pub(crate) fn set_cut(&mut self, cut: bool) {
-        self.up.set_cut(cut);
-        self.down.set_cut(cut);
+        (self.pipes.iter_mut().flatten()).for_each(|pipe| pipe.set_cut(cut));
     }
 
+    /// That of the first path.
     pub(crate) fn downlink(&self) -> PipeStats {
-        self.down.stats()
+        self.pipes[0][1].stats()
     }
 
-    /// All that was put on the link in both directions, with the IP and UDP headers.
+    /// All that was put on the links in both directions, with the IP and UDP headers.
     pub(crate) fn bytes(&self) -> u64 {
-        self.up.stats().bytes + self.down.stats().bytes
+        self.bytes_from_path(0)
+    }
+
+    /// The part of it that took that path or a later one.
+    pub(crate) fn bytes_from_path(&self, index: usize) -> u64 {
+        let pipes = self.pipes.iter().skip(index).flatten();
+        pipes.map(|pipe| pipe.stats().bytes).sum()
     }
 
     pub(crate) fn run_to(&mut self, until: Duration) -> Result<(), Collapsed> {
@@ -110,13 +144,13 @@ impl Wire {
     fn step(&mut self) {
         let (now, elapsed) = (self.now, self.elapsed());
         // A datagram's port on the link is the index of its connection.
-        for (pipe, side, from) in [(&mut self.up, 1, CLIENT), (&mut self.down, 0, SERVER)] {
-            while let Some((path, mut datagram)) = pipe.pop(now) {
-                self.connections[usize::from(path.remote.port())][side].receive(
-                    now,
-                    from,
-                    &mut datagram,
-                );
+        for ([up, down], index) in self.pipes.iter_mut().zip(0..) {
+            for (pipe, side, from) in [(up, 1, CLIENT), (down, 0, SERVER)] {
+                let from = Path::from(from).on(index);
+                while let Some((path, mut datagram)) = pipe.pop(now) {
+                    let end = &mut self.connections[usize::from(path.remote.port())][side];
+                    end.receive_on(now, from, &mut datagram);
+                }
             }
         }
         for flow in &mut self.flows {
@@ -128,8 +162,10 @@ impl Wire {
         }
         for (index, ends) in (0..).zip(&mut self.connections) {
             let path = SocketAddr::new(CLIENT.ip(), index).into();
-            for (end, pipe) in ends.iter_mut().zip([&mut self.up, &mut self.down]) {
-                end.transmit(now, &mut |datagram| pipe.push(now, path, datagram));
+            for (side, end) in ends.iter_mut().enumerate() {
+                end.transmit_on(now, &mut |by, datagram| {
+                    self.pipes[usize::from(by)][side].push(now, path, datagram);
+                });
             }
         }
     }
@@ -148,8 +184,7 @@ impl Wire {
             .map(|at| self.start + at)
             .filter(|at| *at > self.now);
         ends.chain(sends)
-            .chain(self.up.next_deadline())
-            .chain(self.down.next_deadline())
+            .chain(self.pipes.iter().flatten().filter_map(Pipe::next_deadline))
             .min()
     }
 }

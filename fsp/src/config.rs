@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::MAX_PATHS;
 use crate::channel::MAX_CHANNELS;
 
 pub(crate) const DEFAULT_MAX_MESSAGE: usize = 16 << 20;
@@ -26,6 +27,18 @@ impl AckProfile {
     }
 }
 
+/// When a connection with several paths sends urgent messages on a second one too. The client
+/// chooses for both directions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PathMode {
+    /// While the first is in doubt: an answer is overdue, or it has lately stalled.
+    #[default]
+    Standby,
+    /// At all times. It hides even the first stall, and costs data on both paths.
+    Always,
+}
+
 /// The settings of an [`Endpoint`](crate::Endpoint). The defaults suit every link.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -40,6 +53,8 @@ pub struct Config {
     pub(crate) receive_buffer: usize,
     pub(crate) max_connections: usize,
     pub(crate) handshake_rate: u32,
+    pub(crate) paths: u8,
+    pub(crate) path_mode: PathMode,
 }
 
 impl Default for Config {
@@ -55,6 +70,8 @@ impl Default for Config {
             receive_buffer: 1 << 20,
             max_connections: 16_384,
             handshake_rate: 1_000,
+            paths: 1,
+            path_mode: PathMode::default(),
         }
     }
 }
@@ -130,6 +147,20 @@ impl Config {
         self
     }
 
+    /// How many paths a client has, such as Wi-Fi and cellular, of which the lowest
+    /// [index](crate::Path::index) that works is preferred. Tell the driver what each is with
+    /// [`Driver::set_path`](crate::Driver::set_path). A server needs no setting. Default 1; at most 4.
+    pub fn paths(mut self, paths: u8) -> Self {
+        self.paths = paths;
+        self
+    }
+
+    /// When a second path is used. Default [`PathMode::Standby`].
+    pub fn path_mode(mut self, path_mode: PathMode) -> Self {
+        self.path_mode = path_mode;
+        self
+    }
+
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
         const DAY_MS: u128 = 24 * 3_600 * 1_000;
         const GIB: u128 = 1 << 30;
@@ -144,6 +175,7 @@ impl Config {
             ("receive_buffer", self.receive_buffer as u128, 1, GIB),
             ("max_connections", self.max_connections as u128, 1, 60_000),
             ("handshake_rate", self.handshake_rate.into(), 1, 1_000_000),
+            ("paths", self.paths.into(), 1, MAX_PATHS as u128),
         ];
         for (setting, value, min, max) in ranges {
             if !(min..=max).contains(&value) {

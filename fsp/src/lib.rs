@@ -111,7 +111,7 @@ mod time;
 mod wire;
 
 pub use channel::Channel;
-pub use config::{AckProfile, Config, ConfigError};
+pub use config::{AckProfile, Config, ConfigError, PathMode};
 pub use credentials::{Credentials, Key, Keyless, Keys};
 #[doc(hidden)]
 pub use crypto::Entropy;
@@ -120,12 +120,13 @@ pub use endpoint::{Endpoint, Peer};
 pub use error::{ConnectError, SendError};
 pub use event::{ConnectionId, Event};
 pub use lane::MAX_DATAGRAM_MESSAGE;
-pub use node::{MAX_DATAGRAM, Node, Path, Transmit};
+pub use node::{MAX_DATAGRAM, MAX_PATHS, Node, Path, Transmit};
 pub use shell::{
     Connection, Driver, DriverStats, Handle, Incoming, Listener, NoRoute, OpenError, ProbeError,
-    ProbeReport, ResolveError, TransferError, Waker, probe, random_seed, resolve, with_random_seed,
+    ProbeReport, ResolveError, TransferError, Via, Waker, probe, random_seed, resolve,
+    with_random_seed,
 };
-pub use stats::Stats;
+pub use stats::{PathState, PathStats, Stats};
 pub use wire::PROTOCOL_VERSION;
 pub use wire::packet::{ROUTE_OFFSET, route};
 

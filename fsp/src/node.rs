@@ -5,6 +5,8 @@ use std::time::Instant;
 
 /// The largest UDP payload that is ever sent or accepted.
 pub const MAX_DATAGRAM: usize = 1200;
+/// How many paths a connection can have.
+pub const MAX_PATHS: usize = 4;
 
 /// The two ends of a datagram's journey, seen from this side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,12 +16,28 @@ pub struct Path {
     pub remote: SocketAddr,
     /// The address that the peer dialled, where the socket can tell. Replies leave from it.
     pub local: Option<IpAddr>,
+    /// Which of this side's [paths](crate::Config::paths) it takes: 0 where there is only one.
+    pub index: u8,
+    /// Which socket of that path. A client that gets no answer tries a new number, to be given a
+    /// new port. Whoever has only one socket may ignore this.
+    pub flow: u8,
 }
 
 impl Path {
     /// A path to `remote`, from the address `local` if that is known.
     pub fn new(remote: SocketAddr, local: Option<IpAddr>) -> Self {
-        Self { remote, local }
+        let (index, flow) = (0, 0);
+        Self {
+            remote,
+            local,
+            index,
+            flow,
+        }
+    }
+
+    /// The same addresses, on the path of that index.
+    pub fn on(self, index: u8) -> Self {
+        Self { index, ..self }
     }
 }
 

@@ -11,7 +11,7 @@ use fsp::sim::{Direction, Link};
 use crate::chart::{self, Figures};
 use crate::error::Result;
 use crate::flow::Flow;
-use crate::links::NamedLink;
+use crate::links::NamedPaths;
 use crate::peers::{Choice, Lane, Peer};
 use crate::report::{Report, Row};
 use crate::runs::{for_seeds, percentile};
@@ -24,9 +24,10 @@ pub(crate) const WARM_UP: Duration = Duration::from_secs(10);
 pub(crate) struct Options {
     #[command(flatten)]
     peers: Choice,
-    /// Links by name, random:SEED, or trace:PATH for the pair PATH.up and PATH.down
+    /// Links by name, random:SEED, or trace:PATH for the pair PATH.up and PATH.down. A+B gives
+    /// FSP two paths, and the peers the first
     #[arg(long = "link", value_name = "LINK", value_delimiter = ',', default_values = Link::NAMES)]
-    links: Vec<NamedLink>,
+    links: Vec<NamedPaths>,
     /// In their place, this many random links
     #[arg(long, value_name = "N", conflicts_with_all = ["links", "chart"], value_parser = value_parser!(u64).range(1..=10_000))]
     random: Option<u64>,
@@ -56,12 +57,12 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
     ));
     let mut panels = Vec::new();
     let random =
-        |count| (0..count).map(|index| NamedLink::random(u64::from(options.first) + index));
-    let links = (options.random).map_or(options.links.clone(), |count| random(count).collect());
-    for NamedLink { name, link } in &links {
+        |count| (0..count).map(|index| NamedPaths::random(u64::from(options.first) + index));
+    let cases = (options.random).map_or(options.links.clone(), |count| random(count).collect());
+    for NamedPaths { name, links } in &cases {
         let mut results = Vec::new();
         for peer in peers {
-            let figures = measure(peer, link, options, recording.as_ref());
+            let figures = measure(peer, links, options, recording.as_ref());
             report.row(
                 Row::default()
                     .text("link", name)
@@ -70,7 +71,8 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
                     .number("frame_p99_ms", figures.frame_p99, 1)
                     .number("command_p99_ms", figures.command_p99, 1)
                     .number("bytes_per_s", figures.bytes_per_s, 0)
-                    .number("packets_down_per_s", figures.packets_down_per_s, 1),
+                    .number("packets_down_per_s", figures.packets_down_per_s, 1)
+                    .number("second_path_percent", figures.second_path_percent, 1),
             );
             results.push(figures);
         }
@@ -91,7 +93,7 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
 
 fn measure(
     peer: &'static Peer,
-    link: &Link,
+    links: &[Link],
     options: &Options,
     recording: Option<&Recording>,
 ) -> Figures {
@@ -103,7 +105,7 @@ fn measure(
             |recording| recording.workload(WARM_UP, seed),
         );
         let mut run = Run::default();
-        run.collapsed = run.play(peer, link, workload, end, seed).is_err();
+        run.collapsed = run.play(peer, links, workload, end, seed).is_err();
         run
     });
     let sound = runs.iter().all(|run| !run.collapsed);
@@ -117,6 +119,8 @@ fn measure(
         frame_p99: delay(|run| &run.frames, 99),
         command_p99: delay(|run| &run.commands, 99),
         bytes_per_s: runs.iter().map(|run| run.bytes as f64).sum::<f64>() / seconds,
+        second_path_percent: 100.0 * runs.iter().map(|run| run.second_path_share).sum::<f64>()
+            / runs.len() as f64,
         packets_down_per_s: runs.iter().map(|run| run.packets_down as f64).sum::<f64>() / seconds,
     }
 }
@@ -124,11 +128,12 @@ fn measure(
 /// A connection that is about to carry `workload`: frames in its first flow, commands in its second.
 pub(crate) fn start(
     peer: &Peer,
-    link: &Link,
+    links: &[Link],
     workload: Workload,
     seed: u64,
 ) -> std::result::Result<Wire, Collapsed> {
-    let mut wire = Wire::connect(peer, Lane::Urgent, 1, link, seed)?;
+    let mut wire = Wire::connect_over(peer, Lane::Urgent, 1, links, seed)?;
+    wire.align(Duration::from_secs(5))?;
     wire.flows
         .push(Flow::new(Lane::Urgent, Direction::Down, workload.frames));
     wire.flows
@@ -142,6 +147,7 @@ struct Run {
     commands: Vec<f64>,
     bytes: u64,
     packets_down: u64,
+    second_path_share: f64,
     time: Duration,
     collapsed: bool,
 }
@@ -150,15 +156,16 @@ impl Run {
     fn play(
         &mut self,
         peer: &Peer,
-        link: &Link,
+        links: &[Link],
         workload: Workload,
         end: Duration,
         seed: u64,
     ) -> std::result::Result<(), Collapsed> {
-        let mut wire = start(peer, link, workload, seed)?;
+        let mut wire = start(peer, links, workload, seed)?;
         wire.run_to(WARM_UP)?;
         let (before, packets_before) = (wire.bytes(), wire.downlink().packets);
         let outcome = wire.run_to(end);
+        self.second_path_share = wire.bytes_from_path(1) as f64 / wire.bytes() as f64;
         self.packets_down = wire.downlink().packets - packets_before;
         (self.bytes, self.time) = (wire.bytes() - before, wire.elapsed() - WARM_UP);
         outcome?;
@@ -176,8 +183,14 @@ mod tests {
 
     fn play(peer: &Peer, link: &Link) -> std::result::Result<Run, Collapsed> {
         let (mut run, end) = (Run::default(), WARM_UP * 2);
-        run.play(peer, link, Workload::synthetic(end, 1), end, 1)
-            .map(|()| run)
+        run.play(
+            peer,
+            std::slice::from_ref(link),
+            Workload::synthetic(end, 1),
+            end,
+            1,
+        )
+        .map(|()| run)
     }
 
     #[test]

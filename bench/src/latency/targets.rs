@@ -77,6 +77,17 @@ pub(super) fn judge(link: &str, results: &[Figures], is_synthetic: bool, report:
             at_most("frame p99, ms", ours.frame_p99, 52.5);
             at_most("command p99, ms", ours.command_p99, 52.5);
             at_most("packets down a second", Some(ours.packets_down_per_s), 45.0);
+        } else if is_synthetic && link == "ATT-LTE-driving-2016+TMobile-LTE-short" {
+            at_most("frame p99, ms", ours.frame_p99, 90.0);
+        } else if ["lan+", "wifi+"]
+            .iter()
+            .any(|first| link.starts_with(first))
+        {
+            at_most(
+                "bytes on the second path, %",
+                Some(ours.second_path_percent),
+                15.0,
+            );
         } else if is_synthetic && let Some(ratio) = ratio_to_best(results) {
             at_most("p99 over the best peer's", Some(ratio), LEVEL);
         }

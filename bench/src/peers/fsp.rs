@@ -11,14 +11,14 @@ use super::{End, Ends, Lane, Peer, SERVER};
 pub(super) const PEER: Peer = Peer {
     name: "fsp",
     settings: |_| "defaults, encrypted".into(),
-    ends,
+    ends: |_, now, seed| ends(1, now, seed),
 };
 
-fn ends(_: Lane, now: Instant, seed: u64) -> Ends {
+pub(crate) fn ends(paths: u8, now: Instant, seed: u64) -> Ends {
     let mut rng = Rng::new(seed);
     let key = rng.seed();
-    let mut client =
-        Endpoint::client(Config::default(), rng.seed()).expect("the defaults are valid");
+    let mut client = Endpoint::client(Config::default().paths(paths), rng.seed())
+        .expect("the defaults are valid");
     let server = Endpoint::server(Config::default(), rng.seed(), Key::from(key))
         .expect("the defaults are valid");
     client
@@ -48,10 +48,18 @@ fn channel(lane: Lane) -> Channel {
 
 impl End for Fsp {
     fn receive(&mut self, now: Instant, from: SocketAddr, datagram: &mut [u8]) {
-        self.endpoint.receive(now, from.into(), datagram);
+        self.receive_on(now, from.into(), datagram);
+    }
+
+    fn receive_on(&mut self, now: Instant, from: fsp::Path, datagram: &mut [u8]) {
+        self.endpoint.receive(now, from, datagram);
     }
 
     fn transmit(&mut self, now: Instant, out: &mut dyn FnMut(&[u8])) {
+        self.transmit_on(now, &mut |_, datagram| out(datagram));
+    }
+
+    fn transmit_on(&mut self, now: Instant, out: &mut dyn FnMut(u8, &[u8])) {
         while let Some(event) = self.endpoint.poll_event() {
             match event {
                 Event::Incoming(id) => {
@@ -64,7 +72,7 @@ impl End for Fsp {
             }
         }
         while let Some(transmit) = self.endpoint.poll_transmit(now, &mut self.buffer) {
-            out(&self.buffer[..transmit.len]);
+            out(transmit.path.index, &self.buffer[..transmit.len]);
         }
     }
 

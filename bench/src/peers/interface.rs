@@ -24,6 +24,16 @@ pub(crate) trait End {
     fn send(&mut self, now: Instant, lane: Lane, message: &[u8]) -> bool;
     /// Replaces `message` with the next one, if one has arrived.
     fn recv(&mut self, lane: Lane, message: &mut Vec<u8>) -> bool;
+
+    /// As [`receive`](Self::receive), for a transport that can use several paths.
+    fn receive_on(&mut self, now: Instant, from: fsp::Path, datagram: &mut [u8]) {
+        self.receive(now, from.remote, datagram);
+    }
+
+    /// As [`transmit`](Self::transmit), with the index of each datagram's path.
+    fn transmit_on(&mut self, now: Instant, out: &mut dyn FnMut(u8, &[u8])) {
+        self.transmit(now, &mut |datagram| out(0, datagram));
+    }
 }
 
 /// The client, then the server.

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "peers")]
 pub(crate) mod enet;
-mod fsp;
+pub(crate) mod fsp;
 mod interface;
 #[cfg(feature = "peers")]
 pub(crate) mod kcp;

@@ -16,17 +16,19 @@ const MIN_KEEP_ALIVE: Nanos = 20 * MS;
 /// The keep-alive of a side that has stopped hearing the peer. Its address may have changed, and
 /// then only its own packets can tell the peer where it is.
 const UNHEARD_KEEP_ALIVE: Nanos = 200 * MS;
+/// A timer that is this late has waited for a suspended process.
+const SUSPENSION: Nanos = SECOND;
 
 /// The totals of one direction.
-#[derive(Default)]
-struct Traffic {
-    bytes: u64,
-    packets: u64,
+#[derive(Debug, Default)]
+pub(super) struct Traffic {
+    pub(super) bytes: u64,
+    pub(super) packets: u64,
     bare_acks: u64,
 }
 
 impl Traffic {
-    fn count(&mut self, len: usize, is_bare_ack: bool) {
+    pub(super) fn count(&mut self, len: usize, is_bare_ack: bool) {
         self.bytes += len as u64;
         self.packets += 1;
         self.bare_acks += u64::from(is_bare_ack);
@@ -36,6 +38,7 @@ impl Traffic {
 #[derive(Default)]
 pub(super) struct Activity {
     began: Nanos,
+    suspended: Nanos,
     last_sent: Nanos,
     last_heard: Nanos,
     timeout: Nanos,
@@ -66,10 +69,10 @@ impl Activity {
         self.peer_keep_alive = theirs.keep_alive.min(needed(self.timeout));
     }
 
-    /// Gives the silence that a packet has ended, and whether two keep-alives were missed in it.
-    pub(super) fn on_heard(&mut self, now: Nanos) -> (Nanos, bool) {
+    /// Says whether two keep-alives were missed in the silence that a packet has ended.
+    pub(super) fn on_heard(&mut self, now: Nanos) -> bool {
         let gap = now - std::mem::replace(&mut self.last_heard, now);
-        (gap, gap > 2 * self.peer_keep_alive)
+        gap > 2 * self.peer_keep_alive
     }
 
     pub(super) fn count_received(&mut self, now: Nanos, len: usize, is_bare: bool, link: &Link) {
@@ -78,9 +81,27 @@ impl Activity {
     }
 
     pub(super) fn count_sent(&mut self, now: Nanos, len: usize, is_bare: bool, link: &Link) {
-        self.last_sent = now;
         self.sent.count(len, is_bare);
         self.this_second(now, link).sent += 1;
+    }
+
+    /// Notes a packet on the path that the peer relies on.
+    pub(super) fn on_kept_alive(&mut self, now: Nanos) {
+        self.last_sent = now;
+    }
+
+    /// The longest that it takes for each side to hear the other once.
+    pub(super) fn cycle(&self) -> Nanos {
+        self.keep_alive + self.peer_keep_alive + UNHEARD_KEEP_ALIVE
+    }
+
+    /// Leaves it out of a client's wait to be accepted if a timer that was due at `deadline` is so
+    /// late that the process cannot have been running.
+    pub(super) fn allow_for_suspension(&mut self, now: Nanos, deadline: Nanos) {
+        let lateness = now.saturating_sub(deadline.max(self.last_sent));
+        if lateness > SUSPENSION {
+            (self.suspended, self.last_sent) = (self.suspended + lateness, now);
+        }
     }
 
     fn this_second(&mut self, now: Nanos, link: &Link) -> &mut Second {
@@ -101,7 +122,7 @@ impl Activity {
 
     /// When a client gives up waiting to be accepted.
     pub(super) fn connect_timeout_at(&self) -> Nanos {
-        self.began + self.timeout
+        self.began + self.suspended + self.timeout
     }
 
     /// When the peer will have been silent, or deaf, for the whole timeout.
@@ -114,8 +135,8 @@ impl Activity {
         Some(Stats {
             rtt: Duration::from_nanos(link.rtt.smoothed()),
             jitter: Duration::from_nanos(link.rtt.deviation()),
-            loss_in: link.conditions().loss,
-            loss_out: link.peer_conditions().loss,
+            loss_in: link.loss().0,
+            loss_out: link.loss().1,
             bytes_sent: self.sent.bytes,
             bytes_received: self.received.bytes,
             packets_sent: self.sent.packets,

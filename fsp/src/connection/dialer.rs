@@ -11,10 +11,12 @@ use crate::crypto::Entropy;
 use crate::time::{MS, NEVER, Nanos, SECOND};
 use crate::wire::cursor::Writer;
 use crate::wire::handshake::{Cookie, Greeting, Hint, PublicKey};
-use crate::{Cause, PROTOCOL_VERSION, Transmit};
+use crate::{Cause, PROTOCOL_VERSION, Path, Transmit};
 
 /// The head start of each address over the next.
 const STAGGER: Nanos = 100 * MS;
+/// The same for each path. A second one is only dialled if the first is slow to answer.
+const PATH_STAGGER: Nanos = 300 * MS;
 /// A hello is repeated after this long and up to as long again, at random, so that a crowd which a
 /// busy server dropped does not return as one.
 const FIRST_RETRY: Nanos = 100 * MS;
@@ -28,10 +30,13 @@ const DOUBT: Nanos = SECOND;
 /// How many new static keys an address gets a hello for at once. Later ones wait for the next
 /// repeat, so that hints cannot drive a flood.
 const PROMPT_KEYS: u8 = 3;
+/// A target that has not answered this many hellos in a row gets a new flow.
+const HELLOS_PER_FLOW: u8 = 7;
 
-/// One address of the server.
+/// One address of the server, by one path.
 struct Target {
-    address: SocketAddr,
+    path: Path,
+    unanswered: u8,
     cookie: Cookie,
     static_key: Option<PublicKey>,
     prompt_keys_left: u8,
@@ -67,6 +72,7 @@ struct Welcome {
 pub(crate) struct Dialer {
     initiator: Initiator,
     welcome: Option<Welcome>,
+    addresses: Vec<SocketAddr>,
     targets: Vec<Target>,
     /// What the hints said, and when to believe it.
     verdict: Option<(Cause, Nanos)>,
@@ -76,25 +82,34 @@ impl Dialer {
     pub(super) fn new(
         now: Nanos,
         addresses: &[SocketAddr],
+        paths: u8,
         initiator: Initiator,
         static_key: Option<PublicKey>,
     ) -> Self {
-        let target = |(&address, rank): (&SocketAddr, Nanos)| Target {
-            address,
+        let target = |index: u8, (&address, rank): (&SocketAddr, Nanos)| Target {
+            path: Path::from(address).on(index),
+            unanswered: 0,
             cookie: Cookie::default(),
             static_key,
             prompt_keys_left: PROMPT_KEYS,
             offers: 0,
-            hello_at: now + rank * STAGGER,
+            hello_at: now + rank * STAGGER + Nanos::from(index) * PATH_STAGGER,
             retry: FIRST_RETRY,
             last_sent: None,
         };
         Self {
             initiator,
             welcome: None,
-            targets: addresses.iter().zip(0..).map(target).collect(),
+            addresses: addresses.to_vec(),
+            targets: (0..paths)
+                .flat_map(|index| addresses.iter().zip(0..).map(move |it| target(index, it)))
+                .collect(),
             verdict: None,
         }
+    }
+
+    pub(super) fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
     }
 
     pub(super) fn hello_at(&self) -> Nanos {
@@ -131,27 +146,33 @@ impl Dialer {
         target.retry = LAST_RETRY.min(target.retry + RETRY_STEP);
         target.last_sent = Some(now);
         target.offers = 0;
+        if target.unanswered == HELLOS_PER_FLOW && self.welcome.is_none() {
+            (target.unanswered, target.path.flow) = (0, target.path.flow.wrapping_add(1));
+        }
+        target.unanswered = target.unanswered.saturating_add(1);
         let mut out = Writer::new(buffer);
         self.initiator
             .write_hello(target.static_key, target.cookie, &mut out);
-        Some(Transmit::new(target.address.into(), out.len))
+        Some(Transmit::new(target.path, out.len))
     }
 
     /// The address that a packet from `from` answers for. A dual-stack socket may give an IPv4
     /// address in its IPv6 form, and a server on a wildcard address may answer from another than
     /// was dialled: that counts for the one dialled last.
-    fn target(&mut self, from: SocketAddr) -> Option<&mut Target> {
-        let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
-        self.targets
-            .iter_mut()
-            .rev()
-            .max_by_key(|target| (plain(target.address) == plain(from), target.last_sent))
+    fn target(&mut self, from: Path) -> Option<&mut Target> {
+        let plain = |path: Path| (path.remote.ip().to_canonical(), path.remote.port());
+        let target = self.targets.iter_mut().rev().max_by_key(|target| {
+            let is_same = plain(target.path) == plain(from);
+            (target.path.index == from.index, is_same, target.last_sent)
+        })?;
+        (target.unanswered, target.path.flow) = (0, from.flow);
+        Some(target)
     }
 
     pub(crate) fn on_hint(
         &mut self,
         now: Nanos,
-        from: SocketAddr,
+        from: Path,
         greeting: Greeting,
         hint: Hint,
         entropy: &mut Entropy,
@@ -206,25 +227,25 @@ impl Dialer {
     pub(super) fn on_welcome(
         &mut self,
         now: Nanos,
-        from: SocketAddr,
+        from: Path,
         noise: &[u8],
-    ) -> Option<(SocketAddr, Nanos, Agreement)> {
+    ) -> Option<(Path, Nanos, Agreement)> {
         if self.welcome.is_some() {
             return None;
         }
         let agreement = self.initiator.read_welcome(noise)?;
         let target = self.target(from)?;
-        let (address, rtt) = (target.address, now - target.last_sent.unwrap_or(now));
-        self.targets.retain(|target| target.address == address);
+        let (path, rtt) = (target.path, now - target.last_sent.unwrap_or(now));
+        self.targets.retain(|target| target.path == path);
         self.targets.truncate(1);
         self.targets[0].hello_at = now + DOUBT;
         self.targets[0].static_key = agreement.used_key;
         self.verdict = None;
         self.welcome = Some(Welcome {
-            from,
+            from: from.remote,
             noise: noise.to_vec(),
             doubted_from: now + DOUBT,
         });
-        Some((address, rtt, agreement))
+        Some((path, rtt, agreement))
     }
 }

@@ -1,10 +1,15 @@
 //! One connection: routes its packets, its timers and its owner's calls to the parts that it owns.
 
 mod activity;
+mod address;
 mod closing;
 mod dialer;
 mod initiator;
-mod path;
+mod numbers;
+mod open_path;
+mod paths;
+mod redial;
+mod replay;
 mod signals;
 
 use std::net::SocketAddr;
@@ -12,16 +17,19 @@ use std::net::SocketAddr;
 use log::trace;
 
 use self::activity::Activity;
+use self::address::Address;
 pub(crate) use self::closing::LIBRARY_CODE;
 use self::closing::{CONFIRMATIONS, CloseReason, Phase, Progress, cause_of};
 use self::dialer::Dialer;
 use self::initiator::Initiator;
 pub(crate) use self::initiator::KnownKey;
-use self::path::Paths;
+use self::numbers::Numbers;
+use self::open_path::OpenPath;
+use self::paths::{Paths, Place};
 pub(crate) use self::signals::{Signal, Signals};
 use crate::crypto::{Entropy, Session, Side, Workspace};
 use crate::lane::{AckUrgency, Lanes, PacketBuilder};
-use crate::link::{BULK_ACK_DELAY, Link};
+use crate::link::{Arrival, BULK_ACK_DELAY, Link};
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos, SECOND};
 use crate::wire::frame::{CloseKind, Frame, Frames, Number};
 use crate::wire::handshake::{PublicKey, Settings};
@@ -29,12 +37,10 @@ use crate::wire::packet::{Described, Header};
 use crate::wire::payload::Payload;
 use crate::wire::{TAG_LEN, Violation, expand};
 use crate::{
-    Cause, Channel, Config, ConnectionId, Credentials, Disconnect, MAX_DATAGRAM, Path, SendError,
-    Stats, Transmit,
+    Cause, Channel, Config, ConnectionId, Credentials, Disconnect, MAX_DATAGRAM, Path, PathStats,
+    SendError, Stats, Transmit,
 };
 
-/// A smaller budget than this might not hold the longest header and the fixed frames.
-const MIN_PACKET: usize = 8 + Payload::MIN_LEN + TAG_LEN;
 const TRIM_INTERVAL: Nanos = 2 * SECOND;
 
 /// A client that has finished its handshake with a server.
@@ -46,6 +52,14 @@ pub(crate) struct ProvenClient {
     /// The address that the welcome went to, unless it went to several.
     pub(crate) welcomed: Option<SocketAddr>,
     pub(crate) welcomed_at: Nanos,
+}
+
+/// The packet whose frames are being applied.
+struct Received {
+    place: Place,
+    arrival: Arrival,
+    /// How many packets have overtaken it, on any path.
+    late: u64,
 }
 
 pub(crate) struct Connection {
@@ -62,17 +76,11 @@ pub(crate) struct Connection {
     session: Option<Session>,
     route: u16,
     peer_id: u16,
-    /// Whether the peer's newest packet had a long number.
-    peer_numbers_long: bool,
+    numbers: Numbers,
     paths: Paths,
     lanes: Lanes,
-    link: Link,
     activity: Activity,
-    /// When an ack, or another answer that the peer waits for, must leave.
-    answer_at: Nanos,
     ack_delay: Nanos,
-    owes_ping: bool,
-    owed_response: Option<[u8; 8]>,
     trim_at: Nanos,
     identity: Option<Box<[u8]>>,
 }
@@ -91,13 +99,9 @@ impl Connection {
             session: None,
             route: 0,
             peer_id: 0,
-            peer_numbers_long: false,
+            numbers: Numbers::default(),
             paths,
             lanes: Lanes::new(&ours, config.send_buffer),
-            link: Link::new(now),
-            answer_at: NEVER,
-            owes_ping: false,
-            owed_response: None,
             activity: Activity::new(now, &ours),
             trim_at: now + TRIM_INTERVAL,
             ack_delay: ours.ack_delay,
@@ -116,9 +120,10 @@ impl Connection {
         entropy: &mut Entropy,
     ) -> Self {
         let initiator = Initiator::new(credentials, Settings::new(config, id.wire()), entropy);
-        let paths = Paths::proven(addresses[0].into());
+        let paths = Paths::client(now, addresses[0].into(), addresses, config);
+        let dialer = Dialer::new(now, addresses, config.paths, initiator, static_key);
         Self {
-            dialer: Some(Box::new(Dialer::new(now, addresses, initiator, static_key))),
+            dialer: Some(Box::new(dialer)),
             route: credentials.route,
             identity: credentials.identity().map(Box::from),
             ..Self::new(now, id, Side::Client, config, paths)
@@ -134,17 +139,18 @@ impl Connection {
         path: Path,
         entropy: &mut Entropy,
     ) -> Self {
-        let paths = if proven.welcomed == Some(path.remote) {
-            Paths::proven(path)
+        let address = if proven.welcomed == Some(path.remote) {
+            Address::proven(path)
         } else {
-            Paths::unproven(now, path, None, entropy)
+            Address::unproven(now, path, None, entropy)
         };
+        let rtt = now - proven.welcomed_at;
+        let paths = Paths::server(now, address, Link::new(now, rtt));
         let mut connection = Self {
             route: proven.route,
             identity: proven.identity,
             ..Self::new(now, id, Side::Server, config, paths)
         };
-        let rtt = now - proven.welcomed_at;
         connection.establish(now, proven.session, &proven.theirs, rtt);
         connection.signals.raise(Signal::Incoming);
         connection
@@ -153,9 +159,10 @@ impl Connection {
     fn establish(&mut self, now: Nanos, session: Session, theirs: &Settings, rtt: Nanos) {
         self.session = Some(session);
         self.peer_id = theirs.id;
-        self.answer_at = AT_ONCE;
         self.activity.agree(now, theirs);
-        self.link.agree(now, theirs, rtt);
+        for path in self.paths.iter_mut() {
+            path.link = Link::agreed(now, theirs, rtt);
+        }
         if let Err(error) = self.lanes.agree(theirs) {
             let reason =
                 format!("a message sent before the handshake cannot be delivered: {error}");
@@ -167,16 +174,25 @@ impl Connection {
     pub(crate) fn on_welcome(
         &mut self,
         now: Nanos,
-        from: SocketAddr,
+        from: Path,
         noise: &[u8],
+        config: &Config,
     ) -> Option<KnownKey> {
         let dialer = self.dialer.as_mut()?;
-        if dialer.shows_reset(now, from, noise) {
+        if dialer.shows_reset(now, from.remote, noise) {
             self.end(now, Cause::Reset, 0);
             return None;
         }
-        let (address, rtt, agreement) = dialer.on_welcome(now, from, noise)?;
-        self.paths = Paths::proven(address.into());
+        let (path, rtt, agreement) = dialer.on_welcome(now, from, noise)?;
+        let mut paths = Paths::client(now, path, dialer.addresses(), config);
+        for path in paths.iter_mut() {
+            let hellos = self
+                .paths
+                .find(path.id)
+                .map(|place| &mut self.paths.at(place).sent);
+            path.sent = hellos.map(std::mem::take).unwrap_or_default();
+        }
+        self.paths = paths;
         self.establish(now, agreement.session, &agreement.theirs, rtt);
         agreement.next_key
     }
@@ -194,8 +210,8 @@ impl Connection {
     pub(crate) fn accept(&mut self) {
         if self.is_incoming() && !matches!(self.phase, Phase::Closing(..)) {
             self.accepted = true;
-            self.accept_unheard = Some(self.link.next_number().0);
-            self.answer_at = AT_ONCE;
+            self.accept_unheard = Some(self.numbers.next().0);
+            self.paths.lead.answer_at = AT_ONCE;
             self.signal_if_readable();
         }
     }
@@ -220,6 +236,8 @@ impl Connection {
         if !matches!(self.phase, Phase::Open) {
             return Err(SendError::Closed);
         }
+        // Only a missing answer shows that it is time for another path.
+        let asks = asks || self.paths.are_several();
         self.lanes.push(now, channel, message, asks)
     }
 
@@ -227,7 +245,7 @@ impl Connection {
     pub(crate) fn recv(&mut self, channel: Channel, message: &mut Vec<u8>) -> Option<bool> {
         let has_credit = self.accepted.then(|| self.lanes.pop(channel, message))??;
         if has_credit {
-            self.answer_at = AT_ONCE;
+            self.paths.lead.answer_at = AT_ONCE;
         }
         Some(has_credit)
     }
@@ -245,11 +263,15 @@ impl Connection {
     }
 
     pub(crate) fn path(&self) -> Path {
-        self.paths.current()
+        self.paths.lead.address.current()
+    }
+
+    pub(crate) fn path_stats(&self, now: Nanos, index: u8) -> Option<PathStats> {
+        self.paths.stats(now, index)
     }
 
     pub(crate) fn stats(&self, clock: &Clock) -> Option<Stats> {
-        self.activity.stats(&self.link, clock)
+        self.activity.stats(&self.paths.lead.link, clock)
     }
 
     /// The record of a connection that has ended.
@@ -283,8 +305,8 @@ impl Connection {
         if !self.accepted && (self.side == Side::Server || self.lanes.is_flushed()) {
             return self.abort(now, code, reason);
         }
-        self.lanes.ask_for_all(now, &self.link);
-        self.owes_ping = !self.lanes.is_delivered();
+        self.lanes.ask_for_all(now, &self.paths.lead.link);
+        self.paths.lead.owes_ping = !self.lanes.is_delivered();
         self.flush(now, CloseReason::new(CloseKind::Closed, code, reason));
     }
 
@@ -340,11 +362,11 @@ impl Connection {
 
     /// When there is next something to do, be it to send or to give up.
     pub(crate) fn deadline(&self) -> Nanos {
-        self.send_at()
+        (self.next_packet().0)
             .min(self.dialer.as_deref().map_or(NEVER, Dialer::hello_at))
             .min(self.expires_at())
             .min(self.phase.deadline(&self.lanes, self.accepted))
-            .min(self.paths.fall_back_at())
+            .min(self.paths.deadline(self.phase.is_live()))
     }
 
     fn expires_at(&self) -> Nanos {
@@ -354,11 +376,14 @@ impl Connection {
             let hinted = self.dialer.as_deref().map_or(NEVER, Dialer::give_up_at);
             hinted.min(self.activity.connect_timeout_at())
         } else {
-            self.activity.idle_timeout_at(&self.link)
+            self.activity.idle_timeout_at(&self.paths.lead.link)
         }
     }
 
     fn run_timers(&mut self, now: Nanos) {
+        if self.side == Side::Client && !self.accepted {
+            self.activity.allow_for_suspension(now, self.deadline());
+        }
         if self.expires_at() <= now {
             let failure = self.dialer.as_deref().map(Dialer::failure);
             self.end(now, failure.unwrap_or(Cause::TimedOut), 0);
@@ -368,12 +393,20 @@ impl Connection {
             Phase::Flushing(reason, before) => self.end_flush(now, reason.clone(), before.acked),
             _ => self.end(now, Cause::Local, 0),
         }
-        if self.paths.fall_back_at() <= now {
-            self.paths.fall_back();
+        if self.paths.deadline(false) <= now {
+            let is_over = |path: &&mut OpenPath| path.address.fall_back_at() <= now;
+            (self.paths.iter_mut().filter(is_over)).for_each(|path| path.address.fall_back());
         }
+        self.review_paths(now);
         if self.trim_at <= now {
             self.trim_at = now + TRIM_INTERVAL;
             self.lanes.trim();
+        }
+    }
+
+    fn review_paths(&mut self, now: Nanos) {
+        if self.phase.is_live() {
+            self.paths.review(now);
         }
     }
 
@@ -387,9 +420,9 @@ impl Connection {
         packet: &[u8],
         workspace: &mut Workspace,
     ) -> bool {
-        let highest = self.link.received.highest();
+        let highest = self.numbers.received.highest();
         let number = expand(header.number, header.bits(), highest + 1);
-        let is_wanted = !self.phase.is_closed() && !self.link.received.has_seen(number);
+        let is_wanted = !self.phase.is_closed() && !self.numbers.received.has_seen(number);
         let session = self.session.as_ref().filter(|_| is_wanted);
         let header = Header { number, ..header };
         let Some(len) = session.and_then(|session| workspace.open(session, header, packet)) else {
@@ -399,37 +432,52 @@ impl Connection {
         trace!("{} < {} #{number} {len} B: {frames}", self.id, path.remote);
 
         self.dialer = None;
-        let (gap, is_long) = self.activity.on_heard(now);
-        let ends_outage = is_long && self.link.is_silent(now);
-        self.link.on_received(number, gap);
+        let (tag, entropy) = (frames.tag, &mut workspace.entropy);
+        let place = match (tag, self.side) {
+            (None, _) => Some(Place::LEAD),
+            (Some(tag), Side::Server) => Some(self.paths.admit(now, tag, path, entropy)),
+            (Some(tag), Side::Client) => self.paths.find(tag.id),
+        };
+        let Some(place) = place else {
+            self.fail(now, "a packet names a path that the client does not have");
+            return true;
+        };
+        let ends_outage = self.activity.on_heard(now) && self.paths.lead.link.is_silent(now);
+        self.numbers.received.insert(number);
         if number > highest {
-            self.peer_numbers_long = header.long;
-            if self.side == Side::Server {
-                self.paths.follow(now, path, &mut workspace.entropy);
-            }
+            self.numbers.peer_sends_long = header.long;
         }
-        self.paths.on_received(path, len);
+        let numbers = (number, tag.map(|tag| tag.sequence));
+        let packet = Received {
+            place,
+            arrival: (self.paths.at(place)).on_received(now, path, numbers, len, entropy),
+            late: highest.saturating_sub(number),
+        };
 
-        let mut has_message = false;
+        let (mut has_message, mut answer_at) = (false, NEVER);
         let handled = frames.into_iter().try_for_each(|frame| {
             let frame = frame?;
             has_message |= frame.has_message();
-            let due = match self.on_frame(now, frame, highest.saturating_sub(number))? {
+            answer_at = answer_at.min(match self.on_frame(now, frame, &packet)? {
                 AckUrgency::Unasked => NEVER,
                 AckUrgency::Delayed => now + self.ack_delay,
                 AckUrgency::Prompt => now + BULK_ACK_DELAY,
                 AckUrgency::AtOnce => AT_ONCE,
-            };
-            self.answer_at = self.answer_at.min(due);
+            });
             Ok(())
         });
         if let Err(Violation(reason)) = handled {
             self.fail(now, reason);
         }
-        let is_bare = handled.is_ok() && !has_message;
-        self.activity.count_received(now, len, is_bare, &self.link);
-        if ends_outage {
-            self.lanes.catch_up(now, &mut self.link);
+        let (is_bare, path) = (handled.is_ok() && !has_message, self.paths.at(place));
+        path.answer_at = path.answer_at.min(answer_at);
+        path.received.count(len, is_bare);
+        self.review_paths(now);
+        let link = &mut self.paths.lead.link;
+        self.activity.count_received(now, len, is_bare, link);
+        // A link that has only stalled is still delivering what was sent.
+        if ends_outage && packet.arrival.follows_loss {
+            self.lanes.catch_up(now, link);
         }
         self.signal_if_writable();
         true
@@ -441,48 +489,55 @@ impl Connection {
         }
     }
 
-    /// `late` is how many packets have overtaken the frame's own.
     fn on_frame(
         &mut self,
         now: Nanos,
         frame: Frame<'_>,
-        late: u64,
+        packet: &Received,
     ) -> Result<AckUrgency, Violation> {
+        let &Received {
+            place,
+            arrival,
+            late,
+        } = packet;
         match frame {
             // What an overtaken packet says of the peer's state is out of date.
-            Frame::Heard(_) | Frame::Ack(_) | Frame::Report(_) if late > 0 => {}
+            Frame::Heard(_) if arrival.is_overtaken => {}
+            Frame::Heard(Number::Low(_)) | Frame::Ack(_) if late > 0 => {}
             Frame::Data(_) | Frame::Datagram(_) if !self.phase.is_live() => {}
             Frame::Padding => {}
             Frame::Ping => return Ok(AckUrgency::AtOnce),
             Frame::Heard(number) => {
-                self.link.on_heard(now, number)?;
-                self.accept_unheard
-                    .take_if(|first| *first <= self.link.peer_heard());
+                let heard = self.numbers.on_heard(number)?;
+                self.paths.at(place).on_heard(now, heard);
+                self.accept_unheard.take_if(|first| *first <= heard);
             }
             Frame::Report(report) => {
-                if self.link.on_report(now, report) {
-                    return Ok(AckUrgency::AtOnce);
-                }
+                let delay = self.paths.at(place).link.on_report(now, report, arrival);
+                self.paths.on_delay(now, place, delay);
             }
-            Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.link)?,
+            Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.paths.lead.link)?,
             Frame::Data(data) => {
                 let (answer, has_message) = self.lanes.on_data(data, late)?;
                 if has_message && self.accepted {
                     self.signals.raise(Signal::Readable);
                 }
-                return Ok(answer);
+                // Data that came first by another path must be answered on this one too.
+                let is_owed = answer == AckUrgency::Unasked && self.paths.are_several();
+                return Ok(if is_owed { AckUrgency::Delayed } else { answer });
             }
             Frame::Datagram(message) => {
                 self.lanes.on_datagram(message)?;
                 self.signal_if_readable();
             }
             Frame::Challenge(token) => {
-                self.owed_response = Some(token);
+                self.paths.at(place).owed_response = Some(token);
                 return Ok(AckUrgency::AtOnce);
             }
             Frame::Response(token) => {
-                if self.paths.on_response(token) {
-                    self.link.on_new_path(now);
+                let path = self.paths.at(place);
+                if path.address.on_response(token) {
+                    path.link.on_new_address(now);
                 }
             }
             Frame::Accept => return self.on_accept(),
@@ -505,23 +560,37 @@ impl Connection {
         Ok(AckUrgency::Delayed)
     }
 
-    /// When a sealed packet next leaves. Sending one must push this on, or use up a bounded backlog.
-    fn send_at(&self) -> Nanos {
-        if self.session.is_none() || self.paths.budget() < MIN_PACKET {
+    /// When a sealed packet next leaves, and on which path. Sending one must push this on, or use
+    /// up a bounded backlog.
+    fn next_packet(&self) -> (Nanos, Place) {
+        let lead = self.lead_sends_at();
+        let is_open = self.accepted && self.phase.is_live();
+        match self.paths.next_other(&self.lanes) {
+            Some((at, place)) if is_open && at < lead => (at, place),
+            _ => (lead, Place::LEAD),
+        }
+    }
+
+    fn lead_sends_at(&self) -> Nanos {
+        let lead = &self.paths.lead;
+        if self.session.is_none() || !lead.can_send() {
             return NEVER;
         }
         if !self.phase.is_live() {
             return self.phase.send_at();
         }
-        if self.owes_ping {
+        if lead.owes_ping {
             return AT_ONCE;
         }
-        let data = (!self.is_incoming()).then(|| self.lanes.send_at(&self.link));
-        let is_opening = self.accept_unheard.is_some() || self.link.received.highest() == 0;
-        data.unwrap_or(NEVER)
-            .min(self.answer_at)
+        let spacing = lead.spacing();
+        let data = (!self.is_incoming()).then(|| self.lanes.send_at(&lead.link, spacing));
+        let ping_at = self.paths.are_several().then(|| lead.ping_at());
+        let is_opening = self.accept_unheard.is_some() || self.numbers.received.highest() == 0;
+        (data.unwrap_or(NEVER).min(ping_at.unwrap_or(NEVER)))
+            .min(lead.answer_at.max(spacing.upkeep_at))
+            .min(lead.ask_at(self.activity.cycle()))
             .min(self.activity.keep_alive_at(is_opening))
-            .min(self.paths.challenge_at())
+            .min(lead.address.challenge_at())
     }
 
     /// Runs the timers that are due, and writes a packet if one is.
@@ -538,30 +607,51 @@ impl Connection {
         {
             let (to, packet) = (hello.path.remote, Described(&buffer[..hello.len]));
             trace!("{} > {to} {packet}", self.id);
-            self.activity.count_sent(now, hello.len, false, &self.link);
+            if let Some(place) = self.paths.find(hello.path.index) {
+                self.paths.at(place).sent.count(hello.len, false);
+            }
+            self.activity.on_kept_alive(now);
+            (self.activity).count_sent(now, hello.len, false, &self.paths.lead.link);
             return Some(hello);
         }
-        if self.send_at() > now {
+        let (due, place) = self.next_packet();
+        if due > now {
             return None;
         }
-        self.link.sheds_echoes = sheds_echoes;
-        let (header, path) = (self.next_header(), self.paths.current());
-        let (number, room) = (header.number, self.paths.budget() - header.len() - TAG_LEN);
+        let (header, cycle) = match place {
+            Place::LEAD => (self.next_header(), self.activity.cycle()),
+            _ => (self.next_header(), OpenPath::STANDBY_CYCLE),
+        };
+        let path = self.paths.at(place);
+        path.link.sheds_echoes = sheds_echoes;
+        let (to, number) = (path.next_hop(now, cycle), header.number);
+        let room = path.budget() - header.len() - TAG_LEN;
         let mut payload = Payload::new(&mut workspace.plaintext[..room]);
-        self.write_frames(now, number, &mut payload);
+        self.write_frames(now, number, place, &mut payload);
         let (session, written) = (self.session.as_ref()?, payload.written());
         let len = workspace.cipher.seal(session, header, written, buffer);
-        let frames = Frames::new(written);
-        trace!("{} > {} #{number} {len} B: {frames}", self.id, path.remote);
-        self.link.on_sent(now, payload.asks);
-        self.paths.on_sent(now, len);
-        let is_bare = !payload.has_message;
-        self.activity.count_sent(now, len, is_bare, &self.link);
-        Some(Transmit::new(path, len))
+        trace!(
+            "{} > {} #{number} {len} B: {}",
+            self.id,
+            to.remote,
+            Frames::new(written)
+        );
+
+        self.numbers.on_sent();
+        self.paths.at(place).on_sent(now, number, len, &payload);
+        if place == Place::LEAD {
+            self.activity.on_kept_alive(now);
+        }
+        (self.activity).count_sent(now, len, !payload.has_message, &self.paths.lead.link);
+        match self.phase.is_live() {
+            true => self.paths.review(now),
+            false => self.paths.rotate(),
+        }
+        Some(Transmit::new(to, len))
     }
 
     fn next_header(&self) -> Header {
-        let (number, long) = self.link.next_number();
+        let (number, long) = self.numbers.next();
         Header {
             route: self.route,
             to: self.peer_id,
@@ -581,46 +671,58 @@ impl Connection {
         let header = self.next_header();
         let payload = &payload[..payload.len().min(MAX_DATAGRAM - header.len() - TAG_LEN)];
         let len = cipher.seal(self.session.as_ref()?, header, payload, buffer);
-        self.link.on_sent(AT_ONCE, false);
+        self.numbers.on_sent();
+        (self.paths.lead.link).on_sent(AT_ONCE, header.number, false, false);
         Some(Transmit::new(self.path(), len))
     }
 
-    fn write_frames(&mut self, now: Nanos, number: u64, payload: &mut Payload<'_>) {
-        let heard = self.link.received.highest();
-        payload.heard(Number::new(heard, self.peer_numbers_long));
+    fn write_frames(&mut self, now: Nanos, number: u64, place: Place, payload: &mut Payload<'_>) {
+        let (tag, is_incoming) = (self.paths.tag(place), self.is_incoming());
+        let (has_mirror, is_mirror) = (self.paths.has_mirror(), self.paths.is_mirror(place));
+        let path = self.paths.at(place);
+        if let Some(tag) = tag {
+            payload.path(tag);
+            path.owes_ping |= path.ping_at() <= now;
+        }
+        let is_whole = self.numbers.peer_sends_long || tag.is_some();
+        payload.heard(Number::new(path.heard, is_whole));
         if self.accept_unheard.is_some() {
             payload.accept();
         }
-        if let Some(token) = self.paths.challenge() {
+        if let Some(token) = path.address.challenge() {
             payload.challenge(token);
         }
-        if let Some(token) = self.owed_response.take() {
+        if let Some(token) = path.owed_response.take() {
             payload.response(token);
         }
         if !self.phase.is_live() {
-            let rtt = self.link.rtt.smoothed();
+            let rtt = path.link.rtt.smoothed();
             return self.phase.write(now, rtt, &self.lanes, payload);
         }
-        if let Some(report) = self.link.take_report(now) {
+        let report = path.link.take_report(now);
+        if let Some(report) = report {
             payload.report(report);
         }
         // Until the server has been heard, every packet of a client asks whether it is there.
-        if std::mem::take(&mut self.owes_ping) || (self.side == Side::Client && heard == 0) {
+        if std::mem::take(&mut path.owes_ping) || (self.side == Side::Client && path.heard == 0) {
             payload.ping();
         }
         let has_acked_all = self.lanes.write_acks(payload);
-        self.answer_at = if has_acked_all { NEVER } else { AT_ONCE };
-        if self.is_incoming() {
-            return;
-        }
-        let plan = self.link.plan(now);
-        self.lanes.write_data(&mut PacketBuilder {
+        path.answer_at = if has_acked_all { NEVER } else { AT_ONCE };
+        let out = &mut PacketBuilder {
             now,
             number,
-            plan,
+            plan: path.link.plan(now, report.is_some()),
+            whole_offsets: has_mirror,
             payload,
-            link: &mut self.link,
-        });
+            link: &mut path.link,
+        };
+        match place {
+            _ if is_incoming => return,
+            Place::LEAD => self.lanes.write_data(out),
+            _ if is_mirror => self.lanes.write_mirror(out),
+            _ => {}
+        }
         // The close waits for the last ack, so that ack should not wait.
         if matches!(self.phase, Phase::Flushing(..)) && payload.asks && self.lanes.is_sent() {
             payload.ping();

@@ -24,7 +24,7 @@ use crate::wire::handshake::{Hint, MAX_IDENTITY};
 use crate::wire::packet::{Described, Header, Packet};
 use crate::{
     Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key, Keys,
-    MAX_DATAGRAM, Node, Path, SendError, Stats, Transmit,
+    MAX_DATAGRAM, Node, Path, PathStats, SendError, Stats, Transmit,
 };
 
 /// Connections go before replies to strangers, but on a server that always has more to send, not
@@ -286,6 +286,11 @@ impl Endpoint {
         self.slots.get(id)?.stats(&self.clock)
     }
 
+    /// How one of the connection's [paths](Config::paths) is doing, by the client's index for it.
+    pub fn path_stats(&self, id: ConnectionId, index: u8) -> Option<PathStats> {
+        self.slots.get(id)?.path_stats(self.clock.now(), index)
+    }
+
     /// Says that these connections are about to be used, as [`Node::prefetch`]
     /// does for datagrams. Worth calling before a broadcast on a server with thousands of them.
     #[doc(hidden)]
@@ -377,7 +382,7 @@ impl Node for Endpoint {
         match (packet, &mut self.listener) {
             (Some(Packet::Welcome { to, noise }), _) => {
                 if let Some(client) = slots.at(to.into()) {
-                    let learned = client.on_welcome(now, from, noise);
+                    let learned = client.on_welcome(now, path, noise, &self.config);
                     self.known_key = learned.or(self.known_key.take());
                     slots.settle(now, to.into());
                 }
@@ -385,7 +390,7 @@ impl Node for Endpoint {
             (Some(Packet::Hint(greeting, hint)), _) => {
                 let index = greeting.client.into();
                 if let Some(dialer) = slots.at(index).and_then(Connection::dialer) {
-                    dialer.on_hint(now, from, greeting, hint, entropy);
+                    dialer.on_hint(now, path, greeting, hint, entropy);
                     slots.settle(now, index);
                 }
             }

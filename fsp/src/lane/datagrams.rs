@@ -1,9 +1,9 @@
 //! The unreliable lane.
 
 use super::stream::Stream;
-use crate::SendError;
 use crate::wire::cursor::varint_len;
 use crate::wire::payload::Payload;
+use crate::{MAX_DATAGRAM, SendError};
 
 /// The largest message of [`Channel::DATAGRAM`](crate::Channel::DATAGRAM), in bytes.
 pub const MAX_DATAGRAM_MESSAGE: usize = 1150;
@@ -34,12 +34,15 @@ impl Datagrams {
         self.outgoing.len() == 0 && std::mem::take(&mut self.blocked)
     }
 
-    /// Writes as many messages as fit, and returns the bytes that they took.
-    pub(super) fn write(&mut self, payload: &mut Payload<'_>) -> usize {
+    /// Writes as many messages as fit, and returns the bytes that they took. One that is too
+    /// large for the path's `mtu` is lost, as it would have been on the way.
+    pub(super) fn write(&mut self, payload: &mut Payload<'_>, mtu: usize) -> usize {
+        let largest = (mtu - (MAX_DATAGRAM - MAX_DATAGRAM_MESSAGE)) as u64;
         let stream = &mut self.outgoing;
         let before = stream.len();
         while let Some(message) = stream.message_at(stream.start(), stream.end())
-            && payload.datagram(stream.get(message.clone()))
+            && (message.end - message.start > largest
+                || payload.datagram(stream.get(message.clone())))
         {
             stream.discard_to(message.end);
         }

@@ -20,7 +20,7 @@ use self::receive_queue::ReceiveQueue;
 use self::send_queue::SendQueue;
 use crate::channel::Lane;
 use crate::config::DEFAULT_MAX_MESSAGE;
-use crate::link::Link;
+use crate::link::{Link, Spacing};
 use crate::prefetch::Purpose;
 use crate::time::{NEVER, Nanos};
 use crate::wire::Violation;
@@ -315,14 +315,15 @@ impl Lanes {
     }
 
     /// When a channel next wants a packet to leave.
-    pub(crate) fn send_at(&self, link: &Link) -> Nanos {
+    pub(crate) fn send_at(&self, link: &Link, spacing: Spacing) -> Nanos {
         let datagrams = if self.datagrams.outgoing.len() > 0 {
             link.pacer.ready_at()
         } else {
             NEVER
         };
-        self.senders()
-            .fold(datagrams, |at, sender| at.min(sender.send_at(link)))
+        self.senders().fold(datagrams, |at, sender| {
+            at.min(sender.send_at(link, spacing))
+        })
     }
 
     /// Returns false if some must wait for the next packet.
@@ -343,10 +344,25 @@ impl Lanes {
             self.datagrams.outgoing.len() > 0 && out.link.pacer.ready_at() <= out.now;
         self.write_in_turn(0, urgent, out);
         if has_datagrams {
-            let len = self.datagrams.write(out.payload);
+            let len = self.datagrams.write(out.payload, out.link.mtu.get());
             out.link.pace(out.now, len);
         }
         self.write_in_turn(1, bulk, out);
+    }
+
+    /// When a second path next has urgent data to copy.
+    pub(crate) fn mirror_at(&self, link: &Link) -> Nanos {
+        let (mut urgent, _) = self.sending.split_at(self.urgent_count);
+        match urgent.any(|position| self.channels[position].sender.has_unmirrored()) {
+            true => link.pacer.ready_at(),
+            false => NEVER,
+        }
+    }
+
+    pub(crate) fn write_mirror(&mut self, out: &mut PacketBuilder<'_, '_>) {
+        for position in self.sending.split_at(self.urgent_count).0 {
+            self.channels[position].sender.write_mirror(out);
+        }
     }
 
     fn write_in_turn(

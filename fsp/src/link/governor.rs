@@ -1,75 +1,76 @@
-//! How many copies of urgent data the link calls for, and how many it can bear.
+//! How many copies of urgent data a path's losses call for, and how many its rate can bear.
 
+use super::losses::Losses;
 use crate::MAX_DATAGRAM;
 use crate::time::{MS, Nanos, SECOND};
-use crate::wire::frame::Conditions;
+use crate::wire::frame::Report;
 
-/// A queue this long is taken to be of our own making.
-pub(super) const STANDING_QUEUE: Nanos = 60 * MS;
+/// Echoes are added until a message misses all its early copies this seldom, which keeps the 99th
+/// percentile at the path's own delay.
+const MISSES: f32 = 0.004;
+/// Loss comes in spells, so the first echo is bought early and kept long.
+const LOSSY_FROM: f32 = 0.003;
+const LOSSY_UNTIL: f32 = 0.0008;
+/// An echo that is this likely to be lost with the copy before it is not worth sending. The first
+/// gets more benefit of the doubt.
+const USELESS: f32 = 0.55;
+const FIRST_USELESS: f32 = 0.65;
+/// If echoes leave this many misses, only time helps.
+const LATE_FROM: f32 = 0.0055;
 
-/// The loss rates from which each further echo is bought. With them, all the early copies of a
-/// message are lost about one time in 200 at most, which keeps the 99th percentile on the floor.
-const ECHO_FROM: [f32; 4] = [0.003, 0.073, 0.16, 0.27];
-/// Losses count as bursts from the first clustering on, until it falls below the second.
-const BURSTS_FROM: f32 = 0.25;
-const BURSTS_UNTIL: f32 = 0.12;
-
-/// How long data is re-carried where nothing else protects it, and where echoes do.
-const LONG_CARRY: Nanos = 250 * MS;
+/// How long data is re-carried where nothing else protects it, where echoes do, and in fades.
+const LONG_CARRY: Nanos = 180 * MS;
 const SHORT_CARRY: Nanos = 50 * MS;
+const FADE_CARRY: Nanos = SECOND;
 /// Any later copy is late enough.
 const ONE_CARRY: Nanos = 1;
+/// What re-carried data may add to a new message's delay if it is seldom needed.
+const CHEAP: Nanos = 2 * MS;
 
-/// How long the queue must stay away before shed copies are tried again.
-const CALM: Nanos = SECOND;
-/// Copies that bring the queue back within this time are shed on less evidence, and stay shed four
-/// times as long as before.
-const PROBATION: Nanos = 4 * SECOND;
-const PROBATION_QUEUE: Nanos = 32 * MS;
-const MAX_PENALTY: Nanos = 64 * SECOND;
-/// How long it takes, beyond a round trip, for a change to show in the reports.
-const REACTION: Nanos = 400 * MS;
+/// What a packet with a message costs beyond it, with IP and UDP.
+const OVERHEAD: usize = 62;
+/// A message and its copies may keep the path busy for this much of the time until the next.
+/// The first echo saves the most, and may take more.
+const LOAD_PERCENT: Nanos = 72;
+const FIRST_ECHO_PERCENT: Nanos = 85;
+/// Messages that are further apart than this are not likely to be regular.
+const LONGEST_INTERVAL: Nanos = 70 * MS;
+/// A queue this long may be of our own making.
+pub(super) const STANDING_QUEUE: Nanos = 60 * MS;
+/// Behind a queue this long a copy saves little of the delay, and may be adding to it. One is left,
+/// and at twice the length none.
+pub(super) const LONG_QUEUE: Nanos = 500 * MS;
 
 /// The copies that urgent data gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Plan {
-    echoes: u8,
+    pub(super) echoes: u8,
     /// Data rides on later packets until a copy has left this long after the first.
     pub(crate) carry: Nanos,
+    /// How many bytes of older messages may ride with the newest.
+    pub(crate) carry_bytes: u16,
     /// Whether such a copy gets a packet of its own if none leaves anyway.
     pub(crate) repeats: bool,
-    /// Whether copies are timed to fall just after most bursts have ended.
-    pub(crate) late_echo: bool,
-}
-
-impl Default for Plan {
-    fn default() -> Self {
-        Self::CLEAN
-    }
+    /// Whether it gets that packet soon, so as to fall just after a fade.
+    pub(crate) late_echoes: bool,
+    /// Whether the first echo leaves at once, for the peer to measure the path's rate by.
+    pub(crate) pairs: bool,
 }
 
 impl Plan {
     const CLEAN: Self = Self {
         echoes: 0,
         carry: LONG_CARRY,
+        carry_bytes: MAX_DATAGRAM as u16,
         repeats: true,
-        late_echo: false,
+        late_echoes: false,
+        pairs: false,
     };
-    const BARE: Self = Self {
-        echoes: 0,
-        carry: 0,
-        repeats: false,
-        late_echo: false,
-    };
-
-    pub(crate) fn has_echoes(self) -> bool {
-        self.echoes > 0
-    }
 
     /// The echoes of data at the head of a backlog. Behind a long one, delay is past saving.
     pub(crate) fn echoes_for(self, backlog: usize) -> u8 {
         if backlog <= 4 * MAX_DATAGRAM {
-            self.echoes
+            self.echoes.max(self.pairs.into())
         } else {
             0
         }
@@ -78,42 +79,42 @@ impl Plan {
     pub(super) fn without_echoes(self) -> Self {
         Self {
             echoes: 0,
-            late_echo: false,
+            late_echoes: false,
             ..self
         }
     }
 
-    /// Only what is new, and the message before it.
-    pub(super) fn in_silence(self) -> Self {
+    /// Only what is new.
+    pub(super) const BARE: Self = Self {
+        carry: 0,
+        repeats: false,
+        ..Self::CLEAN
+    };
+}
+
+#[derive(Debug)]
+pub(super) struct Governor {
+    plan: Plan,
+    is_lossy: bool,
+    /// Whether the copies take a large part of the path's rate.
+    is_tight: bool,
+    /// The mean size of the urgent data that leaves together, and the mean time until the next.
+    size: u32,
+    interval: u32,
+    last_message: Nanos,
+}
+
+impl Default for Governor {
+    fn default() -> Self {
         Self {
-            carry: self.carry.min(ONE_CARRY),
-            ..Self::BARE
+            plan: Plan::CLEAN,
+            is_lossy: false,
+            is_tight: false,
+            size: 0,
+            interval: LONGEST_INTERVAL as u32,
+            last_message: 0,
         }
     }
-}
-
-/// One step in giving up copies to drain a queue.
-#[derive(Clone, Copy, Debug, Default)]
-struct Step {
-    /// How long it lasted, or will last, at least.
-    penalty: Nanos,
-    /// When it may be taken back; or, once it has been, when its probation ends.
-    until: Nanos,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Governor {
-    conditions: Conditions,
-    in_bursts: bool,
-    plan: Plan,
-    /// Shedding all but one echo; all echoes, and all but one re-carried copy; and all copies.
-    steps: [Step; 3],
-    /// How many of the steps are in force.
-    shed: usize,
-    /// No more is shed before this, nor while the queue is shorter than it was at the last look.
-    hold_until: Nanos,
-    last_queue: Nanos,
-    calm_since: Nanos,
 }
 
 impl Governor {
@@ -121,102 +122,84 @@ impl Governor {
         self.plan
     }
 
-    pub(super) fn conditions(&self) -> Conditions {
-        self.conditions
+    /// Whether a missing answer more likely means a stall, into which copies should not be sent:
+    /// the path has lost nothing, or is so slow that they would take long to drain.
+    pub(super) fn is_wary(&self) -> bool {
+        self.is_tight || !self.is_lossy
     }
 
-    pub(super) fn on_report(&mut self, now: Nanos, conditions: Conditions, rtt: Nanos) {
-        self.conditions = conditions;
-        self.in_bursts = conditions.clustering >= BURSTS_FROM
-            || (self.in_bursts && conditions.clustering >= BURSTS_UNTIL);
-        let limit = if self.is_on_probation(now) {
-            PROBATION_QUEUE
+    pub(super) fn on_message(&mut self, now: Nanos, len: usize) {
+        let interval = now - std::mem::replace(&mut self.last_message, now);
+        self.interval = (15 * self.interval + interval.min(LONGEST_INTERVAL) as u32) / 16;
+        self.size = (7 * self.size + len as u32).div_ceil(8);
+    }
+
+    pub(super) fn on_report(&mut self, report: &Report, queue: Nanos, losses: &Losses) {
+        let loss = losses.of_first();
+        self.is_lossy = loss
+            >= if self.is_lossy {
+                LOSSY_UNTIL
+            } else {
+                LOSSY_FROM
+            };
+        let bytes_in = |time: Nanos| time.checked_div(report.byte_time).unwrap_or(1 << 20) as usize;
+        let (size, packet) = (self.size as usize, self.size as usize + OVERHEAD);
+        let room_at =
+            |percent| bytes_in(Nanos::from(self.interval) * percent / 100).saturating_sub(packet);
+        let room = room_at(if queue < STANDING_QUEUE {
+            LOAD_PERCENT
         } else {
-            STANDING_QUEUE
-        };
-        if conditions.queue < limit {
-            self.last_queue = 0;
-            self.restore(now);
-        } else {
-            self.calm_since = now;
-            if self.hold_until <= now {
-                self.hold_until = now + rtt + REACTION;
-                if conditions.queue >= std::mem::replace(&mut self.last_queue, conditions.queue) {
-                    self.shed_more(now);
-                }
+            LOAD_PERCENT * 2 / 3
+        });
+        let most_echoes = (room / packet).max((room_at(FIRST_ECHO_PERCENT) >= packet).into());
+        self.is_tight = room < 3 * packet;
+
+        let mut plan = Plan::CLEAN;
+        let mut carry_bytes = bytes_in(CHEAP);
+        if self.is_lossy || report.receipt.reorders {
+            let (echoes, misses) = echoes_among(most_echoes, losses);
+            plan.echoes = echoes;
+            if losses.is_policed() {
+                // More packets would be paid for with the next message's.
+                (plan.echoes, plan.repeats) = (most_echoes.min(1) as u8, false);
+            } else if misses < LATE_FROM && !losses.has_long_fades() {
+                plan.carry = if echoes > 0 { SHORT_CARRY } else { LONG_CARRY };
+            } else {
+                // What is missed all the same should at least come with the next message.
+                let room = room.saturating_sub(usize::from(echoes) * packet);
+                (plan.carry, plan.late_echoes) = (FADE_CARRY, room >= packet + 2 * size);
+                carry_bytes = if plan.late_echoes {
+                    (room - packet) / 2
+                } else {
+                    room
+                };
             }
         }
-        self.plan = self.plan_at(self.shed);
-    }
-
-    fn wanted(&self) -> Plan {
-        let echoes = ECHO_FROM
-            .iter()
-            .filter(|&&from| self.conditions.loss >= from)
-            .count() as u8;
-        match echoes {
-            0 => Plan::CLEAN,
-            // An early echo would mostly die in the same burst, so one is traded for a late one.
-            _ if self.in_bursts => Plan {
-                echoes: echoes - 1,
-                late_echo: true,
-                ..Plan::CLEAN
-            },
-            _ => Plan {
-                echoes,
-                carry: SHORT_CARRY,
-                ..Plan::CLEAN
-            },
-        }
-    }
-
-    fn plan_at(&self, shed: usize) -> Plan {
-        let wanted = self.wanted();
-        match shed {
-            0 => wanted,
+        plan.carry_bytes = carry_bytes.min(MAX_DATAGRAM) as u16;
+        self.plan = match queue / LONG_QUEUE {
+            0 => plan,
             1 => Plan {
-                echoes: wanted.echoes.min(1),
-                ..wanted
-            },
-            2 => Plan {
                 carry: ONE_CARRY,
-                ..wanted.without_echoes()
+                repeats: false,
+                ..plan.without_echoes()
             },
             _ => Plan::BARE,
-        }
+        };
     }
+}
 
-    fn is_on_probation(&self, now: Nanos) -> bool {
-        self.steps
-            .iter()
-            .skip(self.shed)
-            .take(2)
-            .any(|step| now < step.until)
-    }
-
-    /// Takes the next step that saves anything.
-    fn shed_more(&mut self, now: Nanos) {
-        let before = self.plan_at(self.shed);
-        while self.plan_at(self.shed) == before
-            && let Some(step) = self.steps.get_mut(self.shed)
-        {
-            step.penalty = if now < step.until {
-                MAX_PENALTY.min(4 * step.penalty)
-            } else {
-                CALM
-            };
-            step.until = now + step.penalty;
-            self.shed += 1;
+/// How many of `most` echoes are worth sending, and the chance that a message misses them all.
+fn echoes_among(most: usize, losses: &Losses) -> (u8, f32) {
+    let (mut echoes, mut misses) = (0, losses.of_first());
+    for lost_too in losses.of_echoes().into_iter().take(most) {
+        let is_wanted = match echoes {
+            0 => lost_too < FIRST_USELESS,
+            _ => lost_too < USELESS && misses > MISSES,
+        };
+        if !is_wanted {
+            break;
         }
+        (echoes, misses) = (echoes + 1, misses * lost_too);
     }
-
-    fn restore(&mut self, now: Nanos) {
-        if let Some(step) = self.steps[..self.shed].last_mut()
-            && step.until.max(self.calm_since + CALM) <= now
-        {
-            step.until = now + PROBATION;
-            self.calm_since = now;
-            self.shed -= 1;
-        }
-    }
+    (echoes, misses)
 }

@@ -1,39 +1,70 @@
-//! What a connection knows of the network between its ends, and how fast it may send into it.
+//! What a connection knows of one path through the network, and how fast it may send into it.
 
+mod arrivals;
 pub(crate) mod congestion;
 pub(crate) mod governor;
-mod loss_meter;
+mod losses;
+pub(crate) mod mtu;
 mod queue_meter;
-mod replay;
+mod rate_meter;
 mod rtt;
 
+use self::arrivals::Arrivals;
 use self::congestion::LazyCongestion;
-use self::governor::{Governor, Plan, STANDING_QUEUE};
-use self::loss_meter::LossMeter;
+use self::governor::{Governor, LONG_QUEUE, Plan, STANDING_QUEUE};
+use self::losses::{LONG_FADE, Losses};
+use self::mtu::Mtu;
 use self::queue_meter::QueueMeter;
-pub(crate) use self::replay::ReplayWindow;
+use self::rate_meter::RateMeter;
 use self::rtt::Rtt;
 use crate::channel::Lane;
 use crate::time::{AT_ONCE, Bucket, MS, Nanos, SECOND};
-use crate::wire::frame::{Conditions, HEARD_BITS, Number, Report};
+use crate::wire::frame::Report;
 use crate::wire::handshake::Settings;
-use crate::wire::{Violation, expand_from};
 
 /// How long the ack of a lone bulk packet waits for a second one.
 pub(crate) const BULK_ACK_DELAY: Nanos = 5 * MS;
 /// Timers fire late, and processes wait for a core.
 const TIMER_SLACK: Nanos = 10 * MS;
-const REPORT_INTERVAL: Nanos = 100 * MS;
+const REPORT_INTERVAL: Nanos = 125 * MS;
 /// The unit of a report's clock, which wraps after 16.8 s.
 const STAMP_UNIT: Nanos = 256_000;
 /// Data outside the congestion window leaves at 10 Mbit/s at most, after a burst of five packets.
 const PACE_PER_BYTE: Nanos = 800;
 const PACE_DEPTH: Nanos = 4 * MS;
-/// Packet numbers are sent short while the peer is known to be less than this far behind.
-const SHORT_NUMBER_SPAN: u64 = 1 << 11;
+/// The rate is measured this often while that costs no packet, at first, and while a queue stands.
+const PAIR_INTERVAL: Nanos = 250 * MS;
+const FIRST_PAIRS: u8 = 12;
+/// And otherwise this often.
+const RARE_PAIR_INTERVAL: Nanos = 20 * SECOND;
+/// The least time before a packet with no message, behind a long queue.
+const CHOKED_SPACING: Nanos = 200 * MS;
+/// The IPv4 and UDP headers.
+const HEADERS: usize = 28;
 
 fn stamp(time: Nanos) -> u16 {
     (time / STAMP_UNIT) as u16
+}
+
+/// A packet that has arrived on a path.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    /// Its place among those that were sent on that path.
+    pub(crate) sequence: u64,
+    pub(crate) len: usize,
+    /// Whether a later one on that path has come before it.
+    pub(crate) is_overtaken: bool,
+    /// Whether the one before it is missing.
+    pub(crate) follows_loss: bool,
+}
+
+/// The earliest times for the next packet on a path.
+#[derive(Clone, Copy)]
+pub(crate) struct Spacing {
+    /// For acks, probes and copies.
+    pub(crate) upkeep_at: Nanos,
+    /// For urgent messages, which then share its headers.
+    pub(crate) data_at: Nanos,
 }
 
 #[derive(Debug)]
@@ -41,75 +72,111 @@ pub(crate) struct Link {
     pub(crate) rtt: Rtt,
     pub(crate) congestion: LazyCongestion,
     pub(crate) pacer: Bucket,
-    pub(crate) received: ReplayWindow,
+    pub(crate) mtu: Mtu,
     /// Set while the endpoint is overloaded.
     pub(crate) sheds_echoes: bool,
     governor: Governor,
-    loss: LossMeter,
+    losses: Losses,
+    arrivals: Arrivals,
     queue: QueueMeter,
-    /// The number of the last packet sent. The first is 1.
-    last_sent: u64,
-    /// The highest of our numbers that the peer has heard.
+    rate: RateMeter,
+    /// The highest of our packet numbers that the peer has heard on this path.
     peer_heard: u64,
     last_asking: u64,
     unanswered_since: Option<Nanos>,
     report_at: Nanos,
     /// What the peer's clock showed in its last report, less what ours did when that arrived.
     stamp_offset: Option<u16>,
+    /// How long our packets stand in a queue, as the peer last reported, and as the round trip suggests
+    /// if that is longer.
+    reported_queue: Nanos,
+    peer_queue: Nanos,
+    last_queue: Nanos,
+    last_pair: Nanos,
+    pairs: u8,
     peer_ack_delay: Nanos,
     peer_keep_alive: Nanos,
 }
 
 impl Link {
-    pub(crate) fn new(now: Nanos) -> Self {
+    pub(crate) fn new(now: Nanos, rtt: Nanos) -> Self {
+        let rtt = Rtt::guess(rtt);
         Self {
-            rtt: Rtt::guess(100 * MS),
-            congestion: LazyCongestion::new(now, 100 * MS),
+            congestion: LazyCongestion::new(now, rtt.smoothed()),
+            rtt,
             pacer: Bucket::new(PACE_DEPTH),
-            received: ReplayWindow::default(),
+            mtu: Mtu::default(),
             sheds_echoes: false,
             governor: Governor::default(),
-            loss: LossMeter::default(),
+            losses: Losses::default(),
+            arrivals: Arrivals::default(),
             queue: QueueMeter::default(),
-            last_sent: 0,
+            rate: RateMeter::default(),
             peer_heard: 0,
             last_asking: 0,
             unanswered_since: None,
             report_at: AT_ONCE,
             stamp_offset: None,
+            reported_queue: 0,
+            peer_queue: 0,
+            last_queue: 0,
+            last_pair: now,
+            pairs: 0,
             peer_ack_delay: 0,
             peer_keep_alive: 0,
         }
     }
 
     /// Starts from what the handshake showed.
-    pub(crate) fn agree(&mut self, now: Nanos, theirs: &Settings, rtt: Nanos) {
-        self.rtt = Rtt::guess(rtt);
-        self.congestion = LazyCongestion::new(now, self.rtt.smoothed());
-        self.peer_ack_delay = theirs.ack_delay;
-        self.peer_keep_alive = theirs.keep_alive;
+    pub(crate) fn agreed(now: Nanos, theirs: &Settings, rtt: Nanos) -> Self {
+        Self {
+            peer_ack_delay: theirs.ack_delay,
+            peer_keep_alive: theirs.keep_alive,
+            ..Self::new(now, rtt)
+        }
     }
 
-    /// Forgets what was only true of the old path.
-    pub(crate) fn on_new_path(&mut self, now: Nanos) {
-        self.queue = QueueMeter::default();
+    /// Another path to the same peer.
+    pub(crate) fn sibling(&self, now: Nanos) -> Self {
+        Self {
+            peer_ack_delay: self.peer_ack_delay,
+            peer_keep_alive: self.peer_keep_alive,
+            ..Self::new(now, self.rtt.smoothed())
+        }
+    }
+
+    /// Forgets what was only true of the peer's old address.
+    pub(crate) fn on_new_address(&mut self, now: Nanos) {
+        (self.queue, self.rate, self.mtu, self.pairs) = Default::default();
         self.rtt = Rtt::guess(self.rtt.smoothed());
         self.congestion.on_new_path(now, self.rtt.smoothed());
     }
 
-    /// The next packet's number, and whether it must be sent long.
-    pub(crate) fn next_number(&self) -> (u64, bool) {
-        (
-            self.last_sent + 1,
-            self.last_sent - self.peer_heard >= SHORT_NUMBER_SPAN,
-        )
+    /// Takes over what is in flight within the congestion window of `other`.
+    pub(crate) fn take_over(&mut self, now: Nanos, other: &mut Self) {
+        std::mem::swap(&mut self.congestion, &mut other.congestion);
+        self.congestion.on_new_path(now, self.rtt.smoothed());
     }
 
-    pub(crate) fn on_sent(&mut self, now: Nanos, asks: bool) {
-        self.last_sent += 1;
+    /// The sequence numbers of the next packet to send, and of the next that is expected.
+    pub(crate) fn next_sequences(&self) -> (u64, u64) {
+        (self.losses.last_sent() + 1, self.arrivals.highest() + 1)
+    }
+
+    pub(crate) fn on_sent(&mut self, now: Nanos, number: u64, asks: bool, is_echo: bool) {
+        self.losses.on_sent(is_echo);
         if asks {
-            self.last_asking = self.last_sent;
+            self.last_asking = number;
             self.unanswered_since.get_or_insert(now);
+        }
+    }
+
+    /// Notes that new urgent data has left, under `plan`.
+    pub(crate) fn on_message(&mut self, now: Nanos, len: usize, plan: Plan) {
+        self.governor.on_message(now, len);
+        if plan.pairs {
+            (self.last_pair, self.report_at) = (now, AT_ONCE);
+            self.pairs = self.pairs.saturating_add(1);
         }
     }
 
@@ -118,27 +185,29 @@ impl Link {
     }
 
     /// Notes an authentic packet that is not a replay. It ended a silence of `gap`.
-    pub(crate) fn on_received(&mut self, number: u64, gap: Nanos) {
-        let previous = self.received.highest();
-        self.received.insert(number);
-        self.loss.update(&self.received, previous, gap);
+    pub(crate) fn on_received(&mut self, sequence: u64, len: usize, gap: Nanos) -> Arrival {
+        let is_overtaken = sequence < self.arrivals.highest();
+        let skipped = sequence.saturating_sub(self.arrivals.highest() + 1);
+        if skipped >= LONG_FADE.into() {
+            self.report_at = AT_ONCE;
+        }
+        (self.arrivals).insert(sequence, gap, || self.queue.standing());
+        Arrival {
+            sequence,
+            len,
+            is_overtaken,
+            follows_loss: skipped > 0,
+        }
     }
 
-    pub(crate) fn on_heard(&mut self, now: Nanos, heard: Number) -> Result<(), Violation> {
-        let heard = match heard {
-            Number::Low(low) => expand_from(low, HEARD_BITS, self.peer_heard),
-            Number::Whole(heard) => heard,
-        };
-        if heard > self.last_sent {
-            return Err(Violation(
-                "the peer claims to have heard a packet that was never sent",
-            ));
-        }
-        if heard > self.peer_heard {
+    /// Says whether that is news.
+    pub(crate) fn on_heard(&mut self, now: Nanos, heard: u64) -> bool {
+        let is_news = heard > self.peer_heard;
+        if is_news {
             self.peer_heard = heard;
             self.unanswered_since = (heard < self.last_asking).then_some(now);
         }
-        Ok(())
+        is_news
     }
 
     pub(crate) fn peer_heard(&self) -> u64 {
@@ -149,58 +218,58 @@ impl Link {
         self.unanswered_since
     }
 
-    /// Takes in the peer's report, and says whether ours should leave at once.
-    pub(crate) fn on_report(&mut self, now: Nanos, report: Report) -> bool {
+    /// Takes in the peer's report. Gives how much longer than usual the path is taking.
+    pub(crate) fn on_report(&mut self, now: Nanos, report: Report, packet: Arrival) -> Nanos {
+        let (bytes, has_queue) = (
+            packet.len + HEADERS,
+            self.queue.standing() >= STANDING_QUEUE,
+        );
+        (self.rate).update(now, packet.sequence, report.stamp, bytes, has_queue);
+        if packet.is_overtaken {
+            return 0;
+        }
+        let mut delay = report.queue;
         if let Some(echo) = report.echo {
             // Rounding can put the echo a unit or two into the future.
-            let units = stamp(now)
-                .wrapping_sub(echo)
-                .wrapping_add(2)
-                .saturating_sub(2);
-            self.rtt.update(Nanos::from(units) * STAMP_UNIT);
+            let units = (stamp(now).wrapping_sub(echo).wrapping_add(2)).saturating_sub(2);
+            let rtt = Nanos::from(units) * STAMP_UNIT;
+            self.rtt.update(rtt);
+            delay = delay.max(rtt.saturating_sub(self.rtt.smoothed()));
         }
+        // The end of a stall looks like a queue for a moment.
+        self.reported_queue = report
+            .queue
+            .min(std::mem::replace(&mut self.last_queue, report.queue));
+        // A report that was itself held up knows nothing of the queue since.
+        self.peer_queue = self.reported_queue.max(self.rtt.queue() / 2);
+        self.congestion.byte_time = report.byte_time;
+        self.losses.on_receipt(report.receipt);
         self.governor
-            .on_report(now, report.conditions, self.rtt.smoothed());
+            .on_report(&report, self.peer_queue, &self.losses);
         self.stamp_offset = Some(report.stamp.wrapping_sub(stamp(now)));
-
-        let was_standing = self.conditions().queue >= STANDING_QUEUE;
-        self.queue
-            .update(now, stamp(now).wrapping_sub(report.stamp));
-        let has_risen = !was_standing && self.conditions().queue >= STANDING_QUEUE;
-        if has_risen {
-            self.report_at = AT_ONCE;
-        }
-        has_risen
+        self.queue.update(now, report.stamp);
+        delay
     }
 
     /// Our report, if it is time for one.
     pub(crate) fn take_report(&mut self, now: Nanos) -> Option<Report> {
         (self.report_at <= now).then(|| {
             self.report_at = now + REPORT_INTERVAL;
-            let echo = self
-                .stamp_offset
-                .take()
-                .map(|offset| offset.wrapping_add(stamp(now)));
+            self.mtu.retry(now);
+            let offset = self.stamp_offset.take();
             Report {
                 stamp: stamp(now),
-                echo,
-                conditions: self.conditions(),
+                echo: offset.map(|offset| offset.wrapping_add(stamp(now))),
+                receipt: self.arrivals.receipt(),
+                queue: self.queue.standing(),
+                byte_time: self.rate.byte_time(),
             }
         })
     }
 
-    /// What we have measured of the peer's packets.
-    pub(crate) fn conditions(&self) -> Conditions {
-        Conditions {
-            loss: self.loss.rate(),
-            clustering: self.loss.clustering(),
-            queue: Nanos::from(self.queue.standing()) * STAMP_UNIT,
-        }
-    }
-
-    /// What the peer has measured of ours.
-    pub(crate) fn peer_conditions(&self) -> Conditions {
-        self.governor.conditions()
+    /// The shares of the peer's packets and of ours that are lost.
+    pub(crate) fn loss(&self) -> (f32, f32) {
+        (self.arrivals.loss(), self.losses.rate())
     }
 
     /// How long an ack may take before it is overdue. One that was not asked for comes with the
@@ -216,20 +285,56 @@ impl Link {
 
     /// Whether so many acks in a row are missing that it is an outage rather than loss.
     pub(crate) fn is_silent(&self, now: Nanos) -> bool {
-        let limit = || 2 * self.patience(Lane::Urgent, true) + 300 * MS;
+        let fade = if self.governor.plan().late_echoes {
+            1_300 * MS
+        } else {
+            300 * MS
+        };
+        let limit =
+            || (2 * self.patience(Lane::Urgent, true)).min(2 * self.rtt.lowest() + SECOND) + fade;
         self.unanswered_since
             .is_some_and(|since| since + limit() <= now)
     }
 
-    /// The copies that urgent data gets at present.
-    pub(crate) fn plan(&self, now: Nanos) -> Plan {
+    /// How soon after a packet the next may leave. Behind a long queue, each waits ahead of the
+    /// messages to come.
+    pub(crate) fn spacing(&self, last_sent: Nanos) -> Spacing {
+        let is_choked = self.peer_queue >= LONG_QUEUE
+            || (self.peer_queue >= STANDING_QUEUE && self.is_silent(last_sent));
+        Spacing {
+            upkeep_at: if is_choked {
+                last_sent + CHOKED_SPACING
+            } else {
+                AT_ONCE
+            },
+            data_at: match self.reported_queue >= LONG_QUEUE {
+                true => last_sent + self.reported_queue / 8,
+                false => AT_ONCE,
+            },
+        }
+    }
+
+    /// The copies that urgent data gets at present. Only a packet with a report can begin a pair.
+    pub(crate) fn plan(&self, now: Nanos, has_report: bool) -> Plan {
         let plan = self.governor.plan();
-        if self.is_silent(now) {
-            plan.in_silence()
+        let is_overdue = |since| since + self.patience(Lane::Urgent, true) <= now;
+        if self.is_silent(now)
+            || (self.governor.is_wary() && self.unanswered_since.is_some_and(is_overdue))
+        {
+            return Plan::BARE;
         } else if self.sheds_echoes {
-            plan.without_echoes()
+            return plan.without_echoes();
+        }
+        let is_keen =
+            plan.echoes > 0 || self.pairs < FIRST_PAIRS || self.peer_queue >= STANDING_QUEUE;
+        let interval = if is_keen {
+            PAIR_INTERVAL
         } else {
-            plan
+            RARE_PAIR_INTERVAL
+        };
+        Plan {
+            pairs: has_report && plan.repeats && self.last_pair + interval <= now,
+            ..plan
         }
     }
 }

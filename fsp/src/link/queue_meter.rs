@@ -1,52 +1,46 @@
 //! How long the peer's packets stand in a queue: their one-way delay over its recent minimum.
-//!
-//! Delays are differences of two unrelated clocks, in the reports' unit, and wrap.
 
+use super::STAMP_UNIT;
 use crate::time::{Nanos, SECOND};
 
 /// The minimum is forgotten after one or two of these, since clocks drift and routes change.
 const PERIOD: Nanos = 10 * SECOND;
 
-fn lower(a: u16, b: u16) -> u16 {
-    if a.wrapping_sub(b).cast_signed() < 0 {
-        a
-    } else {
-        b
-    }
-}
-
+/// Delays are differences of two unrelated clocks, in the reports' unit.
 #[derive(Debug, Default)]
 pub(super) struct QueueMeter {
+    /// The peer's last stamp, and our clock when it came.
+    last: Option<(u16, u32)>,
     /// A queue stands only if all of these met it; jitter spares one or another.
-    latest: [u16; 3],
+    latest: [i32; 3],
     /// The minima of this period and of the last.
-    floors: [u16; 2],
-    period_end: Option<Nanos>,
+    floors: [i32; 2],
+    period_end: Nanos,
 }
 
 impl QueueMeter {
-    pub(super) fn update(&mut self, now: Nanos, delay: u16) {
-        let Some(period_end) = self.period_end else {
-            *self = Self {
-                latest: [delay; 3],
-                floors: [delay; 2],
-                period_end: Some(now + PERIOD),
-            };
+    /// Takes in the stamp of a packet that none has overtaken.
+    pub(super) fn update(&mut self, now: Nanos, stamp: u16) {
+        let clock = (now / STAMP_UNIT) as u32;
+        let Some((last_stamp, last_clock)) = self.last.replace((stamp, clock)) else {
             return;
         };
-        if period_end <= now {
-            self.floors = [delay, self.floors[0]];
-            self.period_end = Some(now + PERIOD);
+        let (ours, theirs) = (
+            clock.wrapping_sub(last_clock),
+            stamp.wrapping_sub(last_stamp),
+        );
+        let change = ours.wrapping_sub(theirs.into()).cast_signed();
+        let delay = self.latest[0].saturating_add(change);
+        if self.period_end <= now {
+            (self.floors, self.period_end) = ([delay, self.floors[0]], now + PERIOD);
         }
-        self.floors[0] = lower(self.floors[0], delay);
+        self.floors[0] = self.floors[0].min(delay);
         self.latest = [delay, self.latest[0], self.latest[1]];
     }
 
-    pub(super) fn standing(&self) -> u16 {
-        let floor = lower(self.floors[0], self.floors[1]);
-        let above = self
-            .latest
-            .map(|delay| delay.wrapping_sub(floor).cast_signed());
-        above.into_iter().min().unwrap_or(0).max(0).cast_unsigned()
+    pub(super) fn standing(&self) -> Nanos {
+        let ([a, b, c], [present, past]) = (self.latest, self.floors);
+        let above = a.min(b).min(c).saturating_sub(present.min(past));
+        Nanos::from(above.max(0).cast_unsigned()) * STAMP_UNIT
     }
 }

@@ -6,6 +6,8 @@ use crate::time::{MS, Nanos, SECOND};
 pub(crate) struct Rtt {
     smoothed: Nanos,
     deviation: Nanos,
+    lowest: Nanos,
+    latest: Nanos,
     is_measured: bool,
 }
 
@@ -16,6 +18,8 @@ impl Rtt {
         Self {
             smoothed,
             deviation: smoothed / 4,
+            lowest: smoothed,
+            latest: smoothed,
             is_measured: false,
         }
     }
@@ -31,12 +35,25 @@ impl Rtt {
         // A packet that waited for a suspended process says nothing of the path. A real rise still
         // gets through, in a few steps.
         let sample = sample.min(2 * self.smoothed + 100 * MS);
+        // It creeps up, so that a longer route is not a queue for ever.
+        self.lowest = sample.min(self.lowest + MS / 4);
+        self.latest = sample;
         self.deviation = (3 * self.deviation + self.smoothed.abs_diff(sample)) / 4;
         self.smoothed = (7 * self.smoothed + sample) / 8;
     }
 
     pub(crate) fn smoothed(&self) -> Nanos {
         self.smoothed
+    }
+
+    /// The round trip with no queue.
+    pub(super) fn lowest(&self) -> Nanos {
+        self.lowest
+    }
+
+    /// How much of the round trip is spent in queues that are still there.
+    pub(super) fn queue(&self) -> Nanos {
+        self.smoothed.min(self.latest).saturating_sub(self.lowest)
     }
 
     pub(crate) fn deviation(&self) -> Nanos {

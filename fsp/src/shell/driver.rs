@@ -2,18 +2,21 @@
 
 use std::fmt;
 use std::io::{self, ErrorKind};
-use std::net::{Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use mio::{Events, Interest, Poll, Token};
+use mio::{Events, Poll, Token};
 
+#[cfg(target_os = "linux")]
 use super::native;
+use super::no_route::is_local_network;
 use super::socket::{self, Datagram, Socket};
-use crate::{MAX_DATAGRAM, Node};
+use super::sockets::{SOCKET, Sockets, Source, wrap};
+use super::{NoRoute, Via};
+use crate::{MAX_DATAGRAM, MAX_PATHS, Node};
 
-const SOCKET: Token = Token(0);
 const WAKER: Token = Token(1);
 const SERVER_BATCH: usize = 64;
 const CLIENT_BATCH: usize = 16;
@@ -23,11 +26,6 @@ const PREFETCH_GROUP: usize = 16;
 const RECEIVE_LIMIT: usize = 256;
 /// The most that is sent before the socket is read again.
 const SEND_LIMIT: usize = 1024;
-/// The least time between two new sockets.
-const REOPEN_INTERVAL: Duration = Duration::from_millis(250);
-
-/// Makes a socket in place of a dead one.
-pub(super) type Opener = Box<dyn FnMut() -> io::Result<Box<dyn Socket>> + Send>;
 
 /// What a [`Driver`] has done so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,24 +53,6 @@ pub struct DriverStats {
     /// server does not answer.
     pub no_route: Option<NoRoute>,
 }
-
-/// This machine has no way to send to an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NoRoute(pub(super) SocketAddr);
-
-impl fmt::Display for NoRoute {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (lacks, has) = if self.0.is_ipv4() { (4, 6) } else { (6, 4) };
-        write!(
-            f,
-            "this device has no route to the IPv{lacks} address {}: it is offline, or its network \
-             has only IPv{has}, for which tickets and settings should carry host names",
-            self.0
-        )
-    }
-}
-
-impl std::error::Error for NoRoute {}
 
 /// Ends a [`Driver`]'s wait from any thread.
 #[derive(Clone, Debug)]
@@ -115,19 +95,14 @@ pub struct Driver {
     poll: Poll,
     events: Events,
     waker: Waker,
-    /// `None` from its death until it is replaced.
-    socket: Option<Box<dyn Socket>>,
-    address: SocketAddr,
-    opener: Option<Opener>,
-    reopen_at: Instant,
-    /// Readiness is signalled on its edge, so it is remembered until the socket is empty.
-    readable: bool,
+    sockets: Sockets,
     read_interval: Duration,
     /// When the last read that found datagrams ended, if the one after it may wait.
     last_read: Option<Instant>,
     sent_since_read: usize,
+    /// One past the place of the socket that was read last.
+    next_read: usize,
     batch: Box<[Datagram]>,
-    socket_drops: u32,
     stats: DriverStats,
 }
 
@@ -135,10 +110,10 @@ impl Driver {
     /// A server's driver. `[::]` takes both IPv6 and IPv4, or only IPv4 where there is no IPv6.
     /// On a wildcard address, replies leave from the address that was dialled.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        let mut driver = Self::from_socket(socket::bind(address)?)?;
-        let address = driver.address;
-        driver.opener = Some(Box::new(move || wrap(socket::bind(address)?, true)));
-        Ok(driver)
+        let socket = socket::bind(address)?;
+        let address = socket.local_addr()?;
+        let source = Source::fixed(Box::new(move || wrap(socket::bind(address)?, true)));
+        Self::new(wrap(socket, true)?, Some(source), SERVER_BATCH)
     }
 
     /// A server's driver on a socket that is already bound, such as one of several that share a
@@ -150,18 +125,19 @@ impl Driver {
 
     /// A client's driver, on a port that the system picks. It reaches both IPv4 and IPv6.
     pub fn client() -> io::Result<Self> {
-        let open = || wrap(socket::bind((Ipv6Addr::UNSPECIFIED, 0).into())?, false);
-        Self::new(open()?, Some(Box::new(open)), CLIENT_BATCH)
+        let socket = wrap(Via::Any.open()?, false)?;
+        let mut driver = Self::new(socket, Some(Source::via(Via::Any)), CLIENT_BATCH)?;
+        (1..MAX_PATHS as u8).for_each(|index| driver.set_path(index, Via::Any));
+        Ok(driver)
     }
 
     pub(super) fn new(
-        mut socket: Box<dyn Socket>,
-        opener: Option<Opener>,
+        socket: Box<dyn Socket>,
+        source: Option<Source>,
         batch: usize,
     ) -> io::Result<Self> {
         let poll = Poll::new()?;
-        poll.registry()
-            .register(socket.source(), SOCKET, Interest::READABLE)?;
+        let sockets = Sockets::new(poll.registry(), socket, source)?;
         let waker = Waker(Arc::new(WakeState {
             waker: mio::Waker::new(poll.registry(), WAKER)?,
             pending: AtomicBool::new(false),
@@ -170,23 +146,26 @@ impl Driver {
             poll,
             events: Events::with_capacity(4),
             waker,
-            address: socket.source().local_addr()?,
-            socket: Some(socket),
-            opener,
-            reopen_at: Instant::now(),
-            readable: false,
+            sockets,
             read_interval: Duration::ZERO,
             last_read: None,
             sent_since_read: 0,
+            next_read: 0,
             batch: Datagram::batch(batch),
-            socket_drops: 0,
             stats: DriverStats::default(),
         })
     }
 
     /// The socket's address. A client's changes when its socket is replaced.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        Ok(self.address)
+        Ok(self.sockets.address)
+    }
+
+    /// Says what a client's [path](crate::Config::paths) of that index is, from now on. At first
+    /// each is [`Via::Any`]. A path whose socket cannot be opened is down, which is logged, and is
+    /// tried again. An index from [`MAX_PATHS`] on names no path, and changes nothing.
+    pub fn set_path(&mut self, index: u8, via: Via) {
+        (self.sockets).set_source(self.poll.registry(), index, Source::via(via));
     }
 
     /// A way to end a turn's wait from another thread.
@@ -206,7 +185,10 @@ impl Driver {
 
     /// What the driver has done so far.
     pub fn stats(&self) -> DriverStats {
-        self.stats
+        DriverStats {
+            sockets_replaced: self.sockets.replaced,
+            ..self.stats
+        }
     }
 
     /// Sends what the node has; waits for a datagram, a wake, the node's deadline or `until`; gives
@@ -245,12 +227,16 @@ impl Driver {
     fn send(&mut self, count: usize) {
         let mut done = 0;
         while done < count {
-            let rest = &self.batch[done..count];
-            let Some(socket) = &mut self.socket else {
+            let (path, rest) = (self.batch[done].path, &self.batch[done..count]);
+            let is_alike =
+                |it: &&Datagram| (it.path.index, it.path.flow) == (path.index, path.flow);
+            let rest = &rest[..rest.iter().take_while(is_alike).count()];
+            let Some(place) = self.sockets.find(self.poll.registry(), path) else {
                 self.stats.send_errors += rest.len() as u64;
-                return;
+                done += rest.len();
+                continue;
             };
-            match socket.send(rest) {
+            match self.sockets.open[place].socket.send(rest) {
                 Ok(sent) => {
                     self.stats.datagrams_sent += sent as u64;
                     self.stats.bytes_sent += rest[..sent].iter().map(|d| d.len as u64).sum::<u64>();
@@ -259,51 +245,60 @@ impl Driver {
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => {
-                    self.send_failed(rest[0].path.remote, &error);
+                    self.send_failed(place, path.remote, &error);
                     done += 1;
                 }
             }
         }
     }
 
-    fn send_failed(&mut self, to: SocketAddr, error: &io::Error) {
+    fn send_failed(&mut self, place: usize, to: SocketAddr, error: &io::Error) {
         log::debug!("cannot send to {to}: {error}");
         self.stats.send_errors += 1;
-        if socket::is_no_route(error) {
+        let is_denied = error.kind() == ErrorKind::PermissionDenied && is_local_network(to.ip());
+        if socket::is_no_route(error) || is_denied {
             self.stats.no_route = Some(NoRoute(to));
         } else if socket::is_fatal_to_send(error) {
-            self.drop_dead_socket(error);
+            self.sockets.on_death(self.poll.registry(), place, error);
         }
     }
 
     pub(super) fn wait(&mut self, mut until: Option<Instant>) -> io::Result<()> {
-        if self.socket.is_none() {
-            self.reopen()?;
-        }
-        if self.socket.is_none() {
-            until = until.into_iter().chain([self.reopen_at]).min();
-        }
-        if let Some(last_read) = self.last_read.take().filter(|_| !self.readable) {
+        let revive_at = self.sockets.revive(self.poll.registry())?;
+        until = until.into_iter().chain(revive_at).min();
+        if self.readable().is_some() {
+            self.last_read = None;
+        } else if let Some(last_read) = self.last_read.take() {
             let (now, due) = (Instant::now(), last_read + self.read_interval);
             let due = until.map_or(due, |until| until.min(due));
             std::thread::sleep(due.saturating_duration_since(now));
             self.stats.idle += now.elapsed();
-            self.readable = true;
-        }
-        if !self.readable {
+            self.set_readable();
+        } else {
             let now = Instant::now();
-            let timeout = until.map(|until| until.saturating_duration_since(now));
-            self.readable = match self.sleep(timeout) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => false,
-                signalled => signalled?,
-            };
+            match self.sleep(until.map(|until| until.saturating_duration_since(now))) {
+                Ok(true) => self.set_readable(),
+                Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
             self.stats.idle += now.elapsed();
         }
         self.waker.0.pending.swap(false, Ordering::AcqRel);
         Ok(())
     }
 
-    /// Says whether the socket was signalled.
+    fn set_readable(&mut self) {
+        (self.sockets.open.iter_mut()).for_each(|open| open.readable = true);
+    }
+
+    /// The place of a socket that may hold a datagram. They take turns.
+    fn readable(&self) -> Option<usize> {
+        let open = &self.sockets.open;
+        let mut places = (0..open.len()).map(|step| (self.next_read + step) % open.len());
+        places.find(|place| open[*place].readable)
+    }
+
+    /// Says whether a socket was signalled.
     fn sleep(&mut self, timeout: Option<Duration>) -> io::Result<bool> {
         #[cfg(target_os = "linux")]
         if let Some(result) =
@@ -317,8 +312,9 @@ impl Driver {
 
     pub(super) fn receive(&mut self, access: &mut impl NodeAccess) {
         let mut budget = RECEIVE_LIMIT.max(std::mem::take(&mut self.sent_since_read));
-        while self.readable && budget > 0 {
-            let count = self.read_batch();
+        while let Some(place) = self.readable().filter(|_| budget > 0) {
+            self.next_read = place + 1;
+            let count = self.read_batch(place);
             budget = budget.saturating_sub(count.max(1));
             if count > 0 {
                 access.with_node(|node| self.hand_over(node, count));
@@ -327,25 +323,25 @@ impl Driver {
         }
     }
 
-    fn read_batch(&mut self) -> usize {
-        let Some(socket) = &mut self.socket else {
-            self.readable = false;
-            return 0;
-        };
-        match socket.receive(&mut self.batch) {
+    fn read_batch(&mut self, place: usize) -> usize {
+        let open = &mut self.sockets.open[place];
+        match open.socket.receive(&mut self.batch) {
             Ok(received) => {
-                self.readable = !received.drained;
+                open.readable = !received.drained;
                 if let Some(drops) = received.kernel_drops {
-                    self.stats.kernel_drops += u64::from(drops.wrapping_sub(self.socket_drops));
-                    self.socket_drops = drops;
+                    self.stats.kernel_drops += u64::from(drops.wrapping_sub(open.drops));
+                    open.drops = drops;
+                }
+                for Datagram { path, .. } in &mut self.batch[..received.count] {
+                    (path.index, path.flow) = (open.index, open.flow);
                 }
                 return received.count;
             }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => self.readable = false,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => open.readable = false,
             Err(error) => {
                 self.stats.receive_errors += 1;
                 if !socket::is_passing(&error) {
-                    self.drop_dead_socket(&error);
+                    self.sockets.on_death(self.poll.registry(), place, &error);
                 }
             }
         }
@@ -372,55 +368,15 @@ impl Driver {
             }
         }
     }
-
-    fn drop_dead_socket(&mut self, error: &io::Error) {
-        log::warn!("the socket on {} has died: {error}", self.address);
-        self.socket = None;
-        self.readable = false;
-        self.socket_drops = 0;
-    }
-
-    fn reopen(&mut self) -> io::Result<()> {
-        let Some(open) = &mut self.opener else {
-            let message = format!("the socket on {} has died; bind a new one", self.address);
-            return Err(io::Error::new(ErrorKind::NotConnected, message));
-        };
-        let now = Instant::now();
-        if now < self.reopen_at {
-            return Ok(());
-        }
-        self.reopen_at = now + REOPEN_INTERVAL;
-        let registered = open().and_then(|mut socket| {
-            self.poll
-                .registry()
-                .register(socket.source(), SOCKET, Interest::READABLE)?;
-            Ok((socket.source().local_addr()?, socket))
-        });
-        match registered {
-            Ok((address, socket)) => {
-                (self.address, self.socket) = (address, Some(socket));
-                self.stats.sockets_replaced += 1;
-            }
-            Err(error) => log::debug!("no new socket yet: {error}"),
-        }
-        Ok(())
-    }
 }
 
 impl fmt::Debug for Driver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Driver")
-            .field("address", &self.address)
+            .field("address", &self.sockets.address)
             .field("stats", &self.stats)
             .finish_non_exhaustive()
     }
-}
-
-fn wrap(socket: UdpSocket, server: bool) -> io::Result<Box<dyn Socket>> {
-    socket.set_nonblocking(true)?;
-    socket::enlarge_buffers(&socket);
-    let wildcard = socket.local_addr()?.ip().is_unspecified();
-    native::wrap(socket, server && wildcard)
 }
 
 /// Has the node fill the front of `batch`, and says how much.

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use super::driver::NodeAccess;
 use super::linger::{Linger, STALL};
-use super::{Driver, DriverStats, Waker};
+use super::{Driver, DriverStats, Via, Waker};
 use crate::Node;
 
 /// A [`Node`] that runs on its own thread, so that its acks and resends go on while the caller is
@@ -33,6 +33,8 @@ struct State<N> {
     /// Counted because a notification is a system call even when nobody waits.
     waiters: usize,
     running: bool,
+    /// What the driver has yet to be told.
+    new_paths: Vec<(u8, Via)>,
 }
 
 impl<N: Node + Send + 'static> Handle<N> {
@@ -44,6 +46,7 @@ impl<N: Node + Send + 'static> Handle<N> {
                 stats: driver.stats(),
                 waiters: 0,
                 running: true,
+                new_paths: Vec::new(),
             }),
             turned: Condvar::new(),
         });
@@ -70,6 +73,12 @@ impl<N> Handle<N> {
     /// Makes the thread take a turn. Call it after giving the node something to send.
     pub fn wake(&self) {
         self.waker.wake();
+    }
+
+    /// See [`Driver::set_path`].
+    pub fn set_path(&self, index: u8, via: Via) {
+        self.shared.lock().new_paths.push((index, via));
+        self.wake();
     }
 
     /// Tries `f` now and after each turn, until it gives a value. `None` if the timeout passes
@@ -136,6 +145,8 @@ impl<N: Node> Runner<N> {
     fn run(mut self, mut driver: Driver) {
         let mut linger = None;
         loop {
+            let new_paths = std::mem::take(&mut self.0.lock().new_paths);
+            (new_paths.into_iter()).for_each(|(index, via)| driver.set_path(index, via));
             let (mut deadline, _) = driver.flush(&mut self);
             if !self.publish(driver.stats()) {
                 let Some(give_up_at) = self.linger_until(&mut linger) else {

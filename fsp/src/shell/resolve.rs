@@ -29,23 +29,69 @@ pub enum ResolveError {
 /// The system's first choice stays first, and from there IPv6 and IPv4 alternate, so that a family
 /// that does not work costs one step of the race. A wildcard address means this machine.
 pub fn resolve(address: &str) -> Result<Vec<SocketAddr>, ResolveError> {
-    let well_formed = address.rsplit_once(':').is_some_and(|(host, port)| {
-        let bracketed = host.starts_with('[') && address.parse::<SocketAddr>().is_ok();
-        let plain = !host.is_empty() && !host.contains([':', '/', '[', ' ', '\0']);
-        (bracketed || plain) && matches!(port.parse::<u16>(), Ok(1..))
-    });
-    if !well_formed {
-        return Err(ResolveError::Malformed(address.into()));
-    }
+    let (host, port) = split(address).ok_or_else(|| ResolveError::Malformed(address.into()))?;
     let not_found = |error| ResolveError::NotFound {
         address: address.into(),
         error,
     };
-    let found = interleave(address.to_socket_addrs().map_err(not_found)?.map(dialable));
+    let found = interleave(look_up(host, port).map_err(not_found)?.map(dialable));
     if found.is_empty() {
         return Err(not_found(io::Error::other("it has no address")));
     }
     Ok(found)
+}
+
+/// The host, without brackets, and the port. An IPv6 address may have a zone, by name or number.
+fn split(address: &str) -> Option<(&str, u16)> {
+    let (host, port) = address.rsplit_once(':')?;
+    let is_name = |text: &str| !text.is_empty() && !text.contains([':', '/', '[', ' ', '\0']);
+    let host = match host
+        .strip_prefix('[')
+        .and_then(|host| host.strip_suffix(']'))
+    {
+        None => Some(host).filter(|host| is_name(host)),
+        Some(host) => {
+            let (ip, zone) = host.split_once('%').unwrap_or((host, "0"));
+            (ip.parse::<Ipv6Addr>().is_ok() && is_name(zone)).then_some(host)
+        }
+    };
+    host.zip(port.parse().ok().filter(|port| *port > 0))
+}
+
+fn look_up(host: &str, port: u16) -> io::Result<impl Iterator<Item = SocketAddr>> {
+    // Not every system's resolver takes a zone by number.
+    let found: Vec<SocketAddr> = match format!("[{host}]:{port}").parse() {
+        Ok(literal) => vec![literal],
+        Err(_) => (host, port).to_socket_addrs()?.collect(),
+    };
+    Ok(translated(host, port).into_iter().chain(found))
+}
+
+/// On an IPv6-only network, Apple's `getaddrinfo` gives the NAT64 address of an IPv4 literal. The
+/// standard library never asks it about one.
+#[cfg(target_vendor = "apple")]
+fn translated(host: &str, port: u16) -> Vec<SocketAddr> {
+    let hints = dns_lookup::AddrInfoHints {
+        flags: libc::AI_DEFAULT,
+        socktype: libc::SOCK_DGRAM,
+        ..Default::default()
+    };
+    let ask = |_| dns_lookup::getaddrinfo(Some(host), None, Some(hints)).ok();
+    let found = host
+        .parse::<Ipv4Addr>()
+        .ok()
+        .and_then(ask)
+        .into_iter()
+        .flatten()
+        .flatten();
+    found
+        .map(|info| SocketAddr::new(info.sockaddr.ip(), port))
+        .collect()
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn translated(_: &str, _: u16) -> Vec<SocketAddr> {
+    Vec::new()
 }
 
 /// The address that replies will come from.
@@ -96,12 +142,22 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
+    fn a_zone_may_be_a_name_or_a_number() {
+        for text in ["[fe80::1%lo]:7777", "[fe80::1%1]:7777"] {
+            assert_eq!(resolve(text).unwrap(), parse(["[fe80::1%1]:7777"]));
+        }
+    }
+
+    #[test]
     fn malformed_addresses_are_not_looked_up() {
         for text in [
             "",
             "localhost",
             ":7",
             "::1",
+            "[::1%]:7",
+            "[localhost]:7",
             "localhost:0",
             "localhost:70000",
             "udp://localhost:7",

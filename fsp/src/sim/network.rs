@@ -31,6 +31,8 @@ impl HostId {
 #[derive(Debug)]
 pub struct Wake {
     host: HostId,
+    /// The path that the packet came by.
+    index: u8,
     packet: Option<Box<Packet>>,
 }
 
@@ -75,6 +77,9 @@ struct Host {
     /// The time of the one timer event that counts. A deadline that moves later leaves it be.
     timer: Nanos,
     spins: u32,
+    /// The host whose node runs behind this address, and its index for the path.
+    owner: (HostId, u8),
+    further_paths: Vec<HostId>,
 }
 
 /// A virtual clock and hosts, each behind its own [`Link`]. The caller owns the nodes.
@@ -139,9 +144,21 @@ impl Network {
             deadline: NEVER,
             timer: NEVER,
             spins: 0,
+            owner: (host, 0),
+            further_paths: Vec::new(),
         });
         self.addresses.insert(address, host);
         host
+    }
+
+    /// Gives a host its next [path](crate::Config::paths), with an address and a link of its own.
+    /// The id is for cutting, moving or changing that path; wakes still name the host.
+    pub fn add_path(&mut self, host: HostId, address: SocketAddr, link: Link) -> HostId {
+        let path = self.add_host(address, link);
+        let paths = &mut self.hosts[host.index()].further_paths;
+        paths.push(path);
+        self.hosts[path.index()].owner = (host, paths.len() as u8);
+        path
     }
 
     /// The host's present address.
@@ -206,6 +223,11 @@ impl Network {
     /// If the node keeps naming a deadline that has passed, which would stop the clock for good.
     pub fn flush(&mut self, host: HostId, node: &mut dyn Node) {
         while let Some(transmit) = node.poll_transmit(self.now, &mut self.buffer) {
+            let further = usize::from(transmit.path.index).checked_sub(1);
+            let paths = &self.hosts[host.index()].further_paths;
+            let host = further
+                .and_then(|index| paths.get(index).copied())
+                .unwrap_or(host);
             let (from, to) = (self.address(host), transmit.path.remote);
             let datagram = &self.buffer[..transmit.len];
             if let Some(tap) = &mut self.tap {
@@ -251,7 +273,7 @@ impl Network {
     /// dead host, drop its wakes instead.
     pub fn deliver(&mut self, wake: Wake, node: &mut dyn Node) {
         if let Some(mut packet) = wake.packet {
-            let path = Path::new(packet.from, Some(packet.to.ip()));
+            let path = Path::new(packet.from, Some(packet.to.ip())).on(wake.index);
             node.receive(self.now, path, &mut packet.bytes);
             self.spare.push(packet);
         }
@@ -272,7 +294,14 @@ impl Network {
             None => return self.on_timer(host),
             Some(packet) if event.up => self.route(Some(host), packet),
             Some(packet) if packet.to != self.address(host) => self.spare.push(packet),
-            packet => return Some(Wake { host, packet }),
+            packet => {
+                let (host, index) = self.hosts[host.index()].owner;
+                return Some(Wake {
+                    host,
+                    index,
+                    packet,
+                });
+            }
         }
         None
     }
@@ -288,7 +317,11 @@ impl Network {
             return None;
         }
         entry.deadline = NEVER;
-        Some(Wake { host, packet: None })
+        Some(Wake {
+            host,
+            index: 0,
+            packet: None,
+        })
     }
 
     fn set_timer(&mut self, host: HostId) {

@@ -21,6 +21,9 @@ pub(super) mod kind {
     pub(crate) const ACCEPT: u8 = 0x08;
     pub(crate) const CLOSE: u8 = 0x09;
     pub(crate) const CLOSED: u8 = 0x0a;
+    pub(crate) const PATH: u8 = 0x10;
+    pub(crate) const PATH_ALWAYS: u8 = 0x04;
+    pub(crate) const PATH_ID: u8 = 0x03;
     pub(crate) const HEARD: u8 = 0x20;
     pub(crate) const ACK: u8 = 0x40;
     pub(crate) const ACK_WHOLE: u8 = 0x50;
@@ -89,47 +92,67 @@ impl Iterator for AckRanges<'_> {
     }
 }
 
-/// What a receiver has measured of the packets that come to it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Conditions {
-    /// The share that is lost.
-    pub(crate) loss: f32,
-    /// How far one loss foretells the next: 0 if they are independent, 1 if it is certain.
-    pub(crate) clustering: f32,
-    /// How long they stand in a queue.
-    pub(crate) queue: Nanos,
+/// What became of 16 packets in a row on one path.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Receipt {
+    /// The low bits of the last one's sequence number.
+    pub(crate) last: u8,
+    /// A bit for each that has not arrived, with the last in the lowest place.
+    pub(crate) missing: u16,
+    /// Whether packets have lately overtaken each other.
+    pub(crate) reorders: bool,
 }
 
-impl Conditions {
-    const QUEUE_UNIT: Nanos = 4 * MS;
-
-    /// The square root spends the byte's precision on small rates, where decisions are made.
-    pub(super) fn to_bytes(self) -> [u8; 3] {
-        let queue = (self.queue / Self::QUEUE_UNIT).min(255) as u8;
-        [
-            (self.loss.sqrt() * 255.0 + 0.5) as u8,
-            (self.clustering * 255.0) as u8,
-            queue,
-        ]
-    }
-
-    fn from_bytes([loss, clustering, queue]: [u8; 3]) -> Self {
-        let root = f32::from(loss) / 255.0;
-        Self {
-            loss: root * root,
-            clustering: f32::from(clustering) / 255.0,
-            queue: Nanos::from(queue) * Self::QUEUE_UNIT,
-        }
-    }
+impl Receipt {
+    /// Only the remainder of `last` by this travels.
+    pub(crate) const SPAN: u8 = 128;
 }
 
+/// What a side has measured of the packets that come to it on one path.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Report {
     /// The sender's clock.
     pub(crate) stamp: u16,
     /// The last stamp that the sender received, plus the time since.
     pub(crate) echo: Option<u16>,
-    pub(crate) conditions: Conditions,
+    pub(crate) receipt: Receipt,
+    /// How long they stand in a queue.
+    pub(crate) queue: Nanos,
+    /// How long a byte takes at the narrowest point; 0 if too little to tell.
+    pub(crate) byte_time: Nanos,
+}
+
+impl Report {
+    pub(super) const QUEUE_UNIT: Nanos = 8 * MS;
+    pub(crate) const BYTE_TIME_UNIT: Nanos = 2_000;
+
+    fn read(has_echo: bool, input: &mut Reader<'_>) -> Option<Self> {
+        let stamp = input.u16()?;
+        let echo = if has_echo { Some(input.u16()?) } else { None };
+        let (last, missing, [queue, byte_time]) = (input.u8()?, input.u16()?, input.array()?);
+        Some(Self {
+            stamp,
+            echo,
+            receipt: Receipt {
+                last: last % Receipt::SPAN,
+                missing,
+                reorders: last >= Receipt::SPAN,
+            },
+            queue: Nanos::from(queue) * Self::QUEUE_UNIT,
+            byte_time: Nanos::from(byte_time) * Self::BYTE_TIME_UNIT,
+        })
+    }
+}
+
+/// The first frame of every packet of a connection that has several paths.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PathTag {
+    /// The client's number for the path.
+    pub(crate) id: u8,
+    /// Whether the client wants urgent data on two paths at all times.
+    pub(crate) always: bool,
+    /// The low bits of the packet's place among those sent on this path.
+    pub(crate) sequence: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,7 +174,7 @@ pub(crate) struct Close<'a> {
 pub(crate) enum Frame<'a> {
     Padding,
     Ping,
-    /// The highest packet number that the sender has received.
+    /// The highest packet number that the sender has received on this path.
     Heard(Number),
     Report(Report),
     Ack(Ack<'a>),
@@ -184,15 +207,7 @@ impl<'a> Frame<'a> {
             )),
             PADDING => Self::Padding,
             PING => Self::Ping,
-            REPORT | REPORT_WITH_ECHO => Self::Report(Report {
-                stamp: input.u16()?,
-                echo: if first == REPORT {
-                    None
-                } else {
-                    Some(input.u16()?)
-                },
-                conditions: Conditions::from_bytes(input.array()?),
-            }),
+            REPORT | REPORT_WITH_ECHO => Self::Report(Report::read(first != REPORT, input)?),
             HEARD_WHOLE => Self::Heard(Number::Whole(input.varint()?)),
             DATAGRAM => Self::Datagram(input.counted()?),
             CHALLENGE => Self::Challenge(input.array()?),
@@ -257,6 +272,7 @@ fn read_close<'a>(input: &mut Reader<'a>) -> Option<Close<'a>> {
 /// The frames of a decrypted packet.
 #[derive(Clone, Copy)]
 pub(crate) struct Frames<'a> {
+    pub(crate) tag: Option<PathTag>,
     input: Reader<'a>,
     /// A bit for each channel that has had its ack.
     acked: u16,
@@ -264,8 +280,24 @@ pub(crate) struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub(crate) fn new(payload: &'a [u8]) -> Self {
-        let input = Reader(payload);
-        Self { input, acked: 0 }
+        use kind::{PATH, PATH_ALWAYS, PATH_ID};
+        let (tag, rest) = match *payload {
+            [first, high, low, ref rest @ ..] if first & !(PATH_ALWAYS | PATH_ID) == PATH => {
+                let tag = PathTag {
+                    id: first & PATH_ID,
+                    always: first & PATH_ALWAYS != 0,
+                    sequence: u16::from_be_bytes([high, low]),
+                };
+                (Some(tag), rest)
+            }
+            _ => (None, payload),
+        };
+        let input = Reader(rest);
+        Self {
+            tag,
+            input,
+            acked: 0,
+        }
     }
 
     fn check(&mut self, frame: Option<Frame<'a>>) -> Result<Frame<'a>, Violation> {
@@ -292,6 +324,9 @@ impl<'a> Iterator for Frames<'a> {
 
 impl fmt::Display for Frames<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(PathTag { id, sequence, .. }) = self.tag {
+            write!(f, "path {id} ~{sequence}; ")?;
+        }
         for (index, frame) in self.enumerate() {
             f.write_str(if index == 0 { "" } else { "; " })?;
             match frame {
@@ -319,10 +354,10 @@ impl fmt::Display for Frame<'_> {
             Self::Padding => f.write_str("padding"),
             Self::Ping => f.write_str("ping"),
             Self::Heard(number) => write!(f, "heard {number}"),
-            Self::Report(Report { conditions, .. }) => {
-                let (percent, clustering) = (conditions.loss * 100.0, conditions.clustering);
-                write!(f, "report loss {percent:.1}% clustering {clustering:.2}")?;
-                write!(f, " queue {} ms", conditions.queue / MS)
+            Self::Report(report) => {
+                let (lost, queue) = (report.receipt.missing.count_ones(), report.queue / MS);
+                let micros = report.byte_time / 1_000;
+                write!(f, "report lost {lost}/16 queue {queue} ms {micros} us/B")
             }
             Self::Ack(mut ack) => {
                 write!(f, "ack {} through {}", ack.channel, ack.through)?;
@@ -355,9 +390,10 @@ mod tests {
 
     #[test]
     fn a_packet_reads_as_text_without_its_messages() {
-        let frames: [&[u8]; 6] = [
+        let frames: [&[u8]; 7] = [
+            &[0x11, 0, 9],
             &[0x21, 0x02],
-            &[0x02, 0, 0, 57, 0, 5],
+            &[0x02, 0, 0, 57, 0, 5, 3, 4],
             &[0x58, 10, 90, 2, 4, 9],
             &[0x09, 1, 0, 7, 2, b'a', b'\n'],
             &[0x91, 0, 6, 3, 2, b'g', b'o'],
@@ -365,7 +401,7 @@ mod tests {
         ];
         assert_eq!(
             Frames::new(&frames.concat()).to_string(),
-            "heard ~258; report loss 5.0% clustering 0.00 queue 20 ms; \
+            "path 1 ~9; heard ~258; report lost 2/16 queue 24 ms 8 us/B; \
              ack bulk 0 through 10 and 15..25 credit 100; close Refused code 7 \"a\\n\"; \
              data urgent 1 at ~6 3 B quiet; a frame is unknown or cut short"
         );

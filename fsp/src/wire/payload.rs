@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cursor::{Writer, varint_len};
-use super::frame::{Close, HEARD_BITS, Number, Report, kind};
+use super::frame::{Close, HEARD_BITS, Number, PathTag, Receipt, Report, kind};
 use crate::Channel;
 
 /// A length within a packet takes two bytes at most.
@@ -21,11 +21,13 @@ pub(crate) struct Payload<'a> {
     pub(crate) has_message: bool,
     /// Whether the peer owes an answer to this packet.
     pub(crate) asks: bool,
+    /// Whether it is sent only as an early copy of the packet before it.
+    pub(crate) is_echo: bool,
 }
 
 impl<'a> Payload<'a> {
     /// Room for all the frames of a fixed size at once.
-    pub(crate) const MIN_LEN: usize = 40;
+    pub(crate) const MIN_LEN: usize = 44;
 
     pub(crate) fn new(buffer: &'a mut [u8]) -> Self {
         Self {
@@ -33,6 +35,7 @@ impl<'a> Payload<'a> {
             open_data: None,
             has_message: false,
             asks: false,
+            is_echo: false,
         }
     }
 
@@ -54,6 +57,11 @@ impl<'a> Payload<'a> {
             *len += Writer::new(&mut buffer[bytes..]).varint(count).len;
         }
         self.out.u8(first)
+    }
+
+    pub(crate) fn path(&mut self, tag: PathTag) {
+        let always = if tag.always { kind::PATH_ALWAYS } else { 0 };
+        self.begin(kind::PATH | always | tag.id).u16(tag.sequence);
     }
 
     pub(crate) fn heard(&mut self, number: Number) {
@@ -97,11 +105,15 @@ impl<'a> Payload<'a> {
                 .u16(echo),
             None => self.begin(kind::REPORT).u16(report.stamp),
         }
-        .bytes(&report.conditions.to_bytes());
+        .u8(report.receipt.last % Receipt::SPAN + Receipt::SPAN * u8::from(report.receipt.reorders))
+        .u16(report.receipt.missing)
+        .u8((report.queue / Report::QUEUE_UNIT).min(255) as u8)
+        .u8((report.byte_time / Report::BYTE_TIME_UNIT) as u8);
     }
 
     pub(crate) fn close(&mut self, Close { kind, code, reason }: Close<'_>) {
-        if 4 + MAX_COUNT_LEN + reason.len() <= self.room() {
+        if let Some(room) = self.room().checked_sub(4 + MAX_COUNT_LEN) {
+            let reason = &reason[..reason.len().min(room)];
             let out = self.begin(kind::CLOSE);
             out.u8(kind as u8).u16(code).counted(reason);
         }
@@ -123,6 +135,8 @@ impl<'a> Payload<'a> {
         credit: u64,
         ranges: &[Range<u64>],
     ) -> bool {
+        // A range takes ten bytes at most. A packet of the full size can list them all.
+        let ranges = &ranges[..ranges.len().min(self.out.buffer.len() / 11)];
         let ends = std::iter::once(through).chain(ranges.iter().map(|range| range.end));
         let steps = ranges.iter().zip(ends).flat_map(|(range, previous_end)| {
             [range.start - previous_end - 1, range.end - range.start - 1]

@@ -64,6 +64,40 @@ fn the_governor_keeps_copies_from_choking_a_thin_lossy_link() {
 }
 
 #[test]
+fn frames_take_the_links_own_delay_whatever_else_is_wrong_with_it() {
+    let shaped = Link::lte().rate(48_000, 20).bucket(3_000);
+    for (link, floor) in [
+        (Link::spells(), 50),
+        (Link::bloated(), 250),
+        (Link::shuffled(), 100),
+        (Link::policed(), 50),
+        (Link::perfect().delay(ms(20)).reorder(0.05), 22),
+        // A frame takes 20 ms at this rate, and one that carried others would take longer.
+        (Link::perfect().delay(ms(20)).rate(48_000, 20), 42),
+        (shaped, 90),
+    ] {
+        let mut world = World::connected(link.clone());
+        world.frame_delays(450);
+        let p99 = world.frame_delays(3000)[2970];
+        assert!(p99 <= ms(floor + 2), "{p99:?} on {link}");
+    }
+}
+
+#[test]
+fn echoes_that_a_policer_drops_buy_no_more() {
+    assert!(packets_per_frame(&mut World::connected(Link::policed())) < 2.2);
+}
+
+#[test]
+fn a_transfer_leaves_the_frames_their_copies() {
+    let mut world = World::connected(Link::bad().rate(10_000_000, 50));
+    world.play(150);
+    world.down(Channel::BULK, &pattern(10 << 20, 0));
+    let delays = world.frame_delays(200);
+    assert!(delays[197] <= ms(200), "{delays:?}");
+}
+
+#[test]
 fn acks_return_when_only_one_side_sends_and_wait_as_the_profile_says() {
     for (profile, delay) in [(AckProfile::Cellular, 100), (AckProfile::WiFi, 200)] {
         let mut world = World::configured(Link::lan(), config(), config().ack_profile(profile));

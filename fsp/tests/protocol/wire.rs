@@ -11,8 +11,8 @@ use crate::world::*;
 /// A packet's frames after the first, which is `heard`, and without a report.
 fn frames(payload: &[u8]) -> &[u8] {
     match payload[2..] {
-        [0x02, ..] => &payload[8..],
-        [0x03, ..] => &payload[10..],
+        [0x02, ..] => &payload[10..],
+        [0x03, ..] => &payload[12..],
         _ => &payload[2..],
     }
 }

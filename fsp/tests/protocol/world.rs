@@ -62,6 +62,8 @@ pub(crate) struct Host {
     pub(crate) accepts: bool,
     /// Channels that the application does not read.
     pub(crate) ignored: Vec<Channel>,
+    /// Its timers fire only this often, from that time on.
+    pub(crate) timer_step: Option<(Duration, Instant)>,
     inbox: HashMap<Channel, Vec<Vec<u8>>>,
 }
 
@@ -75,6 +77,7 @@ impl Host {
             events,
             accepts: true,
             ignored,
+            timer_step: None,
             inbox,
         }
     }
@@ -166,7 +169,10 @@ impl Node for Host {
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        self.endpoint.next_deadline()
+        let deadline = self.endpoint.next_deadline()?;
+        Some(self.timer_step.map_or(deadline, |(step, start)| {
+            start + step * ((deadline - start).as_nanos() / step.as_nanos() + 1) as u32
+        }))
     }
 }
 
@@ -288,6 +294,30 @@ impl World {
             self.down(Channel::URGENT, &pattern(60, frame));
             self.run(ms(66));
         }
+    }
+
+    /// Plays as many frames, and gives how long each took, to 2 ms, in rising order.
+    pub(crate) fn frame_delays(&mut self, frames: usize) -> Vec<Duration> {
+        let (start, before) = (
+            self.network.now(),
+            self.client().received(Channel::URGENT).len(),
+        );
+        let mut delays = Vec::new();
+        for step in 0.. {
+            if step % 33 == 0 && step / 33 < frames {
+                self.down(Channel::URGENT, &pattern(60, step));
+            }
+            self.run(ms(2));
+            while before + delays.len() < self.client().received(Channel::URGENT).len() {
+                delays.push(self.network.now() - start - ms(66) * delays.len() as u32);
+            }
+            if delays.len() == frames {
+                break;
+            }
+            assert!(step < 33 * frames + 10_000, "frames have stopped");
+        }
+        delays.sort();
+        delays
     }
 
     pub(crate) fn cut_one_way(&mut self, direction: Direction, cut: bool) {

@@ -5,6 +5,7 @@ mod dropping;
 mod listener;
 mod manual;
 mod memory;
+mod paths;
 mod probe;
 
 use std::thread;

@@ -10,15 +10,13 @@ use crate::link::governor::Plan;
 use crate::time::{MS, NEVER, Nanos};
 
 const ECHO_SPACING: Nanos = 2 * MS;
-/// In bursts, a message gets a copy at the end of each of these spans of its age, unless one has
-/// left within the span. The first is usually the next message's packet.
-const LATE_ECHOES: [Range<Nanos>; 2] = [20 * MS..70 * MS, 90 * MS..95 * MS];
+/// In fades, data is repeated after this long, which is just over half the usual tick, or after a
+/// third of its age.
+const LATE_SPACING: Nanos = 34 * MS;
 /// Data that left this recently does not ride on an ack or another channel's packet.
 const RIDE_SPACING: Nanos = 20 * MS;
 /// Bounds what a rapid stream of messages is multiplied by.
-const MAX_SENDS: u8 = 16;
-/// This many messages in flight are a rapid stream.
-const RAPID_STREAM: usize = 6;
+const MAX_SENDS: u8 = 24;
 /// How far back copies reach.
 const MAX_RECENT: usize = 32;
 
@@ -32,8 +30,15 @@ pub(super) fn recent(segments: &[Segment], room: usize, plan: Plan) -> Range<usi
     segments.len() - count..segments.len()
 }
 
+/// The same for a packet with nothing new, in which the newest segment is the message.
+fn repeated(segments: &[Segment], room: usize, plan: Plan) -> Range<usize> {
+    let newest = segments.last().map_or(0, |segment| segment.len);
+    recent(segments, room.min((newest + plan.carry_bytes).into()), plan)
+}
+
 fn echo_at(segment: &Segment) -> Nanos {
     match segment.state {
+        State::Free if segment.is_paired && segment.sends == 1 => segment.last_sent,
         State::Free if segment.echoes > 0 => segment.last_sent + ECHO_SPACING,
         _ => NEVER,
     }
@@ -56,6 +61,10 @@ impl CopyTimers {
         self.echo_at.min(self.repeat_at)
     }
 
+    pub(super) fn is_echo_due(&self, now: Nanos) -> bool {
+        self.echo_at <= now
+    }
+
     /// The segments to copy into a packet that has nothing new of this channel.
     pub(super) fn due(
         &self,
@@ -66,7 +75,7 @@ impl CopyTimers {
     ) -> Range<usize> {
         let is_rested = (all.last()).is_some_and(|last| last.last_sent + RIDE_SPACING <= now);
         if self.repeat_at <= now || (is_rested && self.echo_at > now) {
-            return recent(all, room, plan);
+            return repeated(all, room, plan);
         }
         let mut newest = all.len().saturating_sub(MAX_RECENT)..all.len();
         let Some(first) = newest.find(|&index| echo_at(&all[index]) <= now) else {
@@ -74,32 +83,28 @@ impl CopyTimers {
         };
         let run = run_from(all, first, room, |segment| echo_at(segment) <= now);
         if run.is_empty() {
-            all[first].echoes = 0;
+            (all[first].echoes, all[first].is_paired) = (0, false);
         }
         run
     }
 
     pub(super) fn schedule(&mut self, now: Nanos, segments: &[Segment], plan: Plan) {
-        if plan.has_echoes() || self.echo_at != NEVER {
+        if self.echo_at != NEVER || segments.last().is_some_and(|last| last.echoes > 0) {
             let newest = segments.iter().rev().take(MAX_RECENT);
             self.echo_at = newest.map(echo_at).fold(NEVER, Nanos::min);
         }
+        let newest = &segments[segments.len().saturating_sub(1)..];
         let room = if plan.repeats { MAX_URGENT_SEGMENT } else { 0 };
-        let recent = &segments[recent(segments, room, plan)];
-        // In a rapid stream, the next message will take the late echo along.
-        let is_rapid = recent.len() >= RAPID_STREAM;
-        let grace = if is_rapid { RIDE_SPACING } else { 0 };
-        let due = |segment: &Segment| {
-            let age = segment.last_sent - segment.first_sent;
-            match LATE_ECHOES
-                .iter()
-                .find(|at| plan.late_echo && age < at.start)
-            {
-                Some(span) => (segment.first_sent + span.end).max(segment.last_sent + grace),
-                None => segment.last_sent + REPEAT,
-            }
-        };
-        let repeat_at = recent.iter().map(due).fold(NEVER, Nanos::min);
-        self.repeat_at = repeat_at.max(now + ECHO_SPACING);
+        self.repeat_at = newest[recent(newest, room, plan)]
+            .last()
+            .map_or(NEVER, |segment| {
+                let wait = match plan.late_echoes {
+                    true => {
+                        ((segment.last_sent - segment.first_sent) / 3).clamp(LATE_SPACING, REPEAT)
+                    }
+                    false => REPEAT,
+                };
+                (segment.last_sent + wait).max(now + ECHO_SPACING)
+            });
     }
 }

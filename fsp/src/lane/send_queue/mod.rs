@@ -12,13 +12,14 @@ use self::segment::{MAX_BULK_SEGMENT, MAX_URGENT_SEGMENT, Segment, State, run_fr
 use super::fifo::Fifo;
 use super::stream::Stream;
 use crate::channel::Lane;
-use crate::link::Link;
 use crate::link::governor::Plan;
+use crate::link::mtu::SizeClass;
+use crate::link::{Link, Spacing};
 use crate::time::{MS, NEVER, Nanos};
 use crate::wire::cursor::varint_len;
 use crate::wire::frame::{Ack, Number, OFFSET_BITS};
 use crate::wire::payload::Payload;
-use crate::wire::{Violation, expand_from};
+use crate::wire::{TAG_LEN, Violation, expand_from};
 use crate::{Channel, SendError};
 
 /// Messages that follow each other within this time are a rapid stream.
@@ -35,12 +36,20 @@ const SHORT_OFFSET_SPAN: u64 = 8 << 10;
 const MIN_PIECE: usize = 32;
 /// How much of the oldest urgent data a probe takes along, to save a round trip if it was lost.
 const PROBE_DATA: usize = 256;
+/// How much of an urgent channel's oldest data may be on a second path too.
+const MIRRORED: u64 = 8 << 10;
+/// How much of the last copy on that path rides with the next.
+const MIRROR_CARRY: u64 = 256;
+/// What a packet adds to its frames, at most.
+const ENVELOPE: usize = 8 + TAG_LEN;
 
 /// The packet that is being filled.
 pub(crate) struct PacketBuilder<'a, 'b> {
     pub(crate) now: Nanos,
     pub(crate) number: u64,
     pub(crate) plan: Plan,
+    /// Set while a faster path may overtake this packet by more than short offsets allow.
+    pub(crate) whole_offsets: bool,
     pub(crate) payload: &'a mut Payload<'b>,
     pub(crate) link: &'a mut Link,
 }
@@ -69,6 +78,8 @@ pub(super) struct SendQueue {
     free_bytes: usize,
     probe_at: Nanos,
     copies: CopyTimers,
+    /// The bytes that were last new on a second path.
+    mirrored: Range<u64>,
     /// The size of a message that was turned away for want of room.
     turned_away: Option<usize>,
 }
@@ -86,6 +97,7 @@ impl SendQueue {
             free_bytes: 0,
             probe_at: NEVER,
             copies: CopyTimers::IDLE,
+            mirrored: 0..0,
             turned_away: None,
         }
     }
@@ -234,7 +246,8 @@ impl SendQueue {
 
         if has_news || self.segments.is_empty() {
             self.probe_at = self.next_probe(now, link);
-            self.copies.schedule(now, &self.segments, link.plan(now));
+            self.copies
+                .schedule(now, &self.segments, link.plan(now, false));
         }
         Ok(())
     }
@@ -268,6 +281,11 @@ impl SendQueue {
         let segment = &mut self.segments[index];
         let len = usize::from(segment.len);
         let is_lost = matches!(outcome, State::Lost);
+        match std::mem::take(&mut segment.size) {
+            _ if !segment.is_in_flight() => {}
+            size if is_lost => link.mtu.on_lost(now, size, link.rtt.smoothed()),
+            size => link.mtu.on_delivered(size),
+        }
         match std::mem::replace(&mut segment.state, outcome) {
             State::Free => self.free_bytes -= len,
             State::Controlled(_) if is_lost => link.congestion.get().on_lost(len),
@@ -297,12 +315,18 @@ impl SendQueue {
     }
 
     /// When the channel next wants a packet to leave.
-    pub(super) fn send_at(&self, link: &Link) -> Nanos {
-        let timers = self.probe_at.min(self.copies.send_at());
+    pub(super) fn send_at(&self, link: &Link, spacing: Spacing) -> Nanos {
+        let timers = self
+            .probe_at
+            .min(self.copies.send_at())
+            .max(spacing.upkeep_at);
         if self.has_backlog() {
-            timers
-                .min(self.allowance_at(link))
-                .min(link.congestion.send_at())
+            let at = self.allowance_at(link).min(link.congestion.send_at());
+            timers.min(if self.channel.lane == Lane::Urgent {
+                at.max(spacing.data_at)
+            } else {
+                at
+            })
         } else {
             timers
         }
@@ -330,7 +354,8 @@ impl SendQueue {
         }
         if self.channel.lane == Lane::Urgent {
             if !has_new {
-                let room = self.room(out);
+                let (room, is_first) = (self.room(out), !out.payload.has_message);
+                out.payload.is_echo |= is_first && self.copies.is_echo_due(out.now);
                 let run = self.copies.due(out.now, &mut self.segments, room, out.plan);
                 if let Some(last) = self.segments[run.clone()].last() {
                     self.write_run(run, last.asks, out);
@@ -344,20 +369,54 @@ impl SendQueue {
         gate.is_some()
     }
 
-    fn offset(&self, offset: u64) -> Number {
-        Number::new(offset, self.next - self.acked() >= SHORT_OFFSET_SPAN)
+    /// The bytes that have left, and should leave on a second path too.
+    fn unmirrored(&self) -> Range<u64> {
+        self.mirrored.end.max(self.acked())..self.next.min(self.acked() + MIRRORED)
+    }
+
+    pub(super) fn has_unmirrored(&self) -> bool {
+        !self.unmirrored().is_empty()
+    }
+
+    /// Writes them, and keeps no account: the peer's acks say what arrived by either path.
+    pub(super) fn write_mirror(&mut self, out: &mut PacketBuilder<'_, '_>) {
+        let (new, room) = (self.unmirrored(), self.room(out) as u64);
+        let end = new.end.min(new.start + room);
+        if end <= new.start {
+            return;
+        }
+        let carry = (room - (end - new.start)).min(MIRROR_CARRY.min(out.plan.carry_bytes.into()));
+        let earlier = self.mirrored.start.max(self.acked());
+        let start = if new.start - earlier <= carry {
+            earlier
+        } else {
+            new.start
+        };
+        let bytes = self.stream.get(start..end);
+        (out.payload).data(self.channel, Number::Whole(start), true, bytes);
+        out.payload.asks = true;
+        out.link.pace(out.now, bytes.len());
+        self.mirrored = new.start..end;
+    }
+
+    fn offset(&self, offset: u64, out: &PacketBuilder<'_, '_>) -> Number {
+        let is_far = self.next - self.acked() >= SHORT_OFFSET_SPAN;
+        Number::new(offset, is_far || out.whole_offsets)
     }
 
     fn room(&self, out: &PacketBuilder<'_, '_>) -> usize {
-        out.payload.data_room(self.offset(self.next)).unwrap_or(0)
+        let offset = self.offset(self.next, out);
+        out.payload.data_room(offset).unwrap_or(0)
     }
 
     /// Writes neighbouring segments as one frame.
     fn write_run(&mut self, run: Range<usize>, asks: bool, out: &mut PacketBuilder<'_, '_>) {
         let bytes = self.segments[run.start].offset..self.segments[run.end - 1].end();
-        let (offset, bytes) = (self.offset(bytes.start), self.stream.get(bytes));
+        let (offset, bytes) = (self.offset(bytes.start, out), self.stream.get(bytes));
         out.payload.data(self.channel, offset, asks, bytes);
+        let size = SizeClass::of(out.payload.written().len() + ENVELOPE);
         for segment in &mut self.segments[run] {
+            segment.size = segment.size.max(size);
             segment.sends = segment.sends.saturating_add(1);
             segment.echoes = segment.echoes.saturating_sub(1);
             segment.last_sent = out.now;
@@ -421,7 +480,11 @@ impl SendQueue {
             return false;
         }
         let (spare, echoes) = match gate {
-            Gate::Allowance => (room - len, out.plan.echoes_for(sendable)),
+            Gate::Allowance => {
+                out.link.on_message(out.now, len, out.plan);
+                let spare = (room - len).min(out.plan.carry_bytes.into());
+                (spare, out.plan.echoes_for(sendable))
+            }
             Gate::Congestion => (0, 0),
         };
         let first = recent(&self.segments, spare, out.plan).start;
@@ -437,6 +500,8 @@ impl SendQueue {
             sends: 0,
             // The first send is counted off like the others.
             echoes: 1 + echoes,
+            is_paired: echoes > 0 && std::mem::take(&mut out.plan.pairs),
+            size: SizeClass::default(),
             first_sent: out.now,
             last_sent: out.now,
             packet: out.number,
@@ -446,6 +511,7 @@ impl SendQueue {
         // Only now, so that the offset has the form for which the room was reckoned.
         self.next += len as u64;
         out.payload.asks |= asks;
+        out.payload.is_echo = false;
         true
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::link::congestion::Sent;
+use crate::link::mtu::SizeClass;
 use crate::time::{MS, Nanos};
 
 /// How often what goes unanswered is sent again. It never backs off.
@@ -33,6 +34,10 @@ pub(super) struct Segment {
     pub(super) sends: u8,
     /// How many early echoes it is still due.
     pub(super) echoes: u8,
+    /// Whether the first of them follows at once.
+    pub(super) is_paired: bool,
+    /// The size of the smallest packet that has carried it since it was last given up.
+    pub(super) size: SizeClass,
     pub(super) first_sent: Nanos,
     pub(super) last_sent: Nanos,
     /// The number of the last packet that carried it.

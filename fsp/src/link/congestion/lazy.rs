@@ -8,6 +8,7 @@ use crate::time::{AT_ONCE, Nanos};
 pub(crate) struct LazyCongestion {
     /// When the path was new, and its round trip then.
     start: (Nanos, Nanos),
+    pub(crate) byte_time: Nanos,
     controller: Option<Box<Congestion>>,
 }
 
@@ -15,6 +16,7 @@ impl LazyCongestion {
     pub(crate) fn new(now: Nanos, rtt: Nanos) -> Self {
         Self {
             start: (now, rtt),
+            byte_time: 0,
             controller: None,
         }
     }
@@ -22,11 +24,11 @@ impl LazyCongestion {
     pub(crate) fn get(&mut self) -> &mut Congestion {
         let (now, rtt) = self.start;
         self.controller
-            .get_or_insert_with(|| Box::new(Congestion::new(now, rtt)))
+            .get_or_insert_with(|| Box::new(Congestion::new(now, rtt, self.byte_time)))
     }
 
     pub(crate) fn on_new_path(&mut self, now: Nanos, rtt: Nanos) {
-        self.start = (now, rtt);
+        (self.start, self.byte_time) = ((now, rtt), 0);
         if let Some(controller) = &mut self.controller {
             controller.on_new_path(now, rtt);
         }

@@ -17,7 +17,9 @@ pub(crate) use self::lazy::LazyCongestion;
 use self::loss::Loss;
 use crate::time::{Bucket, MS, NEVER, Nanos};
 
-const INITIAL_WINDOW: f64 = 10.0 * PACKET;
+/// Most snapshots fit in two rounds from here. A path that is known to be slow starts lower, at what
+/// it carries in a round trip.
+const INITIAL_WINDOW: f64 = 32.0 * PACKET;
 /// Lets two packets out, which the receiver acknowledges at once.
 const MIN_WINDOW: f64 = 1.5 * PACKET;
 /// A cut leaves this share of what the path holds, so that the queue is sure to empty.
@@ -25,6 +27,8 @@ const CUT_MARGIN: f64 = 0.95;
 /// The pacer runs this far ahead of the window, so that a late timer wastes none of it.
 const PACING_GAIN: f64 = 1.2;
 const PACING_DEPTH: Nanos = MS;
+/// The pacer makes up for a timer that is this late. Those of Windows fire every 15.6 ms.
+const LATEST_TIMER: Nanos = 20 * MS;
 /// While loss causes the cuts, the round trips between two dips.
 const DIP_SPACING: u64 = 32;
 
@@ -68,6 +72,8 @@ pub(crate) struct Congestion {
     window: f64,
     in_flight: usize,
     pacer: Bucket,
+    /// Whether the last send left room in the window, so that only the pacer holds up the next.
+    is_paced: bool,
     phase: Phase,
     /// The round ends with the ack of something sent from this time on.
     round_start: Option<Nanos>,
@@ -83,10 +89,14 @@ pub(crate) struct Congestion {
 }
 
 impl Congestion {
-    /// `rtt` is a guess, from the handshake.
-    pub(crate) fn new(now: Nanos, rtt: Nanos) -> Self {
+    /// `rtt` is a guess, from the handshake. `byte_time` is 0 on a path that is not known to be slow.
+    pub(crate) fn new(now: Nanos, rtt: Nanos, byte_time: Nanos) -> Self {
+        let carried = (rtt + QUEUE_LIMIT).checked_div(byte_time);
         Self {
-            window: INITIAL_WINDOW,
+            window: carried.map_or(INITIAL_WINDOW, |bytes| {
+                (bytes as f64).clamp(MIN_WINDOW, INITIAL_WINDOW)
+            }),
+            is_paced: false,
             in_flight: 0,
             pacer: Bucket::new(PACING_DEPTH),
             phase: Phase::Growing,
@@ -105,7 +115,7 @@ impl Congestion {
     pub(crate) fn on_new_path(&mut self, now: Nanos, rtt: Nanos) {
         *self = Self {
             in_flight: self.in_flight,
-            ..Self::new(now, rtt)
+            ..Self::new(now, rtt, 0)
         };
     }
 
@@ -119,11 +129,16 @@ impl Congestion {
     }
 
     pub(crate) fn on_sent(&mut self, now: Nanos, bytes: usize) -> Sent {
+        if self.in_flight == 0 {
+            self.is_paced = false;
+        }
         self.in_flight += bytes;
         self.most_in_flight[0] = self.most_in_flight[0].max(self.in_flight);
         let per_round = (PACING_GAIN + self.growth_share()) * self.window;
+        let was_paced =
+            std::mem::replace(&mut self.is_paced, self.in_flight < self.window as usize);
         self.pacer.spend(
-            now,
+            now.saturating_sub(if was_paced { LATEST_TIMER } else { 0 }),
             (bytes as f64 / per_round * self.delay.smoothed() as f64) as Nanos,
         );
         Sent {

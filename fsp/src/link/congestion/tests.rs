@@ -96,7 +96,7 @@ impl Bottleneck {
     }
 
     fn with_flow(mut self, reno: Option<f64>) -> Self {
-        let congestion = Congestion::new(self.now, self.rtt);
+        let congestion = Congestion::new(self.now, self.rtt, 0);
         self.flows.push(Flow {
             congestion,
             reno,
@@ -293,7 +293,7 @@ fn a_longer_route_is_not_taken_for_a_queue() {
 
 #[test]
 fn an_idle_window_does_not_grow() {
-    let mut congestion = Congestion::new(0, 40 * MS);
+    let mut congestion = Congestion::new(0, 40 * MS, 0);
     for now in (0..1000).map(|round| round * 50 * MS) {
         let sent = congestion.on_sent(now, 500);
         congestion.on_acked(500, sent, Some(40 * MS));

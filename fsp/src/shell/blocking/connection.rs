@@ -8,8 +8,8 @@ use super::dispatcher::{ABANDONED, SharedEndpoint, Tracked};
 use super::error::stopped;
 use super::{OpenError, TransferError};
 use crate::{
-    Cause, Channel, Config, ConnectionId, Credentials, Disconnect, Driver, Endpoint, SendError,
-    Stats, random_seed, resolve,
+    Cause, Channel, Config, ConnectionId, Credentials, Disconnect, Driver, Endpoint, PathStats,
+    SendError, Stats, Via, random_seed, resolve,
 };
 
 /// A connection whose acks and resends go on by themselves, on a thread in the background.
@@ -25,6 +25,7 @@ pub struct Connection {
     id: ConnectionId,
     first_address: SocketAddr,
     identity: Option<Vec<u8>>,
+    is_client: bool,
 }
 
 impl Connection {
@@ -37,6 +38,33 @@ impl Connection {
     ) -> Result<Self, OpenError> {
         let addresses = resolve(address)?;
         Self::connect_by(Driver::client()?, &addresses, credentials, config)
+    }
+
+    /// The same over up to four [paths](Config::paths), the preferred one first.
+    pub fn connect_via(
+        address: &str,
+        credentials: &Credentials,
+        config: Config,
+        paths: &[Via],
+    ) -> Result<Self, OpenError> {
+        let config = config.paths(paths.len().try_into().unwrap_or(u8::MAX));
+        let (addresses, mut driver) = (resolve(address)?, Driver::client()?);
+        (paths.iter().zip(0..=u8::MAX))
+            .for_each(|(via, index)| driver.set_path(index, via.clone()));
+        Self::connect_by(driver, &addresses, credentials, config)
+    }
+
+    /// Changes what one of those paths is. It is for a client: a listener's connections share a
+    /// socket, and it does nothing to them.
+    pub fn set_path(&self, index: u8, via: Via) {
+        if self.is_client {
+            self.shared.0.set_path(index, via);
+        }
+    }
+
+    /// How one of the client's paths is doing, while the connection lasts.
+    pub fn path_stats(&self, index: u8) -> Option<PathStats> {
+        (self.shared.0).with(|state| state.endpoint.path_stats(self.id, index))
     }
 
     pub(in crate::shell) fn connect_by(
@@ -54,6 +82,7 @@ impl Connection {
             id.inspect(|&id| drop(state.tracked.insert(id, Tracked::default())))
         })?;
         let mut connection = Self::new(shared, id, addresses[0], None);
+        connection.is_client = true;
         let outcome = connection
             .shared
             .wait(id, None, |_, entry| match entry.connected {
@@ -83,6 +112,7 @@ impl Connection {
             id,
             first_address,
             identity,
+            is_client: false,
         }
     }
 

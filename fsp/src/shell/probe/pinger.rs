@@ -8,7 +8,7 @@ use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
 
 use super::report::{Answer, ProbeError};
-use crate::shell::driver::NoRoute;
+use crate::shell::NoRoute;
 use crate::shell::socket::is_no_route;
 use crate::wire::packet::{MIN_PROBE, PROBE, PROBE_REPLY};
 use crate::{MAX_DATAGRAM, PROTOCOL_VERSION, random_seed};

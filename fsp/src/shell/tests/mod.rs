@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::socket::{self, Datagram, Received, Socket};
+use super::sockets::Source;
 use super::{Driver, native, portable};
 
 /// Far longer than anything takes, even on a busy machine.
@@ -66,6 +67,6 @@ fn faulty_driver(wrap: Wrap, address: &str) -> (Driver, Arc<Mutex<Faults>>) {
         socket.set_nonblocking(true)?;
         Ok(Box::new(Faulty(wrap(socket, true)?, Arc::clone(&shared))))
     };
-    let driver = Driver::new(open().unwrap(), Some(Box::new(open)), 16).unwrap();
+    let driver = Driver::new(open().unwrap(), Some(Source::fixed(Box::new(open))), 16).unwrap();
     (driver, faults)
 }

@@ -5,7 +5,7 @@ const WORD_BITS: u64 = 64;
 
 /// A ring of bits, cleared a word at a time as in RFC 6479.
 #[derive(Debug, Default)]
-pub(crate) struct ReplayWindow {
+pub(super) struct ReplayWindow {
     highest: u64,
     words: [u64; WORDS as usize],
 }
@@ -14,12 +14,12 @@ impl ReplayWindow {
     /// How far behind the highest number a packet may be.
     const SPAN: u64 = (WORDS - 1) * WORD_BITS;
 
-    pub(crate) fn highest(&self) -> u64 {
+    pub(super) fn highest(&self) -> u64 {
         self.highest
     }
 
     /// Whether the number has arrived, or is too old to tell.
-    pub(crate) fn has_seen(&self, number: u64) -> bool {
+    pub(super) fn has_seen(&self, number: u64) -> bool {
         let word = self.words[(number / WORD_BITS % WORDS) as usize];
         let is_set = word >> (number % WORD_BITS) & 1 == 1;
         number == 0 || (number <= self.highest && (is_set || self.highest - number >= Self::SPAN))

@@ -1,4 +1,4 @@
-//! Where a connection's packets go, and how much an unproven address may be sent (RFC 9000, 8-9).
+//! Where a path's packets go, and how much an unproven address may be sent (RFC 9000, 8-9).
 
 use crate::crypto::Entropy;
 use crate::lane::REPEAT;
@@ -20,13 +20,17 @@ struct Trial {
     proven: Option<Path>,
 }
 
+fn is_same(a: Path, b: Path) -> bool {
+    (a.remote, a.index) == (b.remote, b.index)
+}
+
 #[derive(Debug)]
-pub(super) struct Paths {
+pub(super) struct Address {
     current: Path,
     trial: Option<Box<Trial>>,
 }
 
-impl Paths {
+impl Address {
     pub(super) fn proven(path: Path) -> Self {
         Self {
             current: path,
@@ -58,9 +62,13 @@ impl Paths {
         self.current
     }
 
+    pub(super) fn is_proven(&self) -> bool {
+        self.trial.is_none()
+    }
+
     /// Follows the peer to where its newest packet came from.
     pub(super) fn follow(&mut self, now: Nanos, path: Path, entropy: &mut Entropy) {
-        if path.remote == self.current.remote {
+        if is_same(path, self.current) {
             self.current = path;
             return;
         }
@@ -69,14 +77,14 @@ impl Paths {
             .as_ref()
             .map_or(Some(self.current), |trial| trial.proven);
         *self = match proven {
-            Some(proven) if proven.remote == path.remote => Self::proven(path),
+            Some(proven) if is_same(proven, path) => Self::proven(path),
             _ => Self::unproven(now, path, proven, entropy),
         };
     }
 
     pub(super) fn on_received(&mut self, path: Path, len: usize) {
         if let Some(trial) = &mut self.trial
-            && path.remote == self.current.remote
+            && is_same(path, self.current)
         {
             trial.budget = trial.budget.saturating_add(AMPLIFICATION * len);
         }
