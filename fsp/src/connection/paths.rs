@@ -185,9 +185,7 @@ impl Paths {
         {
             best.link.take_over(now, &mut lead.link);
             std::mem::swap(lead, best);
-            if best.id < lead.id {
-                several.on_stall(now);
-            }
+            several.on_stall(now);
             several.others.sort_unstable_by_key(rank);
         }
         let is_in_doubt = now < several.doubt_until || lead.overdue_at() <= now;

@@ -5,6 +5,8 @@ use crate::time::{Nanos, SECOND};
 
 /// The minimum is forgotten after one or two of these, since clocks drift and routes change.
 const PERIOD: Nanos = 10 * SECOND;
+/// Over a longer silence, the peer's stamp may have wrapped unseen.
+const LONGEST_GAP: u32 = (15 * SECOND / STAMP_UNIT) as u32;
 
 /// Delays are differences of two unrelated clocks, in the reports' unit.
 #[derive(Debug, Default)]
@@ -29,6 +31,10 @@ impl QueueMeter {
             clock.wrapping_sub(last_clock),
             stamp.wrapping_sub(last_stamp),
         );
+        if ours > LONGEST_GAP {
+            *self = Self::default();
+            return;
+        }
         let change = ours.wrapping_sub(theirs.into()).cast_signed();
         let delay = self.latest[0].saturating_add(change);
         if self.period_end <= now {
