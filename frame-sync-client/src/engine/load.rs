@@ -55,7 +55,7 @@ impl Load {
         (self.spent, self.steps) = (0.0, 0);
     }
 
-    /// A task is done. It is `regular` if it is part of every second of play, as a load or a start is not.
+    /// A task is done. Only a `regular` one counts towards the cost of a step.
     pub(super) fn on_task(&mut self, now: Instant, regular: bool, is_step: bool) {
         let took = self.advance(now);
         self.spent += if regular {

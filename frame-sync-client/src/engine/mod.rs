@@ -5,6 +5,7 @@
 
 mod frame_queue;
 mod guesser;
+mod job;
 mod kept;
 mod lead;
 mod load;
@@ -34,6 +35,7 @@ use crate::seats::Seats;
 use crate::snapshot::{self, Snapshot};
 use crate::{CommandId, Config, Inputs, Progress, Start, Stats, Step, Task};
 use frame_queue::FrameQueue;
+use job::{Answers, Job};
 use kept::Slot;
 use lead::Lead;
 use load::Load;
@@ -69,47 +71,6 @@ enum Phase {
     Predicting,
     /// The game could not start.
     Failed,
-}
-
-/// A [`Task`], and what it is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Job {
-    Start,
-    Input(Frame),
-    Step,
-    /// Keep or restore a state, or run a predicted step.
-    Predict(Action),
-    /// Hash the state after the latest predicted step, in case that is confirmed.
-    PredictedChecksum,
-    Undo(u64),
-    Confirm(u64),
-    /// Hash the state after a frame.
-    Checksum(Frame, Chain),
-    /// Save the state after a frame, for its digest to stand in for the checksum that the game lacks.
-    Digest(Frame, Chain),
-    /// Save the state after a frame, for whoever ordered it.
-    Save(Frame),
-    /// Save the confirmed state, to come back to after a bad snapshot.
-    Backup,
-    /// Come back to it.
-    Restore,
-    StartOffered,
-    LoadOffered,
-    CheckOffered,
-    /// Load the saved game that the match starts from, and hash its state.
-    LoadGame,
-    CheckGame,
-    /// Hash the state after a frame, and then save it with that hash, for a saved game.
-    HashGame(Frame),
-    SaveGame(Frame, Option<u64>),
-}
-
-/// Where the game writes its answers.
-#[derive(Debug, Default)]
-struct Answers {
-    checksum: Option<u64>,
-    loaded: bool,
-    saved: Vec<u8>,
 }
 
 pub(crate) struct Engine {
@@ -463,9 +424,7 @@ impl Engine {
         } = mem::take(&mut self.answers);
         let job = self.jobs.pop_front();
         if let Some(job) = job {
-            let is_step = matches!(job, Job::Step | Job::Predict(Action::Step(_)));
-            let is_regular = is_step || matches!(job, Job::Checksum(..) | Job::PredictedChecksum);
-            self.load.on_task(now, is_regular, is_step);
+            self.load.on_task(now, job.is_regular(), job.is_step());
         }
         match job {
             Some(Job::LoadGame) if loaded => {
