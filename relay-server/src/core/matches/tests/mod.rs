@@ -1,5 +1,8 @@
 //! Each part by itself: with a log to read, and no `Match` or socket.
 
+mod commits;
+mod ending;
+
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::*;
@@ -7,7 +10,6 @@ use frame_sync_proto::*;
 use fsp::{ConnectionId, Credentials, Endpoint};
 
 use super::broadcaster::Broadcaster;
-use super::commits::{Commits, Settlement};
 use super::ending::{Ending, Situation, Step};
 use super::judge::Judge;
 use super::repairs::Repairs;
@@ -16,6 +18,9 @@ use super::seats::{Applicant, Seats};
 use super::succession::Succession;
 use crate::core::config::Limits;
 use crate::core::effect::Effect;
+
+/// The seconds after which a test stops waiting.
+const NEVER: u64 = 150;
 
 fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -36,10 +41,24 @@ struct Fixture {
     log: SealedLog,
     sequencer: Sequencer,
     seats: Seats,
+    limits: Limits,
+    awaits_history: bool,
 }
 
 impl Fixture {
     fn new(params: Params) -> Self {
+        let players = params.seats() as u8;
+        Self::lobby(params, players).started()
+    }
+
+    fn started(mut self) -> Self {
+        self.sequencer.start(0);
+        self.tick();
+        self
+    }
+
+    /// The first `players` seats are connected and ready.
+    fn lobby(params: Params, players: u8) -> Self {
         let now = Instant::now();
         let mut endpoint = Endpoint::client(fsp::Config::default(), [0; 32]).unwrap();
         let address = ["127.0.0.1:1".parse().unwrap()];
@@ -52,17 +71,17 @@ impl Fixture {
         let replica = Replica::at(setup.clone(), Position::genesis(&setup));
         let mut fixture = Self {
             now,
+            limits: Limits::default(),
+            awaits_history: false,
             ids: ids.collect(),
             log: SealedLog::new(replica, SealKey::new(&Secret::from_key(b"key"))),
             sequencer: Sequencer::new(&params, Rates::default()),
             seats: Seats::new(params.seats(), SeatSet::EMPTY, now),
         };
-        for seat in 0..params.seats() as u8 {
+        for seat in 0..players {
             fixture.admit(seat.into(), player(seat), 1).unwrap();
             fixture.sequencer.ready(Seat(seat), b"");
         }
-        fixture.sequencer.start(0);
-        fixture.tick();
         fixture
     }
 
@@ -92,6 +111,11 @@ impl Fixture {
         Ok(place.displaced.map(|(_, effect)| effect))
     }
 
+    fn close(&mut self, seat: usize, code: Option<u16>) {
+        self.seats
+            .on_closed(self.ids[seat], code, self.now, &mut self.sequencer);
+    }
+
     fn tick(&mut self) {
         let mut body = Vec::new();
         self.now += self.log.params().tick();
@@ -107,8 +131,8 @@ impl Fixture {
         judge.report(self.now, &self.log, player(seat), (Frame(0), tag), value)
     }
 
-    /// Ticks until the ending takes a step, and gives the whole seconds until then.
-    fn run(&mut self, ending: &mut Ending, is_committed: bool) -> (u64, Step) {
+    /// Ticks until the ending takes a step or closes, and gives the whole seconds until then.
+    fn wait(&mut self, ending: &mut Ending, is_committed: bool) -> (u64, Option<Step>) {
         let began = self.now;
         loop {
             self.tick();
@@ -116,22 +140,30 @@ impl Fixture {
                 self.seats
                     .on_progress(self.now, *id, self.log.end(), self.log.end());
             }
-            if let Some(step) = self.review(ending, is_committed) {
-                return ((self.now - began).as_secs(), step);
+            let (step, waited) = (
+                self.review(ending, is_committed),
+                (self.now - began).as_secs(),
+            );
+            if step.is_some() || ending.is_closed() || waited >= NEVER {
+                return (waited, step);
             }
-            assert!(self.now < began + secs(60), "the ending takes no step");
         }
+    }
+
+    fn run(&mut self, ending: &mut Ending, is_committed: bool) -> (u64, Step) {
+        let (waited, step) = self.wait(ending, is_committed);
+        (waited, step.expect("a step"))
     }
 
     fn review(&self, ending: &mut Ending, is_committed: bool) -> Option<Step> {
         ending.review(&Situation {
             now: self.now,
-            limits: &Limits::default(),
+            limits: &self.limits,
             is_committed,
             log: &self.log,
             sequencer: &self.sequencer,
             seats: &self.seats,
-            awaits_history: false,
+            awaits_history: self.awaits_history,
         })
     }
 }
@@ -259,92 +291,6 @@ fn repairs_pass_a_snapshot_on_only_with_a_majority_of_witnesses() {
         });
         assert_eq!(receivers, &[f.ids[2]][..usize::from(is_passed_on)]);
     }
-}
-
-#[test]
-fn a_majority_or_the_referee_ends_the_match_after_a_grace() {
-    for reporters in [&[player(0), player(1)][..], &[Role::Referee]] {
-        let mut f = Fixture::new(Params::new("m", 3));
-        let mut ending = Ending::new(f.now, true, false);
-        reporters
-            .iter()
-            .for_each(|role| f.sequencer.report(*role, b"red"));
-        let (after, step) = f.run(&mut ending, false);
-        assert!(matches!(
-            step,
-            Step::LastFrame {
-                reason: EndReason::Finished,
-                ..
-            }
-        ));
-        assert_eq!(after, 5);
-        f.sequencer.end(EndReason::Finished, true);
-        f.sequencer.report(player(2), b"blue");
-        assert_eq!(
-            f.run(&mut ending, false),
-            (if reporters.len() == 2 { 0 } else { 5 }, Step::Conclude)
-        );
-        f.sequencer.conclude();
-        let (0, Step::Publish(outcome)) = f.run(&mut ending, true) else {
-            panic!()
-        };
-        assert_eq!(
-            (outcome.kind, outcome.dissenters),
-            (OutcomeKind::Agreed, set(&[2]))
-        );
-        assert_eq!(outcome.result.unwrap(), b"red");
-    }
-}
-
-#[test]
-fn a_forfeit_is_final_only_once_committed_unless_there_is_no_other_relay() {
-    for (several_relays, is_committed, wait, kind) in [
-        (true, true, 0, OutcomeKind::Forfeit),
-        (true, false, 10, OutcomeKind::Unknown),
-        (false, false, 1, OutcomeKind::Forfeit),
-    ] {
-        let mut f = Fixture::new(Params::new("m", 2));
-        let mut ending = Ending::new(f.now, several_relays, false);
-        f.seats.on_closed(f.ids[1], None, f.now, &mut f.sequencer);
-        f.sequencer.report(player(0), b"mine");
-        let last = Step::LastFrame {
-            reason: EndReason::Finished,
-            has_spoken: false,
-        };
-        assert_eq!(f.run(&mut ending, false), (10, last));
-        f.sequencer.end(EndReason::Finished, false);
-        assert_eq!(f.run(&mut ending, false), (0, Step::Conclude));
-        f.sequencer.conclude();
-        let (after, Step::Publish(outcome)) = f.run(&mut ending, is_committed) else {
-            panic!()
-        };
-        assert_eq!((after, outcome.kind), (wait, kind));
-        ending.hold(f.now);
-        assert_eq!(ending.released_outcome(), None);
-        ending.release();
-        assert_eq!(ending.released_outcome(), Some(&outcome));
-    }
-}
-
-#[test]
-fn a_kick_is_confirmed_once_half_hold_it_and_the_seat_has_lost_its_vote() {
-    let mut f = Fixture::new(Params::new("m", 4));
-    let mut commits = Commits::new(true);
-    f.sequencer.remove(Seat(3), RemovalReason::Kicked);
-    commits.watch(f.now, Seat(3));
-    let mut round = |acks: &[u8]| {
-        f.tick();
-        acks.iter()
-            .for_each(|seat| commits.on_ack(Seat(*seat), f.log.index(), &f.log));
-        commits.review(f.now, &f.log, &mut f.sequencer)
-    };
-    for acks in [&[0][..], &[0], &[0, 1], &[0]] {
-        assert_eq!(round(acks), []);
-    }
-    assert_eq!(
-        round(&[0, 1]),
-        [Settlement::Dismiss(Seat(3)), Settlement::Departed(Seat(3))]
-    );
 }
 
 #[test]
