@@ -6,8 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use arbitrary::{Result, Unstructured};
 use frame_sync_fuzz::address;
-use frame_sync_proto::internal::{ChecksumReport, Voucher, 
-    Attach, Down, Entrance, Holder, Notice, Offer, Promise, Put, Reader, Replica, Request, VERSION, route,
+use frame_sync_proto::internal::{
+    Attach, ChecksumReport, Down, Entrance, Holder, Notice, Offer, Promise, Put, Reader, Replica,
+    Request, VERSION, Voucher, route,
 };
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
 use fsp::{Channel, ConnectionId, Credentials, Endpoint, Key, MAX_DATAGRAM, Node};
@@ -217,7 +218,10 @@ impl Scene {
                         &Request::Checksum(ChecksumReport {
                             frame,
                             chain: chain.tag(),
-                            voucher: Voucher { checksum: value, state: None },
+                            voucher: Voucher {
+                                checksum: value,
+                                state: None,
+                            },
                             can_donate: true,
                         }),
                     );
