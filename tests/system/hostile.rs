@@ -317,3 +317,26 @@ fn random_messages_disturb_nobody_and_leak_nothing() {
     world.run(secs(130));
     assert_eq!(world.relay(0).load(), relay_server::Load::default());
 }
+
+#[test]
+fn epochs_cannot_pile_up_records_until_they_fit_into_no_message() {
+    use frame_sync_proto::internal::{Entry, Put, SealKey};
+
+    let secret = frame_sync_proto::Secret::from_text(test_kit::SECRET).unwrap();
+    for (records, moves) in [(4000, true), (300_000, false)] {
+        let (mut world, role) = (
+            World::with_players(1).relays(2).empty(),
+            Role::Player(Seat(0)),
+        );
+        let mut here = Puppet::join(&mut world, role, 0);
+        here.run(&mut world, secs(1));
+        // The log that very many elections in one pause would leave.
+        let replica = here.replica.as_mut().unwrap();
+        let record = Vec::new().put(&Entry::Heartbeat).repeat(records);
+        replica.push_records(0, &record).unwrap();
+        replica.seal_with(&mut SealKey::new(&secret));
+        let mut there = here.redial(&mut world, role, 1);
+        there.campaign(&mut world, secs(1));
+        assert_eq!(there.welcome.is_some(), moves);
+    }
+}

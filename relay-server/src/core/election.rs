@@ -21,6 +21,9 @@ const STRAGGLER_WAIT: Duration = Duration::from_millis(400);
 /// How long a proposal waits for promises, on top of a few round trips.
 const ROUND_LIFE: Duration = Duration::from_millis(1200);
 const MAX_TAIL_BYTES: usize = 64 * 1024;
+/// Each epoch adds a record, and those since the last frame must fit into one message. So a match
+/// that has this many bytes of them moves no more.
+const MAX_RECORD_BYTES: u32 = 256 * 1024;
 
 /// One client's promise.
 #[derive(Debug)]
@@ -283,6 +286,7 @@ impl Round {
     /// The head to go on from, once enough have promised and the rest have had their time.
     fn winner(&mut self, now: Instant, proposer: &Proposer, own: Option<&Head>) -> Option<Head> {
         let tip = proposer.winner(own.map(Head::tip));
+        let tip = tip.filter(|tip| tip.index.records < MAX_RECORD_BYTES);
         self.majority_at = tip.map(|_| self.majority_at.unwrap_or(now));
         let mut heads = own
             .into_iter()
