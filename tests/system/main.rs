@@ -6,6 +6,7 @@ mod builds;
 mod chaos;
 mod delivery;
 mod desync;
+mod endings;
 mod failover;
 mod feel;
 mod files;

@@ -120,6 +120,10 @@ impl Puppet {
         });
     }
 
+    pub(crate) fn hang_up(&self, world: &mut World, code: u16) {
+        world.on_endpoint(self.host, |endpoint, _| endpoint.close(self.id, code, ""));
+    }
+
     /// Lets `time` pass, keeping its log and ignoring all else.
     pub(crate) fn run(&mut self, world: &mut World, time: Duration) {
         self.react(world, time, |_, _, _| {});

@@ -138,6 +138,14 @@ impl Sequencer {
     /// that the client now is, and the number of the command that it must send next.
     pub fn attach(&mut self, seat: Seat, claimed: Holder) -> Result<(Holder, u32), Replaced> {
         let holder = self.seats[seat.index()].attach(claimed, self.age)?;
+        // Until it has joined, a seat may go to another player. The same one reports again.
+        if self.checkpoint.seat(seat).standing == Standing::Free
+            && let Some(digest) = self.seats[seat.index()].report.take()
+            && self.referee_report != Some(digest)
+            && self.seats.iter().all(|queue| queue.report != Some(digest))
+        {
+            self.results.remove(&digest);
+        }
         Ok((holder, self.checkpoint.seat(seat).commands_of(holder.id)))
     }
 
@@ -166,6 +174,11 @@ impl Sequencer {
         self.seats_where(SeatQueue::has_orders)
     }
 
+    /// The seats that have reported, while commands that they sent before are not in the log yet.
+    pub fn early_reporters(&self) -> SeatSet {
+        self.seats_where(SeatQueue::has_orders_before_report)
+    }
+
     /// Makes the next frame the start.
     pub fn start(&mut self, seed: u64) {
         self.seed = Some(seed);
@@ -184,13 +197,13 @@ impl Sequencer {
 
     /// Takes a report of the result. The first of each seat, and of the referee, stands.
     pub fn report(&mut self, role: Role, result: &[u8]) {
+        let digest = Digest::of(result);
         let first = match role {
-            Role::Player(seat) => &mut self.seats[seat.index()].report,
-            Role::Referee => &mut self.referee_report,
+            Role::Player(seat) => self.seats[seat.index()].on_report(digest),
+            Role::Referee => *self.referee_report.get_or_insert(digest),
             Role::Spectator => return,
         };
-        let digest = Digest::of(result);
-        if *first.get_or_insert(digest) == digest {
+        if first == digest {
             self.results.insert(digest, result.to_vec());
         }
     }
@@ -376,7 +389,12 @@ impl Sequencer {
             let record = self.checkpoint.seat(seat);
             if has_room || queue.farewell.is_some() {
                 let present = record.is_playing() && queue.write_arrival(seat, &record, body);
-                queue.write_departure(seat, &record, present && self.end.is_none(), body);
+                // A client that leaves in a pause is gone before the resume, and would not tell
+                // the next relay.
+                let is_moving =
+                    self.successor.is_some() && self.checkpoint.paused && queue.farewell.is_some();
+                let waits = self.end.is_none() && !is_moving && !queue.only_holds_until_leaving();
+                queue.write_departure(seat, &record, (present, waits), body);
             }
         }
     }
@@ -409,7 +427,7 @@ impl Sequencer {
             queue.write_departure(
                 seat,
                 &self.checkpoint.seat(seat),
-                present.contains(seat),
+                (present.contains(seat), self.end.is_none()),
                 body,
             );
         }

@@ -34,6 +34,8 @@ pub(super) struct SeatQueue {
     pub(super) start_data: Option<Vec<u8>>,
     pub(super) farewell: Option<Farewell>,
     pub(super) report: Option<Digest>,
+    /// How many of the orders came before the report.
+    before_report: usize,
 }
 
 impl SeatQueue {
@@ -50,6 +52,7 @@ impl SeatQueue {
             start_data: None,
             farewell: None,
             report: record.report,
+            before_report: 0,
         };
         queue.refill(rates, Duration::from_secs(1));
         queue
@@ -93,6 +96,22 @@ impl SeatQueue {
     fn clear(&mut self) {
         self.orders.clear();
         self.payloads.clear();
+        self.before_report = 0;
+    }
+
+    /// Takes a report, and gives the one that stands.
+    pub(super) fn on_report(&mut self, digest: Digest) -> Digest {
+        self.before_report = self.orders.len();
+        *self.report.get_or_insert(digest)
+    }
+
+    pub(super) fn has_orders_before_report(&self) -> bool {
+        self.before_report > 0
+    }
+
+    /// Whether it is leaving with nothing but held input waiting, which its leaving lets go of.
+    pub(super) fn only_holds_until_leaving(&self) -> bool {
+        self.farewell.is_some() && self.orders.iter().all(|(kind, _)| kind.held)
     }
 
     pub(super) fn has_orders(&self) -> bool {
@@ -143,6 +162,7 @@ impl SeatQueue {
         let Some((kind, len)) = self.orders.pop_front() else {
             return;
         };
+        self.before_report = self.before_report.saturating_sub(1);
         if let Some(stamp) = kind.stamp() {
             self.stamps.note(frame, stamp);
         }
@@ -194,15 +214,16 @@ impl SeatQueue {
         true
     }
 
-    /// Logs a drop, a leave or a removal, once the seat's commands are all in the log.
+    /// Logs a drop, a leave or a removal. One that `waits` does so once the seat's commands are all in
+    /// the log.
     pub(super) fn write_departure(
         &mut self,
         seat: Seat,
         record: &SeatRecord,
-        present: bool,
+        (present, waits): (bool, bool),
         body: &mut Vec<u8>,
     ) {
-        if present && self.has_orders() {
+        if present && waits && self.has_orders() {
             return;
         }
         let entry = match (record.standing, self.farewell.take()) {
@@ -213,6 +234,7 @@ impl SeatQueue {
             _ if present && !self.connected => Entry::Dropped { seat },
             _ => return,
         };
+        self.clear();
         body.put(&entry);
     }
 }

@@ -277,7 +277,7 @@ impl Ending {
             true => checkpoint.reporters(),
             false => checkpoint
                 .reporters()
-                .difference(at.sequencer.waiting_seats()),
+                .difference(at.sequencer.early_reporters()),
         };
         let playing = checkpoint.playing().difference(at.seats.gone(at.sequencer));
         let active = at

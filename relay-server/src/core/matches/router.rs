@@ -603,7 +603,11 @@ impl Match {
 
     /// Hands the match over if the players have found a successor, and tells whether they have.
     fn review_succession(&mut self, cx: &Context) -> bool {
-        let may = cx.stats.draining && self.log.checkpoint.ended.is_none() && !self.orders.1;
+        let at = &self.log.checkpoint;
+        // It ends in seconds once most have reported. They may have hung up for good, and only this
+        // relay could then commit the result.
+        let is_ending = || at.ended.is_some() || at.voters.has_majority(at.reporters());
+        let may = cx.stats.draining && !is_ending() && !self.orders.1;
         let heard = may.then(|| self.roster(cx).heard());
         let successor = heard.and_then(|heard| self.succession.review(cx.now, heard));
         successor
