@@ -58,7 +58,8 @@ pub trait Rollback {
 
     /// `step` is final, as it was last run. The state may be that of a later step, and a wrong guess.
     ///
-    /// Steps are confirmed in order, and once. Those that a snapshot skips are not.
+    /// Steps are confirmed in order, and once. Those that a snapshot skips are not. Only after
+    /// [`Event::Rewound`](crate::Event::Rewound) can a number come again, for a step that replaces a lost one.
     fn confirm(&mut self, step: u64) {
         let _ = step;
     }

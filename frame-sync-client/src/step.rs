@@ -173,8 +173,9 @@ impl<'a> Step<'a> {
         self.predicted
     }
 
-    /// Whether a step of this number has been confirmed before. It is run again to rebuild the state,
-    /// after a repair or an [`Event::Rewound`](crate::Event::Rewound), so its sounds have been played.
+    /// Whether this step has been confirmed before. It is run again to rebuild the state, after a repair
+    /// or an [`Event::Rewound`](crate::Event::Rewound), so its sounds have been played. One that
+    /// replaces a lost step is new.
     pub fn is_repeated(&self) -> bool {
         self.repeated
     }

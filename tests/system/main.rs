@@ -24,6 +24,7 @@ mod rejoin;
 mod results;
 mod rollback;
 mod rollback_faults;
+mod rollback_port;
 mod saves;
 mod side;
 mod spectators;

@@ -93,8 +93,9 @@ fn assert_effects(player: &Player, truth: &BTreeMap<u64, Vec<Press>>, is_over: b
     let (game, mut expected) = (&player.game, BTreeMap::<Press, u64>::new());
     let steps = game.confirmed.windows(2).map(|pair| (pair[0].0, pair[1].0));
     let gaps: Vec<_> = steps.filter(|(step, next)| step + 1 != *next).collect();
+    let rewinds = count(player, |event| *event == Event::Rewound);
     assert!(
-        gaps.is_empty(),
+        gaps.len() <= rewinds,
         "{:?} confirmed these in a row: {gaps:?}",
         player.id
     );
@@ -103,7 +104,6 @@ fn assert_effects(player: &Player, truth: &BTreeMap<u64, Vec<Press>>, is_over: b
         truth.get(step).is_some_and(|truth| truth != presses)
     });
     // Only frames that a change of relay has lost can have been other than the match's.
-    let rewinds = count(player, |event| *event == Event::Rewound);
     assert!(differing.count() <= rewinds * HERTZ as usize);
     for (press, [played, cancelled, confirmed]) in &game.effects {
         assert_eq!(*confirmed, expected.remove(press).unwrap_or(0), "{press:?}");

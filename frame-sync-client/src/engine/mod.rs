@@ -3,6 +3,7 @@
 //! A source [feeds](Engine::feed) it. An update then asks for input, confirms the steps that are due,
 //! tries any snapshot that was offered, and predicts. What others must act on comes back as [`Output`].
 
+mod forks;
 mod frame_queue;
 mod guesser;
 mod job;
@@ -34,6 +35,7 @@ use crate::saving::{SavedStart, SavedState};
 use crate::seats::Seats;
 use crate::snapshot::{self, Snapshot};
 use crate::{CommandId, Config, Inputs, Progress, Start, Stats, Step, Task};
+use forks::Forks;
 use frame_queue::FrameQueue;
 use job::{Answers, Job};
 use kept::Slot;
@@ -87,8 +89,10 @@ pub(crate) struct Engine {
     next_input: Frame,
     /// The revision of the pending commands that the guesses were last compared with.
     reviewed: u64,
-    /// The first step that has never been confirmed. A repair takes the state back, but not this.
+    /// The first step that has never been confirmed. A repair takes the state back, but not this;
+    /// a rewind takes it back to the first frame that is replaced.
     fresh: u64,
+    forks: Forks,
     meter: Meter,
     load: Load,
     /// What the game's state was built from; `None` while it has none.
@@ -138,6 +142,7 @@ impl Engine {
             next_input: Frame(1),
             reviewed: 0,
             fresh: 0,
+            forks: Forks::new(),
             meter,
             start: None,
             seats: Seats::default(),
@@ -158,7 +163,16 @@ impl Engine {
                 body,
                 chain,
                 arrived,
-            } => self.timeline.push(number, body, chain, arrived),
+            } => {
+                let step = self.queue().first_step(number);
+                let is_next = number == self.queue().end();
+                if is_next && self.forks.replaces(number, chain) && step < self.fresh {
+                    self.fresh = step;
+                    // Its guesses were run as repeats.
+                    self.prediction.undo_from(step);
+                }
+                self.timeline.push(number, body, chain, arrived);
+            }
             Feed::Restart => {
                 self.timeline.jump_to(Frame(0));
                 self.saves.set_last(None);
@@ -479,6 +493,11 @@ impl Engine {
             None if self.due == 0 => None,
             None => self.relay_frame(1).map(|last| (last.next(), last.next())),
         };
+        let near = self.setup.params().frames_in(NEAR);
+        if let Some((_, last)) = due.filter(|(_, last)| self.next_input.since(*last) > near) {
+            // It has been rewound by so much that the player must not wait for the frames to catch up.
+            self.next_input = last;
+        }
         if !due.is_some_and(|(first, last)| self.ask(first, last)) {
             self.phase = Phase::Confirming;
         }

@@ -257,6 +257,11 @@ impl Session {
         self.log.frames()
     }
 
+    /// False if the game has been fed frames that the log does not go on from, as after a rewind.
+    pub(crate) fn log_continues_state(&self) -> bool {
+        self.log.is_connected()
+    }
+
     /// How much of what the state is waiting for has arrived, from 0 to 1.
     pub(crate) fn history_progress(&self) -> Option<f32> {
         self.feeder

@@ -106,7 +106,9 @@ impl Online {
         }
         let mut backlog = 0;
         if let Some(log) = session.log() {
-            feed_up_to_offer(log, engine);
+            if session.log_continues_state() {
+                feed_up_to_offer(log, engine);
+            }
             if engine.queue().is_full() {
                 backlog = log.end().next.since(engine.queue().end());
             }
