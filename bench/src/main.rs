@@ -57,6 +57,9 @@ enum Benchmark {
     /// A relay's CPU time, tick lateness and memory for each player, on real sockets
     #[cfg(target_os = "linux")]
     Capacity(capacity::Options),
+    /// A relay's instructions for each player, counted by callgrind in virtual time
+    #[cfg(target_os = "linux")]
+    Instructions(capacity::instructions::Options),
     /// A long run of matches that start and end while players drop and junk arrives
     #[cfg(target_os = "linux")]
     Soak(capacity::soak::Options),
@@ -84,6 +87,8 @@ fn main() -> ExitCode {
         Benchmark::Bulk(options) => bulk::run(&options, &mut report),
         #[cfg(target_os = "linux")]
         Benchmark::Capacity(options) => capacity::run(&options, &mut report),
+        #[cfg(target_os = "linux")]
+        Benchmark::Instructions(options) => capacity::instructions::run(&options, &mut report),
         #[cfg(target_os = "linux")]
         Benchmark::Soak(options) => capacity::soak::run(&options, &mut report),
         #[cfg(target_os = "linux")]

@@ -634,6 +634,18 @@ impl Client {
         }
     }
 
+    /// How one of the [paths](Config::path) is doing, counted from 0. Its bytes and packets are all
+    /// that it has carried since the client was made: what cellular data has cost.
+    pub fn path_stats(&self, index: u8) -> Option<fsp::PathStats> {
+        self.source.session()?.path_stats(index)
+    }
+
+    /// Changes what one of the [paths](Config::path) is, as when the system has granted a network or
+    /// taken it away. Tells whether the client has that path.
+    pub fn set_path(&mut self, index: u8, via: fsp::Via) -> bool {
+        matches!(&self.source, Source::Online(online) if online.set_path(index, via))
+    }
+
     /// Sets the speed of a replay: 1 is as the match was played, and 0 stands still. Tells whether the
     /// client is playing a replay.
     pub fn set_speed(&mut self, speed: f64) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use frame_sync_proto::internal::Rates;
 use frame_sync_proto::{Params, SavedGame};
-use fsp::AckProfile;
+use fsp::{AckProfile, MAX_PATHS, PathMode, Via};
 
 use crate::session::Options;
 use crate::{Buffer, Error};
@@ -21,6 +21,8 @@ use crate::{Buffer, Error};
 #[must_use]
 pub struct Config {
     pub(crate) session: Options,
+    /// What the first paths are. The others are [`Via::Any`].
+    pub(crate) vias: Vec<Via>,
     pub(crate) start_data: Option<Vec<u8>>,
     pub(crate) build: Option<String>,
     pub(crate) saved_game: Option<SavedGame>,
@@ -37,6 +39,8 @@ pub struct Config {
     pub(crate) offline_seed: Option<u64>,
     #[cfg(feature = "sim")]
     pub(crate) link: Option<(fsp::sim::Link, u64)>,
+    #[cfg(feature = "sim")]
+    pub(crate) second_link: Option<fsp::sim::Link>,
 }
 
 /// Far longer than any match, and short enough to add to any `Instant`.
@@ -46,6 +50,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             session: Options::default(),
+            vias: Vec::new(),
             start_data: Some(Vec::new()),
             build: None,
             saved_game: None,
@@ -61,6 +66,8 @@ impl Default for Config {
             offline_seed: None,
             #[cfg(feature = "sim")]
             link: None,
+            #[cfg(feature = "sim")]
+            second_link: None,
         }
     }
 }
@@ -134,7 +141,30 @@ impl Config {
         self
     }
 
-    /// Sets how long the first attempt waits for any relay to answer: 10 s by default.
+    /// Adds a way to the relay, such as Wi-Fi or cellular: up to four, the preferred one first. A
+    /// match goes on without a stall while any of them works. By default there is one,
+    /// [`Via::Any`].
+    ///
+    /// ```
+    /// use frame_sync_client::{Config, Via};
+    ///
+    /// let cellular = Via::Interface("pdp_ip0".into());
+    /// let config = Config::default().path(Via::Any).path(cellular);
+    /// ```
+    pub fn path(mut self, via: Via) -> Self {
+        self.vias.push(via);
+        self.session.paths = self.session.paths.max(self.vias.len() as u8);
+        self
+    }
+
+    /// Sets when a second [path](Self::path) is used: [`PathMode::Standby`] by default.
+    pub fn path_mode(mut self, mode: PathMode) -> Self {
+        self.session.path_mode = mode;
+        self
+    }
+
+    /// Sets how long the first attempt waits for any relay to answer: 10 s by default. Slow lookups of
+    /// their names may make it three times as long.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.session.connect_timeout = timeout.min(LONGEST_WAIT);
         self
@@ -198,6 +228,16 @@ impl Config {
         self
     }
 
+    /// Gives the client a second [path](Self::path) unless it has one, and puts that behind a
+    /// simulated link of its own.
+    #[cfg(feature = "sim")]
+    pub fn second_link(mut self, link: fsp::sim::Link) -> Self {
+        self.link.get_or_insert((fsp::sim::Link::perfect(), 0));
+        self.session.paths = self.session.paths.max(2);
+        self.second_link = Some(link);
+        self
+    }
+
     /// The parameters of a match that this client makes itself, with its build and its saved game.
     pub(crate) fn complete(&self, mut params: Params) -> Result<Params, Error> {
         if let Some(save) = self.saved_game.as_ref().filter(|_| params.save().is_none()) {
@@ -228,6 +268,11 @@ impl Config {
             "connect_timeout and rejoin_timeout must be more than zero".into()
         } else if let Some(build) = self.build.as_ref().filter(|build| build.len() > 128) {
             format!("the build has {} bytes, and the limit is 128", build.len())
+        } else if self.vias.len() > MAX_PATHS {
+            format!(
+                "there are {} paths, and the limit is {MAX_PATHS}",
+                self.vias.len()
+            )
         } else if self.record_snapshots.is_some() && self.record.is_none() {
             "record_snapshots needs a file to record in; set one with record".into()
         } else {

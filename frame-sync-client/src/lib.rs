@@ -107,7 +107,7 @@ pub use frame_sync_proto::{
 };
 #[cfg(feature = "sim")]
 pub use fsp::sim::Link;
-pub use fsp::{AckProfile, Stats as LinkStats};
+pub use fsp::{AckProfile, PathMode, PathState, PathStats, Stats as LinkStats, Via};
 pub use input::{Input, Inputs};
 pub use pace::Buffer;
 #[doc(hidden)]

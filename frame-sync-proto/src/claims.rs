@@ -261,8 +261,13 @@ fn relays(claims: &Object) -> Result<Vec<String>, String> {
 
 fn is_host_and_port(relay: &str) -> bool {
     let named = relay.rsplit_once(':').is_some_and(|(host, port)| {
+        let bracketed = host.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
+        let name = match bracketed.and_then(|it| it.split_once('%')) {
+            Some((ip, zone)) if ip.parse::<std::net::Ipv6Addr>().is_ok() => zone,
+            _ => host,
+        };
         let legal = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-        !host.is_empty() && host.chars().all(legal) && port.parse::<u16>().is_ok()
+        !name.is_empty() && name.chars().all(legal) && port.parse::<u16>().is_ok()
     });
     named || relay.parse::<std::net::SocketAddr>().is_ok()
 }

@@ -10,10 +10,12 @@
 //! ```
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::Duration;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
 
-use frame_sync_proto::lan::{GAME, INFO, NAME, SERVICE};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use frame_sync_proto::lan::{GAME, INFO, NAME, SERVICE, was_suspended};
 use mdns_sd::{ServiceDaemon, ServiceInfo};
 
 use crate::{Config, Server};
@@ -26,6 +28,10 @@ const LONGEST_TEXT: usize = 200;
 const TTL: u32 = 15;
 /// A TXT key that makes each change a new record. A cache takes a return to an old one for no news.
 const REVISION: &str = "rev";
+/// RFC 6762 allows ten updates a minute (section 8.4): here four at once, and then one every 10 s.
+const UPDATE_INTERVAL: Duration = Duration::from_secs(10);
+const UPDATE_BURST: u32 = 4;
+const POLL: Duration = Duration::from_millis(250);
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
 
 /// What players see of a game before they join. Each text may have up to 200 bytes.
@@ -77,6 +83,65 @@ impl Listing {
 /// Announces a relay on every network that this machine is on, or joins later. Dropping it takes
 /// the game off the players' lists and ends its thread.
 pub struct Announcement {
+    listing: Listing,
+    port: u16,
+    /// The way to the thread, which ends without it.
+    changes: Option<(Sender<Listing>, JoinHandle<()>)>,
+}
+
+impl Announcement {
+    /// Announces an open relay that listens on `port` of all addresses. [`Host`] does this for you.
+    pub fn new(listing: Listing, port: u16) -> io::Result<Self> {
+        listing.texts()?;
+        let publisher = Publisher {
+            id: hex::encode(&fsp::random_seed()?[..8]),
+            daemon: ServiceDaemon::new().map_err(failed)?,
+            listing: listing.clone(),
+            port,
+            revision: 0,
+        };
+        publisher.publish()?;
+        let (changes, received) = crossbeam_channel::unbounded();
+        let thread = thread::Builder::new().name("lan-announcer".into());
+        let changes = Some((changes, thread.spawn(move || publisher.run(&received))?));
+        Ok(Self {
+            listing,
+            port,
+            changes,
+        })
+    }
+
+    /// Replaces the listing's [`info`](Listing::info). It may be called in every frame: after four
+    /// changes in quick succession, only the latest is sent, every 10 s.
+    pub fn set_info(&mut self, info: &str) -> io::Result<()> {
+        if let Some((changes, _)) = self.changes.as_ref().filter(|_| info != self.listing.info) {
+            let listing = self.listing.clone().info(info);
+            listing.texts()?;
+            changes.send(listing.clone()).map_err(io::Error::other)?;
+            self.listing = listing;
+        }
+        Ok(())
+    }
+}
+
+/// Counts the updates of a record.
+struct Allowance {
+    full_at: Instant,
+}
+
+impl Allowance {
+    fn take(&mut self, now: Instant) -> bool {
+        let full_at = self.full_at.max(now) + UPDATE_INTERVAL;
+        let is_allowed = full_at <= now + UPDATE_INTERVAL * UPDATE_BURST;
+        if is_allowed {
+            self.full_at = full_at;
+        }
+        is_allowed
+    }
+}
+
+/// An announcement's daemon, and what it was last given. Dropping it says goodbye.
+struct Publisher {
     daemon: ServiceDaemon,
     /// Random, so that hosts of one name never collide and any text can be a name.
     id: String,
@@ -85,36 +150,40 @@ pub struct Announcement {
     revision: u64,
 }
 
-impl Announcement {
-    /// Announces an open relay that listens on `port` of all addresses. [`Host`] does this for you.
-    pub fn new(listing: Listing, port: u16) -> io::Result<Self> {
-        listing.texts()?;
-        let id = hex::encode(&fsp::random_seed()?[..8]);
-        let announcement = Self {
-            daemon: ServiceDaemon::new().map_err(failed)?,
-            id,
-            listing,
-            port,
-            revision: 0,
+impl Publisher {
+    fn run(mut self, changes: &Receiver<Listing>) {
+        let mut allowance = Allowance {
+            full_at: Instant::now(),
         };
-        announcement.publish(&announcement.listing)?;
-        Ok(announcement)
-    }
-
-    /// Replaces the listing's [`info`](Listing::info). Only a change is sent.
-    pub fn set_info(&mut self, info: &str) -> io::Result<()> {
-        if info != self.listing.info {
-            let listing = self.listing.clone().info(info);
-            self.revision += 1;
-            self.publish(&listing)?;
-            self.listing = listing;
+        let (mut wanted, mut last_turn) = (self.listing.clone(), SystemTime::now());
+        loop {
+            match changes.recv_timeout(POLL) {
+                Ok(listing) => wanted = listing,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+            let mut is_new = false;
+            if was_suspended(last_turn, SystemTime::now()) {
+                let Ok(daemon) = ServiceDaemon::new() else {
+                    continue;
+                };
+                shut_down(&std::mem::replace(&mut self.daemon, daemon));
+                is_new = true;
+            }
+            last_turn = SystemTime::now();
+            if wanted != self.listing && allowance.take(Instant::now()) {
+                (self.listing, is_new) = (wanted.clone(), true);
+                self.revision += 1;
+            }
+            if is_new && let Err(error) = self.publish() {
+                log::warn!("{error}");
+            }
         }
-        Ok(())
     }
 
-    fn publish(&self, listing: &Listing) -> io::Result<()> {
+    fn publish(&self) -> io::Result<()> {
         let (host, revision) = (format!("{}.local.", self.id), self.revision.to_string());
-        let texts = [&listing.texts()?[..], &[(REVISION, &revision)]].concat();
+        let texts = [&self.listing.texts()?[..], &[(REVISION, &revision)]].concat();
         let service = ServiceInfo::new(SERVICE, &self.id, &host, (), self.port, &texts[..]);
         let mut service = service.map_err(failed)?.enable_addr_auto();
         // Asking whether 64 random bits are taken would only hold the announcement up.
@@ -129,10 +198,23 @@ fn failed(error: mdns_sd::Error) -> io::Error {
     io::Error::other(format!("cannot announce the game by mDNS: {error}"))
 }
 
+fn shut_down(daemon: &ServiceDaemon) {
+    if let Ok(status) = daemon.shutdown() {
+        let _ = status.recv_timeout(SHUTDOWN_WAIT);
+    }
+}
+
+impl Drop for Publisher {
+    fn drop(&mut self) {
+        shut_down(&self.daemon);
+    }
+}
+
 impl Drop for Announcement {
     fn drop(&mut self) {
-        if let Ok(status) = self.daemon.shutdown() {
-            let _ = status.recv_timeout(SHUTDOWN_WAIT);
+        if let Some((changes, thread)) = self.changes.take() {
+            drop(changes);
+            let _ = thread.join();
         }
     }
 }
@@ -197,6 +279,19 @@ impl Host {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_in_every_frame_is_sent_ten_times_a_minute_at_most() {
+        let start = Instant::now();
+        let mut allowance = Allowance { full_at: start };
+        let frames = (0..20_000).map(|frame| start + Duration::from_millis(16) * frame);
+        let sent = Vec::from_iter(frames.filter(|now| allowance.take(*now)));
+        assert!(sent.len() > 30 && sent[3] < start + Duration::from_millis(100));
+        assert!(
+            sent.windows(11)
+                .all(|run| run[10] - run[0] > Duration::from_secs(60))
+        );
+    }
 
     #[test]
     fn a_text_that_is_too_long_is_named() {

@@ -83,10 +83,20 @@ fn each_bad_ticket_is_refused_within_3_s_by_its_cause() {
             good.relays(),
             exp,
         ));
-        assert_refused(&mut world, id, RefusalKind::Expired, &["expired 4 min ago"]);
+        assert_refused(
+            &mut world,
+            id,
+            RefusalKind::Expired,
+            &["expired 4 min ago", "UTC on the relay", "clock"],
+        );
 
         let id = world.join_as(&good.clone().with_not_before(world.wall_clock() + secs(600)));
-        assert_refused(&mut world, id, RefusalKind::NotYetValid, &["nbf"]);
+        assert_refused(
+            &mut world,
+            id,
+            RefusalKind::NotYetValid,
+            &["nbf", "UTC on the relay", "clock"],
+        );
 
         let id = world.join_as(&world.claims(world.params().clone().with_build("1.5"), PLAYER));
         assert_refused(

@@ -16,6 +16,7 @@ mod hostile;
 mod knowledge;
 mod limits;
 mod lobby;
+mod networks;
 mod pause;
 mod play;
 mod privacy;

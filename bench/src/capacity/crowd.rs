@@ -46,7 +46,7 @@ pub(super) struct Crowd {
 }
 
 impl Crowd {
-    pub(super) fn new(relay: SocketAddr) -> Result<Self> {
+    pub(super) fn new(now: Instant, relay: SocketAddr) -> Result<Self> {
         let mut rng = Rng::new(0);
         let config = transport::config().max_connections(MAX_PLAYERS);
         Ok(Self {
@@ -56,15 +56,15 @@ impl Crowd {
             tables: Vec::new(),
             refused: BTreeSet::new(),
             rng,
-            due: Instant::now(),
+            due: now,
             incoming: Vec::new(),
             outgoing: Vec::new(),
             fault: None,
         })
     }
 
-    pub(super) fn add_player(&mut self) -> Result<()> {
-        let (index, now) = (self.players.len(), Instant::now());
+    pub(super) fn add_player(&mut self, now: Instant) -> Result<()> {
+        let index = self.players.len();
         let ticket = ours::ticket(self.relay, index / SEATS, index % SEATS)?;
         // The endpoint takes the player's own address for its peer's, and so names it in each path.
         let alias = SocketAddr::from((address_of(index), self.relay.port()));

@@ -77,12 +77,12 @@ impl CrowdLoad {
     pub(super) fn new(relay: SocketAddr, link: Option<&Link>) -> Result<Self> {
         Ok(Self {
             driver: swarm::bind()?,
-            node: LastMile::new(Crowd::new(relay)?, link),
+            node: LastMile::new(Crowd::new(Instant::now(), relay)?, link),
         })
     }
 
     pub(super) fn add_player(&mut self) -> Result<()> {
-        self.node.players.add_player()
+        self.node.players.add_player(Instant::now())
     }
 }
 

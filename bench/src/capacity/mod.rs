@@ -2,6 +2,7 @@
 
 mod crowd;
 mod floor;
+pub(crate) mod instructions;
 mod last_mile;
 mod load;
 #[cfg(feature = "peers")]

@@ -19,7 +19,7 @@ use crate::workload::{COMMANDS_PER_SECOND, poisson_gap};
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(120);
 
-fn secret() -> Result<Secret> {
+pub(super) fn secret() -> Result<Secret> {
     Ok(Secret::from_text(
         "no secret: this relay listens only on loopback",
     )?)

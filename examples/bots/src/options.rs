@@ -26,9 +26,12 @@ pub(crate) struct Options {
     #[arg(long, value_name = "F.csv")]
     pub(crate) script: Option<PathBuf>,
     /// Put each bot behind a simulated link: lan, wifi, lte, bad, far, burst, narrow, spells,
-    /// bloated, shuffled, policed, random:SEED or trace:PATH
-    #[arg(long)]
-    pub(crate) link: Option<Link>,
+    /// bloated, shuffled, policed, random:SEED or trace:PATH. A+B gives it two paths
+    #[arg(long, value_parser = |text: &str| Link::parse_paths(text).map(Vec::into_boxed_slice))]
+    pub(crate) link: Option<Box<[Link]>>,
+    /// Give each bot this path, by an interface's name or a local address; repeat it for a second
+    #[arg(long, value_name = "VIA")]
+    pub(crate) path: Vec<frame_sync_client::Via>,
     /// Chooses the random commands and the links' losses
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(crate) seed: u64,

@@ -55,15 +55,22 @@ impl Team {
         if options.no_snapshots {
             game = game.without_snapshots();
         }
-        let mut config = Config::default();
+        let mut config = options
+            .path
+            .iter()
+            .cloned()
+            .fold(Config::default(), Config::path);
         if !options.no_snapshots {
             config = config.max_history((HISTORY_BYTES / plan.bots()).clamp(1 << 20, 72 << 20));
         }
         let mut bots = Vec::new();
         for pass in &fixture.passes {
-            let config = match &options.link {
-                Some(link) => config.clone().link(link.clone(), seeds.next_u64()),
-                None => config.clone(),
+            let config = match options.link.as_deref() {
+                Some([first, second @ ..]) => {
+                    let config = config.clone().link(first.clone(), seeds.next_u64());
+                    second.iter().cloned().fold(config, Config::second_link)
+                }
+                _ => config.clone(),
             };
             let client = match pass {
                 Pass::Ticket(ticket) => Client::join(ticket.as_str(), config),

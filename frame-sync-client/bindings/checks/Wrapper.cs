@@ -50,13 +50,15 @@ internal static class Wrapper
         Require(Thrown<FrameSyncException>(() => new Replay(default)).Status == Status.BadReplay);
         Require(Thrown<FrameSyncException>(() => Client.Offline(new MatchOptions("x", 0))).Message.Contains("seats"));
         Thrown<FrameSyncException>(() => Client.Offline(Solo, new ClientOptions { Link = "pigeon" }));
+        Require(Thrown<FrameSyncException>(() => Client.Offline(Solo, new ClientOptions { Paths = "a b c d e".Split(' ') })).Message.Contains("5 paths"));
         Thrown<ArgumentNullException>(() => Client.Join(null));
         Thrown<ArgumentException>(() => Client.Join("a\0b"));
         Thrown<ArgumentOutOfRangeException>(() => Client.Offline(Solo, new ClientOptions { MaxState = -1 }));
 
         Client client = Client.Offline(Solo);
         Require(Thrown<FrameSyncException>(() => client.Send(new byte[5000])).Status == Status.TooLarge);
-        Require(client.GetTicket() == null);
+        Require(client.GetTicket() == null && client.GetPathStats(0) == null);
+        Require(Thrown<FrameSyncException>(() => client.SetPath(0, "any")).Message.Contains("no path 0"));
         NativeObject.DisposeAll();
         Thrown<ObjectDisposedException>(() => client.Update(new Tally()));
         client.Dispose();

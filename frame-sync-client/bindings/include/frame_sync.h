@@ -395,6 +395,27 @@ typedef int32_t FscLogLevel;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a path is doing.
+enum FscPathState
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It has not answered yet, or has stopped.
+    FSC_PATH_STATE_DOWN = 0,
+    // It works, and carries only what shows that.
+    FSC_PATH_STATE_STANDBY = 1,
+    // It carries the match.
+    FSC_PATH_STATE_ACTIVE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscPathState FscPathState;
+#else
+typedef int32_t FscPathState;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a check of a replay has found.
 enum FscFindingKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -751,6 +772,26 @@ typedef struct {
     FscLogLevel level;
 } FscLogLine;
 
+// How a path is doing, and all that it has carried since the client was made.
+typedef struct {
+    // UDP payload sent. IP and UDP add 28 bytes to each packet, or 48 with IPv6.
+    uint64_t bytes_sent;
+    // UDP payload received.
+    uint64_t bytes_received;
+    // Datagrams sent.
+    uint64_t packets_sent;
+    // Datagrams received.
+    uint64_t packets_received;
+    // What it is doing.
+    FscPathState state;
+    // The smoothed round trip.
+    float rtt_ms;
+    // The share of the relay's recent packets that were lost, from 0 to 1.
+    float loss_in;
+    // The same for this client's packets.
+    float loss_out;
+} FscPathStats;
+
 // What a replay holds.
 typedef struct {
     // The recorded result.
@@ -1105,7 +1146,8 @@ FscStatus fsc_config_set_dump_dir(FscConfig *config, const char *path);
 FscStatus fsc_config_set_offline_seed(FscConfig *config, uint64_t seed);
 
 // Puts the client behind a simulated link, to try a game on a bad network: "lan", "wifi", "lte",
-// "bad", "far", "burst", "narrow" or "trace:PATH". It needs the feature `sim`.
+// "bad", "far", "burst", "narrow", "spells", "bloated", "shuffled", "policed" or "trace:PATH".
+// "A+B" gives it two paths. It needs the feature `sim`.
 FscStatus fsc_config_set_link(FscConfig *config, const char *link, uint64_t seed);
 
 // Gives the next event, or returns `FSC_STATUS_EMPTY`. What it lends lasts until the next call of
@@ -1198,6 +1240,27 @@ FscStatus fsc_params_set_speed_by(FscParams *params, int32_t who);
 // Has the match follow its slowest machine, down to this percent of normal speed: 25 to 400. By
 // default it waits for no one.
 FscStatus fsc_params_set_slow_down_to(FscParams *params, uint32_t percent);
+
+// Adds a way to the relay: up to four, the preferred one first. `via` is the name of an interface,
+// an IP address of this device, "any" for the system's choice, or "none" for a path that
+// `fsc_client_set_path` or `fsc_client_set_path_socket` names later. By default there is one, "any".
+FscStatus fsc_config_add_path(FscConfig *config,
+                              const char *via);
+
+// Has a second path carry frames and commands at all times. By default it does so only while the
+// first is in doubt.
+FscStatus fsc_config_set_always_both_paths(FscConfig *config, bool on);
+
+// Changes what the path of that index is; see `fsc_config_add_path`.
+FscStatus fsc_client_set_path(FscClient *client, uint32_t index, const char *via);
+
+// Has that path use a bound UDP socket that the game has tied to a network, as Android requires:
+// a file descriptor, or a `SOCKET` on Windows. The client takes a duplicate and makes it
+// non-blocking. The game closes its own, and does not read it.
+FscStatus fsc_client_set_path_socket(FscClient *client, uint32_t index, size_t socket);
+
+// Tells how the path of that index is doing. There are none without a relay.
+FscStatus fsc_client_path_stats(FscClient *client, uint32_t index, FscPathStats *out, size_t size);
 
 // Reads a replay from the contents of its file. Free it with `fsc_replay_free`.
 FscStatus fsc_replay_read(const uint8_t *data, size_t len, FscReplay **out);

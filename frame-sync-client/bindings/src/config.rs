@@ -216,7 +216,8 @@ pub extern "C" fn fsc_config_set_offline_seed(
 }
 
 /// Puts the client behind a simulated link, to try a game on a bad network: "lan", "wifi", "lte",
-/// "bad", "far", "burst", "narrow" or "trace:PATH". It needs the feature `sim`.
+/// "bad", "far", "burst", "narrow", "spells", "bloated", "shuffled", "policed" or "trace:PATH".
+/// "A+B" gives it two paths. It needs the feature `sim`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsc_config_set_link(
     config: Option<&mut FscConfig>,
@@ -231,8 +232,11 @@ pub unsafe extern "C" fn fsc_config_set_link(
 
 #[cfg(feature = "sim")]
 fn behind_link(config: Config, link: &str, seed: u64) -> Result<Config> {
-    match link.parse() {
-        Ok(link) => Ok(config.link(link, seed)),
+    match frame_sync_client::Link::parse_paths(link) {
+        Ok(mut links) => {
+            let config = config.link(links.remove(0), seed);
+            Ok(links.into_iter().fold(config, Config::second_link))
+        }
         Err(error) => Err(FscStatus::InvalidArgument.because(error)),
     }
 }

@@ -30,6 +30,7 @@ pub mod lan;
 pub mod logs;
 pub mod memory;
 pub mod params;
+pub mod paths;
 pub mod replay;
 pub mod rerun;
 pub mod rollback;

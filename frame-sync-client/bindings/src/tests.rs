@@ -160,3 +160,49 @@ fn seats_keep_their_bits() {
     assert_eq!(FscSeats::from(seats), FscSeats { low, high });
     assert_eq!(SeatSet::from(FscSeats { low, high }), seats);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_games_own_socket_becomes_a_path() {
+    use std::os::fd::AsRawFd;
+
+    use crate::paths::*;
+
+    let [relay, own] = [(); 2].map(|()| std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    let (address, mut made) = (
+        relay.local_addr().unwrap().to_string(),
+        MaybeUninit::uninit(),
+    );
+    let config = Config::default().path(frame_sync_client::Via::Nothing);
+    let join = || {
+        Ok(Client::join_open(
+            &address,
+            Params::new("m", 1),
+            "Ada",
+            config,
+        )?)
+    };
+    assert_eq!(open(Some(&mut made), join), FscStatus::Ok);
+    let (mut stats, descriptor) = (FscPathStats::default(), own.as_raw_fd() as usize);
+    // SAFETY: `open` has put a boxed client there, the socket is open, and the struct has that size.
+    unsafe {
+        let mut client = Box::from_raw(made.assume_init());
+        for (index, socket) in [(0, usize::MAX), (1, descriptor)] {
+            let status = fsc_client_set_path_socket(Some(&mut client), index, socket);
+            assert_eq!(status, FscStatus::InvalidArgument);
+        }
+        assert_eq!(
+            fsc_client_set_path_socket(Some(&mut client), 0, descriptor),
+            FscStatus::Ok
+        );
+        relay
+            .set_read_timeout(Some(std::time::Duration::from_secs(20)))
+            .unwrap();
+        assert_eq!(
+            relay.recv_from(&mut [0; 1200]).unwrap().1,
+            own.local_addr().unwrap()
+        );
+        fsc_client_path_stats(Some(&mut client), 0, &mut stats, size_of::<FscPathStats>());
+    }
+    assert!(stats.bytes_sent > 0 && stats.state == FscPathState::Down);
+}

@@ -19,17 +19,59 @@ mod prober;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
 
 use directory::Directory;
-use frame_sync_proto::lan::SERVICE;
+use frame_sync_proto::lan::{SERVICE, was_suspended};
 pub use game::Game;
 use mdns_sd::{Receiver, ServiceDaemon, ServiceEvent};
 use prober::Prober;
 
 const POLL: Duration = Duration::from_millis(100);
+/// Queries come ever further apart, up to an hour. So that a host is found again after the network
+/// has dropped out, the search starts over this often.
+const SEARCH: Duration = Duration::from_secs(10);
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
+
+/// An mDNS daemon that is looking for games. Dropping it ends its thread.
+struct Search {
+    daemon: ServiceDaemon,
+    events: Receiver<ServiceEvent>,
+    began: Instant,
+}
+
+impl Search {
+    fn new() -> mdns_sd::Result<Self> {
+        let daemon = ServiceDaemon::new()?;
+        let events = daemon
+            .browse(SERVICE)
+            .inspect_err(|_| drop(daemon.shutdown()))?;
+        let began = Instant::now();
+        Ok(Self {
+            daemon,
+            events,
+            began,
+        })
+    }
+
+    /// Gives what the old search had yet to tell. The new one begins with all that is known.
+    fn start_over(&mut self) -> Option<Receiver<ServiceEvent>> {
+        self.began = Instant::now();
+        Some(std::mem::replace(
+            &mut self.events,
+            self.daemon.browse(SERVICE).ok()?,
+        ))
+    }
+}
+
+impl Drop for Search {
+    fn drop(&mut self) {
+        if let Ok(status) = self.daemon.shutdown() {
+            let _ = status.recv_timeout(SHUTDOWN_WAIT);
+        }
+    }
+}
 
 /// What the browser and its thread both hold.
 struct Shared {
@@ -44,20 +86,34 @@ impl Shared {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn follow(&self, daemon: &ServiceDaemon, mut events: Receiver<ServiceEvent>) {
+    fn follow(&self, mut search: Search) {
         let (mut prober, mut next_probes) = (Prober::default(), Instant::now());
+        let mut last_turn = SystemTime::now();
         while !self.closed.load(Ordering::Acquire) {
-            match events.recv_timeout(POLL) {
+            match search.events.recv_timeout(POLL) {
                 Ok(event) => self.directory().apply(event),
                 // A burst of announcements can overflow the channel, which ends the subscription.
-                Err(_) if events.is_disconnected() => {
+                Err(_) if search.events.is_disconnected() => {
                     self.directory().clear();
-                    match daemon.browse(SERVICE) {
-                        Ok(renewed) => events = renewed,
-                        Err(_) => thread::sleep(POLL),
+                    if search.start_over().is_none() {
+                        thread::sleep(POLL);
                     }
                 }
                 Err(_) => {}
+            }
+            if !was_suspended(last_turn, SystemTime::now()) {
+                last_turn = SystemTime::now();
+            } else if let Ok(renewed) = Search::new() {
+                (search, prober) = (renewed, Prober::default());
+                self.directory().clear();
+                last_turn = SystemTime::now();
+            }
+            if search.began.elapsed() >= SEARCH
+                && let Some(earlier) = search.start_over()
+            {
+                while let Ok(event) = earlier.recv_timeout(POLL) {
+                    self.directory().apply(event);
+                }
             }
             let now = Instant::now();
             for address in prober.answers() {
@@ -83,7 +139,6 @@ impl Shared {
 
 /// Keeps a list of the games on every network that this machine is on. Dropping it ends its threads.
 pub struct Browser {
-    daemon: ServiceDaemon,
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
@@ -92,19 +147,17 @@ impl Browser {
     /// Starts looking for hosts that announce `game`. It fails if the system allows no mDNS socket.
     pub fn new(game: &str) -> io::Result<Self> {
         let failed = |error| io::Error::other(format!("cannot look for games by mDNS: {error}"));
-        let mut browser = Self {
-            daemon: ServiceDaemon::new().map_err(failed)?,
-            shared: Arc::new(Shared {
-                directory: Mutex::new(Directory::new(game)),
-                closed: AtomicBool::new(false),
-            }),
-            thread: None,
-        };
-        let events = browser.daemon.browse(SERVICE).map_err(failed)?;
-        let (daemon, shared) = (browser.daemon.clone(), browser.shared.clone());
-        let thread = thread::Builder::new().name("lan-browser".into());
-        browser.thread = Some(thread.spawn(move || shared.follow(&daemon, events))?);
-        Ok(browser)
+        let search = Search::new().map_err(failed)?;
+        let shared = Arc::new(Shared {
+            directory: Mutex::new(Directory::new(game)),
+            closed: AtomicBool::new(false),
+        });
+        let (follower, thread) = (
+            shared.clone(),
+            thread::Builder::new().name("lan-browser".into()),
+        );
+        let thread = Some(thread.spawn(move || follower.follow(search))?);
+        Ok(Self { shared, thread })
     }
 
     /// The games whose relay answers, by name: each host once, and at most 256. It does not
@@ -117,9 +170,6 @@ impl Browser {
 impl Drop for Browser {
     fn drop(&mut self) {
         self.shared.closed.store(true, Ordering::Release);
-        if let Ok(status) = self.daemon.shutdown() {
-            let _ = status.recv_timeout(SHUTDOWN_WAIT);
-        }
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }

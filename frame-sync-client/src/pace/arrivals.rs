@@ -6,6 +6,8 @@
 
 use std::collections::VecDeque;
 
+use super::drift::Drift;
+
 /// The seconds of offsets that stand for the link as it is now.
 const PRESENT: f64 = 6.0;
 /// The fewest offsets that do, for matches with a long tick.
@@ -36,7 +38,8 @@ pub(crate) struct Offsets {
 pub(crate) struct Arrivals {
     tick: f64,
     present: usize,
-    /// Newest first.
+    drift: Drift,
+    /// Newest first, and as they would be by a clock that lost no time. So is the summary.
     offsets: VecDeque<f64>,
     scratch: Vec<f64>,
     previous: Option<f64>,
@@ -50,6 +53,7 @@ impl Arrivals {
         Self {
             tick,
             present,
+            drift: Drift::default(),
             offsets: VecDeque::with_capacity(present * KEPT),
             scratch: Vec::with_capacity(present * KEPT),
             previous: None,
@@ -65,7 +69,8 @@ impl Arrivals {
 
     /// A frame that is `scheduled` so many seconds after frame 0 has arrived.
     pub(crate) fn note(&mut self, scheduled: f64, at: f64) {
-        let offset = at - scheduled;
+        self.drift.note(at - scheduled, at);
+        let offset = at - scheduled + self.drift.lost();
         let gained = self
             .previous
             .replace(offset)
@@ -90,12 +95,22 @@ impl Arrivals {
     /// Starts afresh, for when the relay's tick has stopped and begun again.
     pub(crate) fn forget(&mut self) {
         self.offsets.clear();
+        self.drift.rebase();
         self.previous = None;
         self.summary = None;
     }
 
     pub(crate) fn offsets(&self) -> Option<Offsets> {
-        self.summary
+        let (Offsets { typical, late }, lost) = (self.summary?, self.drift.lost());
+        Some(Offsets {
+            typical: typical - lost,
+            late: late - lost,
+        })
+    }
+
+    /// The share by which frames come faster than the schedule says, because the clock is slow.
+    pub(crate) fn haste(&self) -> f64 {
+        self.drift.rate()
     }
 
     fn summarise(&mut self) {

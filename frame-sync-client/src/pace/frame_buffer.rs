@@ -164,7 +164,7 @@ impl FrameBuffer {
         if self.hurrying {
             skipped + (behind - skipped) * (1.0 - (-elapsed / SPEED_UP_TIME).exp())
         } else {
-            (bent_pace(behind) - 1.0) * elapsed.min(BEND_TIME)
+            (bent_pace(behind) - 1.0 + self.arrivals.haste()) * elapsed.min(BEND_TIME)
         }
     }
 

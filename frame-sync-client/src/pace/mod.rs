@@ -1,6 +1,7 @@
 //! Turning the uneven arrival of frames into an even run of steps.
 
 mod arrivals;
+mod drift;
 mod frame_buffer;
 mod input_trips;
 mod schedule;

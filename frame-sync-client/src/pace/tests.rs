@@ -141,6 +141,30 @@ fn drifting_clocks_are_followed_by_bending_alone() {
 }
 
 #[test]
+fn the_wait_stays_level_on_a_clock_that_is_far_off() {
+    let play = |rate: f64| {
+        let mut rng = Rng::new(1);
+        let mut screen = Screen::new(Buffer::Adaptive, 60.0, |sent| {
+            (sent + rough(&mut rng)) * rate
+        });
+        screen.run_until(30.0);
+        screen.run_until(280.0)
+    };
+    let even = play(1.0);
+    for rate in [0.92, 0.95, 0.99, 1.01, 1.05] {
+        let seen = play(rate);
+        assert!(
+            seen.wait_ms < even.wait_ms + 15.0,
+            "{rate}: {seen:?} against {even:?}"
+        );
+        assert!(
+            seen.stall_percent < even.stall_percent + 1.0,
+            "{rate}: {seen:?} against {even:?}"
+        );
+    }
+}
+
+#[test]
 fn jitter_is_hidden_with_less_wait_than_a_fixed_frame() {
     let play = |buffer| {
         let mut rng = Rng::new(1);

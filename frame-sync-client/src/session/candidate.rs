@@ -9,7 +9,7 @@ use frame_sync_proto::internal::Status;
 use fsp::ConnectionId;
 
 /// A name is looked up again after this long, since a restarted relay may have a new address.
-const LOOKUP_LIFE: Duration = Duration::from_secs(5);
+const LOOKUP_LIFE: Duration = Duration::from_secs(2);
 const FAILED_LOOKUP_LIFE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +65,8 @@ pub(super) struct Candidate {
     pub(super) refusal: Option<Refusal>,
     /// Why it could last not be reached.
     pub(super) trouble: Option<String>,
+    /// When its addresses first became known.
+    found_at: Option<Instant>,
     lookup: Lookup,
 }
 
@@ -78,7 +80,9 @@ impl Candidate {
             dial_at: now,
             refusal: None,
             trouble: None,
-            lookup: if literal.is_some() {
+            found_at: literal.map(|_| now),
+            // Apple's resolver translates an IPv4 address for a network that has only IPv6.
+            lookup: if literal.is_some_and(|it| it.is_ipv6() || !cfg!(target_vendor = "apple")) {
                 Lookup::Literal
             } else {
                 Lookup::Wanted
@@ -132,8 +136,12 @@ impl Candidate {
         })
     }
 
-    /// A failed lookup leaves the addresses of the last good one.
-    pub(super) fn resolved(&mut self, now: Instant, addresses: io::Result<Vec<SocketAddr>>) {
+    /// Says whether there is a new address. A failed lookup leaves those of the last good one.
+    pub(super) fn resolved(
+        &mut self,
+        now: Instant,
+        addresses: io::Result<Vec<SocketAddr>>,
+    ) -> bool {
         self.lookup = Lookup::GoodUntil(now + FAILED_LOOKUP_LIFE);
         match addresses {
             Ok(addresses) if addresses.is_empty() => {
@@ -141,11 +149,26 @@ impl Candidate {
             }
             Ok(addresses) => {
                 self.lookup = Lookup::GoodUntil(now + LOOKUP_LIFE);
-                self.addresses = addresses;
+                self.found_at.get_or_insert(now);
                 self.trouble = None;
+                let known = std::mem::replace(&mut self.addresses, addresses);
+                return self
+                    .addresses
+                    .iter()
+                    .any(|address| !known.contains(address));
             }
             Err(error) => self.trouble = Some(format!("its name could not be looked up: {error}")),
         }
+        false
+    }
+
+    fn awaits_first_lookup(&self) -> bool {
+        self.found_at.is_none() && self.trouble.is_none()
+    }
+
+    /// Whether the lookup of its name has left it less than `patience` to answer.
+    pub(super) fn is_untried(&self, now: Instant, patience: Duration) -> bool {
+        self.awaits_first_lookup() || self.found_at.is_some_and(|at| now < at + patience)
     }
 
     /// What became of the relay, for an error message.
@@ -157,6 +180,9 @@ impl Candidate {
             }
             (_, Some(_), _) => "it answers, but too few of the players came to it",
             (.., Some(trouble)) => trouble,
+            _ if self.awaits_first_lookup() => {
+                "the lookup of its name hangs; check the network's DNS server"
+            }
             _ if self.lookup == Lookup::Literal
                 && self.addresses.iter().all(SocketAddr::is_ipv4) =>
             {

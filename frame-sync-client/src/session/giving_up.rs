@@ -12,6 +12,8 @@ use crate::error::Error;
 
 /// How long a refusal waits for another relay to be kinder, or for the match to be recovered.
 const REFUSAL_WAIT: Duration = Duration::from_secs(2);
+/// Slow lookups of the relays' names may stretch the first attempt to this many times its length.
+const SLOW_LOOKUP: u32 = 3;
 /// How long a relay may be ready to take the match, while too few players bring it.
 const QUORUM_WAIT: Duration = Duration::from_secs(45);
 /// The same where the log shows that too many have dropped. If the client's own relay is silent, and
@@ -67,7 +69,10 @@ pub(super) fn reason_to_give_up(
         false => options.connect_timeout,
     };
     let cause = first_answer.and_then(|first| lack_of_quorum(at, at.now - first.max(since)));
-    (cause.is_some() || waited >= patience).then(|| {
+    let is_untried = |c: &Candidate| c.is_untried(at.now, options.connect_timeout);
+    let is_early =
+        waited < SLOW_LOOKUP * options.connect_timeout && candidates.iter().any(is_untried);
+    (cause.is_some() || (waited >= patience && !is_early)).then(|| {
         let details: Vec<String> = cause
             .into_iter()
             .chain(candidates.iter().map(Candidate::describe))

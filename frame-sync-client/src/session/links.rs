@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Malformed, Offer, Request, Status, Wire, close_code};
 use frame_sync_proto::{Epoch, Refusal, RefusalKind, Role, Ticket};
-use fsp::{AckProfile, Cause, Channel, ConnectionId, Disconnect, Endpoint, Entropy, Stats};
+use fsp::{Cause, Channel, ConnectionId, Disconnect, Endpoint, Entropy, PathStats, Stats};
 
 use super::candidate::{Candidate, Inquiry};
 use super::net::{MAIN, Net, add_counters};
-use super::options::Entrance;
+use super::options::{Entrance, Options};
 use crate::error::Error;
 
 /// The relay sends something every 250 ms, so this much silence means trouble.
@@ -68,7 +68,7 @@ impl Links {
     pub(super) fn new(
         now: Instant,
         entrance: Entrance,
-        acks: AckProfile,
+        options: &Options,
         random: &mut Entropy,
     ) -> Result<Self, Error> {
         let relays = match &entrance {
@@ -79,7 +79,7 @@ impl Links {
             }
         };
         Ok(Self {
-            net: Net::new(acks, random.bytes())?,
+            net: Net::new(options, random.bytes())?,
             candidates: relays
                 .iter()
                 .map(|name| Candidate::new(name, now))
@@ -105,6 +105,15 @@ impl Links {
 
     pub(super) fn set_build(&mut self, build: Option<String>) {
         self.net.build = build;
+    }
+
+    pub(super) fn net(&mut self) -> &mut Net {
+        &mut self.net
+    }
+
+    pub(super) fn path_stats(&self, index: u8) -> Option<PathStats> {
+        self.net
+            .path_stats(self.primary.map(|primary| primary.id), index)
     }
 
     pub(super) fn ticket(&self) -> Option<&Ticket> {
@@ -217,7 +226,13 @@ impl Links {
         relay: usize,
         addresses: io::Result<Vec<SocketAddr>>,
     ) {
-        self.candidates[relay].resolved(now, addresses);
+        let candidate = &mut self.candidates[relay];
+        // A handshake with the old address would go on until its timeout.
+        if candidate.resolved(now, addresses)
+            && let Some(inquiry) = candidate.inquiry.take_if(|inquiry| !inquiry.connected)
+        {
+            self.net.hang_up(inquiry.id, close_code::SWITCHING);
+        }
     }
 
     pub(super) fn on_connected(&mut self, id: ConnectionId) {

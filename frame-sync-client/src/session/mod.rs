@@ -16,6 +16,8 @@ mod giving_up;
 mod hints;
 mod links;
 mod log;
+#[cfg(test)]
+mod lookup_tests;
 mod net;
 mod options;
 mod outbox;

@@ -6,8 +6,12 @@ use std::time::Instant;
 use frame_sync_proto::Ticket;
 pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
 use frame_sync_proto::internal::{Request, VERSION, Wire, transport};
-use fsp::{AckProfile, Channel, ConnectError, ConnectionId, Credentials, Endpoint, Stats};
+use fsp::{
+    Channel, ConnectError, ConnectionId, Credentials, Endpoint, MAX_DATAGRAM, MAX_PATHS, Node,
+    Path, PathStats, Stats, Transmit,
+};
 
+use super::options::Options;
 use crate::error::Error;
 
 pub(super) struct Net {
@@ -15,17 +19,55 @@ pub(super) struct Net {
     /// The game's own, which every relay is told.
     pub(super) build: Option<String>,
     outgoing: Vec<u8>,
+    /// Only the counters, which take in every datagram of every connection: all of it costs data.
+    traffic: [PathStats; MAX_PATHS],
+    paths: u8,
 }
 
 impl Net {
-    pub(super) fn new(ack_profile: AckProfile, seed: [u8; 32]) -> Result<Self, Error> {
-        let config = transport::config().ack_profile(ack_profile);
+    pub(super) fn new(options: &Options, seed: [u8; 32]) -> Result<Self, Error> {
+        let config = transport::config()
+            .ack_profile(options.ack_profile)
+            .paths(options.paths)
+            .path_mode(options.path_mode);
         let endpoint = Endpoint::client(config, seed).map_err(|e| Error::Config(e.to_string()))?;
         Ok(Self {
             endpoint,
             build: None,
             outgoing: Vec::new(),
+            traffic: Default::default(),
+            paths: options.paths,
         })
+    }
+
+    pub(super) fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+        if let Some(traffic) = self.traffic.get_mut(usize::from(path.index)) {
+            traffic.bytes_received += datagram.len() as u64;
+            traffic.packets_received += 1;
+        }
+        self.endpoint.receive(now, path, datagram);
+    }
+
+    pub(super) fn poll_transmit(
+        &mut self,
+        now: Instant,
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Option<Transmit> {
+        let transmit = self.endpoint.poll_transmit(now, buffer)?;
+        let traffic = &mut self.traffic[usize::from(transmit.path.index)];
+        traffic.bytes_sent += transmit.len as u64;
+        traffic.packets_sent += 1;
+        Some(transmit)
+    }
+
+    /// How a path does on the connection `id`, with all that it has ever carried.
+    pub(super) fn path_stats(&self, id: Option<ConnectionId>, index: u8) -> Option<PathStats> {
+        let mut stats = *self.traffic[..self.paths.into()].get(usize::from(index))?;
+        if let Some(now) = id.and_then(|id| self.endpoint.path_stats(id, index)) {
+            (stats.state, stats.rtt) = (now.state, now.rtt);
+            (stats.loss_in, stats.loss_out) = (now.loss_in, now.loss_out);
+        }
+        Some(stats)
     }
 
     /// Connects with the ticket, or without a key to ask an open relay for one.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frame_sync_proto::{Params, Ticket};
-use fsp::AckProfile;
+use fsp::{AckProfile, PathMode};
 
 /// How the client gets into its match.
 #[derive(Clone, Debug)]
@@ -29,6 +29,8 @@ impl Entrance {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
     pub(crate) ack_profile: AckProfile,
+    pub(crate) paths: u8,
+    pub(crate) path_mode: PathMode,
     /// How long the first attempt waits for any relay to answer.
     pub(crate) connect_timeout: Duration,
     /// How long the client looks for a match that it has lost, or waits for one that it would watch.
@@ -40,6 +42,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             ack_profile: AckProfile::Cellular,
+            paths: 1,
+            path_mode: PathMode::default(),
             connect_timeout: Duration::from_secs(10),
             rejoin_timeout: Duration::from_secs(600),
             // More than a relay keeps by default, so that whatever it has fits.

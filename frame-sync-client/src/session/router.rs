@@ -92,7 +92,7 @@ impl Session {
                 pass: None,
                 voter: Voter::default(),
             },
-            links: Links::new(now, entrance, options.ack_profile, &mut random)?,
+            links: Links::new(now, entrance, &options, &mut random)?,
             search: Search::default(),
             log: MatchLog::new(options.history_bytes),
             feeder: Feeder::default(),
@@ -206,6 +206,10 @@ impl Session {
 
     pub(crate) fn link_stats(&self) -> Option<fsp::Stats> {
         self.links.stats()
+    }
+
+    pub(crate) fn path_stats(&self, index: u8) -> Option<fsp::PathStats> {
+        self.links.path_stats(index)
     }
 
     pub(crate) fn ticket(&self) -> Option<&Ticket> {
@@ -796,7 +800,7 @@ impl Session {
 impl Node for Session {
     fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
         self.now = self.now.max(now);
-        self.links.endpoint_mut().receive(now, path, datagram);
+        self.links.net().receive(now, path, datagram);
         self.take_events();
         self.wake = self.now;
     }
@@ -807,7 +811,7 @@ impl Node for Session {
             if self.wake <= self.now && !self.is_over() {
                 self.step();
             }
-            let transmit = self.links.endpoint_mut().poll_transmit(now, buffer);
+            let transmit = self.links.net().poll_transmit(now, buffer);
             if self.take_events() {
                 self.wake = self.now;
             }

@@ -26,6 +26,8 @@ const WELCOME_WAIT: Duration = Duration::from_secs(1);
 const LOBBY_PATIENCE: Duration = Duration::from_millis(1500);
 /// How much later the invitation of each relay further down the ticket is passed on.
 const RANK_DELAY: Duration = Duration::from_millis(150);
+/// A search runs several times a second. One that has not for this long was suspended.
+const SUSPENSION: Duration = Duration::from_secs(2);
 /// The frames that a promise brings along, at most.
 const TAIL_BYTES: usize = 16 * 1024;
 
@@ -68,6 +70,7 @@ pub(super) struct Search {
     /// A proposal that waits for the other relays' answers.
     proposal: Option<(ConnectionId, Ballot, Frame)>,
     wake: Option<Instant>,
+    last_run: Option<Instant>,
 }
 
 impl Search {
@@ -102,6 +105,11 @@ impl Search {
         is_leaving: bool,
     ) -> Option<Error> {
         let (now, need) = (parts.now, parts.view().need());
+        let pause = self.last_run.replace(now).map(|last| now - last);
+        if let Some(pause) = pause.filter(|pause| *pause > SUSPENSION) {
+            let times = self.stalled_since.iter_mut().chain(&mut self.first_answer);
+            times.for_each(|time| *time += pause);
+        }
         let stalled = need == Some(Need::Stalled);
         self.stalled_since = stalled.then(|| self.stalled_since.unwrap_or(now));
         // A planned move leaves the client without a primary for one round trip, which is no news.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::*;
 use frame_sync_proto::*;
-use fsp::{AckProfile, Entropy};
+use fsp::Entropy;
 
 use super::feeder::{Effect, Feeder};
 use super::links::Links;
@@ -174,7 +174,7 @@ fn the_links_serve_one_relay_at_a_time() {
     let mut links = Links::new(
         now,
         entrance,
-        AckProfile::Cellular,
+        &super::Options::default(),
         &mut Entropy::new(&[0; 32]),
     )
     .unwrap();

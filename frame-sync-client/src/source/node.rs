@@ -94,7 +94,14 @@ impl ClientNode {
         Self {
             #[cfg(feature = "sim")]
             impaired: (config.link.clone())
-                .map(|(link, seed)| Impaired::new(shared.clone(), link, seed, now)),
+                .map(|(link, seed)| Impaired::new(shared.clone(), link, seed, now))
+                .map(|first| {
+                    config
+                        .second_link
+                        .iter()
+                        .cloned()
+                        .fold(first, Impaired::with_path)
+                }),
             shared,
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use frame_sync_proto::internal::{Log, Order};
 use frame_sync_proto::{Frame, Role};
-use fsp::{Driver, Handle, Waker};
+use fsp::{Driver, Handle, Via, Waker};
 
 use super::control::Control;
 use super::node::{ClientNode, Shared};
@@ -54,7 +54,8 @@ impl Online {
     /// A session with its own socket and thread.
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
         let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
-        let driver = Driver::client().map_err(Error::system("open a UDP socket"))?;
+        let mut driver = Driver::client().map_err(Error::system("open a UDP socket"))?;
+        (config.vias.iter().zip(0..)).for_each(|(via, index)| driver.set_path(index, via.clone()));
         let waker = Some(driver.waker());
         let (mut online, node) = Self::new(entrance, config, Instant::now(), seed, waker)?;
         online.thread = Some(Handle::spawn(driver, node).map_err(Error::system("start a thread"))?);
@@ -70,6 +71,13 @@ impl Online {
         let result = act(&mut self.session());
         self.shared.wake();
         result
+    }
+
+    /// Says whether the client has that path, on sockets of its own.
+    pub(crate) fn set_path(&self, index: u8, via: Via) -> bool {
+        let has_path = self.session().path_stats(index).is_some();
+        let thread = self.thread.as_ref().filter(|_| has_path);
+        thread.map(|thread| thread.set_path(index, via)).is_some()
     }
 
     /// Changes the simulated link in front of the client's own socket.

@@ -113,7 +113,7 @@ fn a_client_connects_and_closes_by_whichever_path_works() {
         .world
         .run_until(secs(2), |world| world.client().is_connected());
     phone.cut(0, false);
-    phone.world.play(60);
+    phone.world.play(200);
     assert_eq!(phone.states(), [PathState::Active, PathState::Standby]);
     phone.cut(0, true);
     let client = phone.world.client();

@@ -71,7 +71,10 @@ pub(super) fn check_ticket(
             span(start.duration_since(now).unwrap_or_default()),
             clock(start),
         );
-        let message = format!("the ticket is not valid for another {wait} (nbf {start} UTC)");
+        let message = format!(
+            "the ticket is not valid for another {wait} (nbf {start} UTC); {}",
+            clock_hint(now)
+        );
         return Err(Refusal::new(RefusalKind::NotYetValid, message));
     }
     check_expiry(cx, &claims, cx.limits.longest_match)?;
@@ -118,13 +121,19 @@ pub(super) fn check_expiry(cx: &Context, claims: &Claims, grace: Duration) -> Re
     match cx.wall_time().duration_since(claims.expires()) {
         Ok(ago) if ago > grace + CLOCK_SKEW => {
             let (ago, at) = (span(ago), clock(claims.expires()));
+            let hint = clock_hint(cx.wall_time());
             let message = format!(
-                "ticket expired {ago} ago (exp {at} UTC); ask the matchmaker for a new one"
+                "ticket expired {ago} ago (exp {at} UTC); ask the matchmaker for a new one; {hint}"
             );
             Err(Refusal::new(RefusalKind::Expired, message))
         }
         _ => Ok(()),
     }
+}
+
+fn clock_hint(now: SystemTime) -> String {
+    let now = clock(now);
+    format!("it is {now} UTC on the relay, whose clock or the backend's may be wrong")
 }
 
 pub(super) fn check_agreement(theirs: &Params, ours: &Params) -> Result<(), Refusal> {

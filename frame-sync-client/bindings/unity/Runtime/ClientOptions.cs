@@ -38,6 +38,15 @@ namespace FrameSync
         /// <summary>Lets acks wait about 200 ms for data to ride on, instead of about 100 ms.</summary>
         public bool WifiAcks { get; set; }
 
+        /// <summary>
+        /// Up to four ways to the relay, the preferred one first: an interface's name, an IP address
+        /// of this device, "any", or "none" for one that <see cref="Client.SetPathSocket"/> names later.
+        /// </summary>
+        public string[]? Paths { get; set; }
+
+        /// <summary>Has a second path carry the match at all times, and not only while the first is in doubt.</summary>
+        public bool AlwaysBothPaths { get; set; }
+
         /// <summary>How long the first attempt waits for a relay: 10 s by default.</summary>
         public TimeSpan? ConnectTimeout { get; set; }
 
@@ -62,7 +71,7 @@ namespace FrameSync
         /// <summary>The seed of an offline match, which is random by default.</summary>
         public ulong? OfflineSeed { get; set; }
 
-        /// <summary>A simulated link to play behind: lan, wifi, lte, bad, far, burst or narrow.</summary>
+        /// <summary>A simulated link to play behind, such as lte or bad; wifi+lte makes two paths.</summary>
         public string? Link { get; set; }
 
         /// <summary>The seed of that link's chances.</summary>
@@ -102,6 +111,11 @@ namespace FrameSync
                 Check(fsc_config_set_time_budget(raw, Microseconds(timeBudget, nameof(TimeBudget))));
             }
             Check(fsc_config_set_wifi_acks(raw, Flag(WifiAcks)));
+            foreach (string via in Paths ?? Array.Empty<string>())
+            {
+                fixed (byte* text = Utf8(via, nameof(Paths))) Check(fsc_config_add_path(raw, text));
+            }
+            Check(fsc_config_set_always_both_paths(raw, Flag(AlwaysBothPaths)));
             if (ConnectTimeout is TimeSpan connectTimeout)
             {
                 Check(fsc_config_set_connect_timeout(raw, Milliseconds(connectTimeout, nameof(ConnectTimeout))));

@@ -257,6 +257,17 @@ namespace FrameSync
         Trace = 5,
     }
 
+    /// <summary>What a path is doing.</summary>
+    public enum PathState
+    {
+        /// <summary>It has not answered yet, or has stopped.</summary>
+        Down = 0,
+        /// <summary>It works, and carries only what shows that.</summary>
+        Standby = 1,
+        /// <summary>It carries the match.</summary>
+        Active = 2,
+    }
+
     /// <summary>What a check of a replay has found.</summary>
     public enum FindingKind
     {

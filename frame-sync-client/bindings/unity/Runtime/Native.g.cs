@@ -116,6 +116,19 @@ namespace FrameSync
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscPathStats
+    {
+        internal ulong @bytes_sent;
+        internal ulong @bytes_received;
+        internal ulong @packets_sent;
+        internal ulong @packets_received;
+        internal PathState @state;
+        internal float @rtt_ms;
+        internal float @loss_in;
+        internal float @loss_out;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe struct FscReplayInfo
     {
         internal FscBytes @result;
@@ -456,6 +469,21 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_params_set_slow_down_to(FscParams* @params, uint @percent);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_add_path(FscConfig* @config, byte* @via);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_config_set_always_both_paths(FscConfig* @config, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_path(FscClient* @client, uint @index, byte* @via);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_set_path_socket(FscClient* @client, uint @index, UIntPtr @socket);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_client_path_stats(FscClient* @client, uint @index, FscPathStats* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_replay_read(byte* @data, UIntPtr @len, FscReplay** @out);
