@@ -86,6 +86,21 @@ fn a_seat_that_is_out_of_a_lobby_stays_out_and_nobody_waits_for_it() {
 }
 
 #[test]
+fn a_kick_from_a_lobby_is_confirmed_only_once_another_player_holds_it() {
+    let mut world = World::with_players(1)
+        .seats(3)
+        .relays(2)
+        .params(|params| params.with_load_timeout(secs(60)))
+        .lobby();
+    world.run(secs(2));
+    kick(&mut world, 0, Seat(0));
+    world.run(secs(3));
+    assert!(!has_kicked(&world, 0));
+    world.join(Role::Player(Seat(1)));
+    world.wait_for("the commit", secs(2), |world| has_kicked(world, 0));
+}
+
+#[test]
 fn a_lobby_that_too_many_have_left_ends_at_once() {
     let mut world = half_full();
     let third = world.join(Role::Player(Seat(2)));

@@ -249,8 +249,11 @@ impl Search {
     /// Whether the client would promise an epoch to the relay behind the inquiry `id`.
     fn is_willing(&self, at: Situation<'_>, id: Option<ConnectionId>, need: Need) -> bool {
         // A client that is being served gives that up only once the log shows that it plays among a
-        // minority. So one seat of a duel cannot move the match by falling silent for a moment.
+        // minority, or the others play on elsewhere. So one seat of a duel cannot move the match by falling silent for a moment.
+        let own = at.links.welcomed().map(|(_, epoch)| epoch);
+        let has_moved = at.statuses().any(|(_, status)| matches!(status, Status::Running { epoch, majority: true, .. } if Some(*epoch) > own));
         let is_served = need != Need::Stalled
+            && !has_moved
             && at
                 .log
                 .checkpoint()

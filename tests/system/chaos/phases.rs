@@ -119,6 +119,16 @@ pub(super) fn end(chaos: &mut Chaos) {
             break;
         }
     }
+    // Commands that ran on a fork can go into the match again only until it ends.
+    chaos
+        .world
+        .wait_for("all players to be on one relay", secs(20), |world| {
+            let players = world
+                .bots()
+                .filter(|bot| bot.client.seat().is_some() && !bot.is_over())
+                .count();
+            (0..chaos.relays).any(|relay| world.relay(relay).stats().players >= players)
+        });
     chaos.world.settle();
     let mut reporters = chaos.playing();
     let (odd_one, kind) = (chaos.one_of(&reporters), chaos.pick(6));

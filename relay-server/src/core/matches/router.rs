@@ -461,10 +461,6 @@ impl Match {
     pub(crate) fn kick(&mut self, cx: &mut Context, seat: Seat) {
         self.orders.0.insert(seat);
         self.take_out(cx, seat, Some(RemovalReason::Kicked));
-        if !self.log.has_started() && self.seats.connected().is_empty() {
-            // Nobody is here to hold it, and so there is no lobby that could move.
-            self.confirm_kick(cx, seat);
-        }
     }
 
     /// Tells whether the match had yet to end for good.
