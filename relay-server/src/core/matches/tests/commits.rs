@@ -159,3 +159,15 @@ fn a_client_that_has_gone_holds_the_rest_only_if_its_seat_was_done() {
         assert_eq!(commits.is_end_committed(&f.log), is_committed);
     }
 }
+
+#[test]
+fn a_change_of_voters_is_settled_by_acknowledgements_that_lag_behind_the_log() {
+    let (mut f, mut commits) = (Fixture::new(Params::new("m", 3)), Commits::new(true));
+    f.sequencer.leave(Seat(2));
+    f.round(&mut commits, &[]);
+    let began = f.log.index();
+    f.sequencer.note(Entry::Heartbeat);
+    (0..2).for_each(|seat| commits.on_ack(Seat(seat), began, &f.log));
+    f.rounds(&mut commits, &[]);
+    assert_eq!(f.log.checkpoint.voters.seats, set(&[0, 1]));
+}
