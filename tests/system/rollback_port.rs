@@ -23,6 +23,7 @@ struct Game {
     states: States<Race>,
     bells: Effects<Bell>,
     has_snapshots: bool,
+    is_hidden: bool,
     confirmed: Vec<Bell>,
     inputs_given: u32,
     /// How many had been confirmed when the client was rewound.
@@ -127,15 +128,17 @@ impl Match {
             for (id, game) in &mut self.players {
                 let now = self.world.clock_of(*id).unwrap();
                 let client = self.world.client(*id);
-                client.update_at(now, game);
-                while let Some(effect) = game.bells.poll() {
-                    if let Effect::Confirm(bell) = effect {
-                        game.confirmed.push(bell);
-                    }
-                }
                 while let Some(event) = client.poll_event() {
                     if event == Event::Rewound {
                         game.rewound_at = Some(game.confirmed.len());
+                    }
+                }
+                if !game.is_hidden {
+                    client.update_at(now, game);
+                }
+                while let Some(effect) = game.bells.poll() {
+                    if let Effect::Confirm(bell) = effect {
+                        game.confirmed.push(bell);
                     }
                 }
             }
@@ -206,4 +209,26 @@ fn after_a_rewind_only_the_matchs_effects_are_confirmed_and_none_of_a_step_that_
             assert!(truth.iter().all(|bell| rewound.confirmed.contains(bell)));
         }
     }
+}
+
+#[test]
+fn no_frame_of_the_match_is_confirmed_on_a_state_that_a_rewind_has_voided() {
+    let mut race = Match::new(3, true);
+    for seat in [Seat(1), Seat(2)] {
+        race.world.partition(seat, 0, secs(1000));
+    }
+    // Its snapshot is then of a frame shortly after the last that it had.
+    race.world.after(secs(1) / 2, |world| world.kill_relay(0));
+    race.world.partition(Seat(0), 1, secs(3));
+    race.run(secs(2));
+    // So the match's frames have come too by the time that it tries the snapshot.
+    race.players[0].1.is_hidden = true;
+    race.run(secs(5));
+    race.players[0].1.is_hidden = false;
+    race.run(secs(3));
+    let (rewound, truth) = (&race.players[0].1, &race.players[1].1.confirmed);
+    let since = &rewound.confirmed[rewound.rewound_at.unwrap()..];
+    let known = since.iter().filter(|bell| *bell <= truth.last().unwrap());
+    assert!(since.len() >= 6, "{since:?}");
+    known.for_each(|bell| assert!(truth.contains(bell), "{bell:?}"));
 }
