@@ -109,6 +109,7 @@ fn a_proposer_goes_on_from_the_best_tip_that_knows_every_voter() {
     assert!(!proposer.on_promise(old, Seat(0), None, true) && new > old);
     assert!(proposer.on_promise(new, Seat(0), Some(tip(1, 5, &all)), true));
     assert_eq!(proposer.winner(None), None);
+    assert_eq!(proposer.promised(), set(&[0]));
     proposer.on_promise(new, Seat(1), Some(tip(0, 9, &all)), true);
     assert_eq!(
         proposer.winner(Some(tip(2, 9, &[0, 1]))),
