@@ -47,6 +47,8 @@ pub(super) struct Outbox {
     wants_pause: Option<bool>,
     /// The match's count of pauses and resumes at which the game has what it asked for.
     pause_changes: u32,
+    /// The count at the last pause that the game asked for.
+    own_pause: u32,
     result: Option<Vec<u8>>,
     leave: bool,
     /// These are not in the log, and go only once.
@@ -68,6 +70,7 @@ impl Outbox {
             begin: false,
             wants_pause: None,
             pause_changes: 0,
+            own_pause: 0,
             result: None,
             leave: false,
             side: VecDeque::new(),
@@ -277,10 +280,21 @@ impl Outbox {
         if let Some(paused) = self.wants_pause.take() {
             let last = done.max(self.pause_changes);
             self.pause_changes = last.saturating_add((paused != (last % 2 == 1)).into());
+            if paused {
+                self.own_pause = self.pause_changes;
+            }
         }
         // However often the game has changed its mind, or a rewind has undone it, two steps will do.
         let ahead = self.pause_changes.checked_sub(done)?.checked_sub(1)?;
         self.pause_changes -= ahead - ahead % 2;
+        self.own_pause = self
+            .own_pause
+            .min(self.pause_changes - (1 - self.pause_changes % 2));
+        if !checkpoint.paused && self.own_pause <= done {
+            // It ended another's pause, which a rewind has undone.
+            self.pause_changes = 0;
+            return None;
+        }
         (std::mem::replace(&mut self.sent.pause, done + 1) != done + 1).then_some(done + 1)
     }
 }

@@ -118,6 +118,17 @@ fn the_outbox_asks_for_a_pause_until_the_log_shows_one() {
 }
 
 #[test]
+fn a_resume_does_not_bring_back_the_pause_that_a_rewind_has_undone() {
+    let (mut outbox, mut fork) = (Outbox::new(7), started());
+    push(&mut fork, Entry::Paused { seat: ME });
+    welcomed(&mut outbox, 0);
+    outbox.pause(false);
+    assert_eq!(flush(&mut outbox, &fork), ["Pause { change: 2 }"]);
+    welcomed(&mut outbox, 0);
+    assert!(flush(&mut outbox, &started()).is_empty());
+}
+
+#[test]
 fn the_log_votes_with_its_records_until_a_frame_takes_their_place() {
     let mut log = started();
     log.push_records(0, Vec::new().put(&Entry::Left { seat: ME }), Seal([1; 12]))

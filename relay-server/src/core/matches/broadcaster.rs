@@ -85,6 +85,13 @@ impl Broadcaster {
         self.horizon(log, role) < position.next && position.next <= log.end()
     }
 
+    /// Whether it is not yet known if the connection's log is on the relay's.
+    pub(super) fn is_unchecked(&self, id: ConnectionId) -> bool {
+        self.cursors
+            .iter()
+            .any(|cursor| cursor.id == id && cursor.unchecked.is_some())
+    }
+
     /// Gives a cursor to a client whose log ends at `theirs`, and returns its welcome, which
     /// `welcome` makes from where its frames begin.
     pub(super) fn add(

@@ -167,7 +167,9 @@ impl Streams {
     fn serve_history(&mut self, cx: &mut Context, log: &SealedLog) {
         self.backfill.serve(cx.now, log, |id, role, fetch| {
             // After a move, a spectator may already be further than this relay would have let it.
-            !self.broadcaster.withholds(log, role, fetch.before)
+            // Or it may be on a fork, and would take the answer to mean that history is lost.
+            !self.broadcaster.is_unchecked(id)
+                && !self.broadcaster.withholds(log, role, fetch.before)
                 && cx.send_history(id, &log.log, fetch)
         });
     }

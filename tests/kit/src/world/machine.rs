@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use frame_sync_proto::Epoch;
+use frame_sync_proto::{Epoch, Instance};
 use fsp::sim::{Network, Wake};
 use relay_server::{Event, Relay};
 
@@ -13,7 +13,7 @@ use super::host::Host;
 pub(super) struct Machine {
     pub(super) host: Host<Relay>,
     pub(super) events: Vec<(Duration, Event)>,
-    pub(super) replays: BTreeMap<(String, Epoch), Vec<u8>>,
+    pub(super) replays: BTreeMap<(String, Epoch, Instance), Vec<u8>>,
 }
 
 impl Machine {
@@ -33,11 +33,12 @@ impl Machine {
                 Event::Replay {
                     match_id,
                     epoch,
+                    instance,
                     bytes,
                     ..
                 } => {
                     self.replays
-                        .entry((match_id, epoch))
+                        .entry((match_id, epoch, instance))
                         .or_default()
                         .extend(bytes);
                 }

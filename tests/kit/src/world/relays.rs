@@ -134,7 +134,7 @@ impl World {
     #[track_caller]
     pub fn replay_bytes(&self) -> &[u8] {
         let files = self.machines.iter().flat_map(|machine| &machine.replays);
-        let files = files.filter(|((match_id, _), _)| match_id == self.params().match_id());
+        let files = files.filter(|((match_id, ..), _)| match_id == self.params().match_id());
         // A file is named for the epoch that it began in, and its relay may have won later ones.
         let ended =
             |bytes: &[u8]| Replay::from_bytes(bytes).is_ok_and(|r| r.end_reason().is_some());
