@@ -7,10 +7,10 @@ use test_kit::{Link, Script, World, ms, secs};
 
 use crate::report::{Report, Row};
 
-/// Each saving in turn: whether empty frames ask for an ack, and how long acks wait.
+/// Each saving in turn: whether every frame asks for an ack, and how long acks wait.
 const SAVINGS: [(&str, bool, AckProfile); 3] = [
     ("none", true, AckProfile::Cellular),
-    ("empty-frames", false, AckProfile::Cellular),
+    ("quiet-frames", false, AckProfile::Cellular),
     ("wifi-too", false, AckProfile::WiFi),
 ];
 
@@ -36,10 +36,10 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> crate::error::Resul
         None => ("random".into(), Script::random(2, secs(600), 1)),
     };
     report.note("Real relay and clients on a clean 10 ms link. Keep-alives count as bare acks.");
-    for (savings, ack_empty_frames, profile) in SAVINGS {
+    for (savings, ack_every_frame, profile) in SAVINGS {
         let mut world = World::with_players(script.players())
             .link(Link::perfect().delay(ms(10)))
-            .relay_config(|config| config.ack_empty_frames(ack_empty_frames))
+            .relay_config(|config| config.ack_every_frame(ack_every_frame))
             .client_config(Config::default().ack_profile(profile))
             .start();
         world.play(&script);

@@ -127,6 +127,9 @@ fn throughput(
             .number("max_s", seconds(100), 2)
             .number("queue_drop_percent", drops, 1),
     );
+    if peer.is_fsp() && (name.as_str(), options.bytes, options.mbit) == ("lte", 100_000, None) {
+        report.at_most("lte: seconds for 100 kB", seconds(50), 0.35);
+    }
     if let Some(target) = target {
         report.at_least(format_args!("{name}: Mbit/s"), mbit_per_s, target);
         report.at_most(format_args!("{name}: dropped at the queue, %"), drops, 3.0);
@@ -153,6 +156,9 @@ fn neighbours(named: &NamedLink, has_targets: bool, options: &Options, report: &
             .number("urgent_alone_p99_ms", alone, 1)
             .number("urgent_beside_p99_ms", beside, 1),
     );
+    if (name.as_str(), options.mbit) == ("bad", Some(10)) {
+        report.at_most("bad: urgent p99 beside bulk, ms", beside, 200.0);
+    }
     if has_targets {
         report.at_most(
             format_args!("{name}: the faster of two flows over the slower"),

@@ -4,7 +4,7 @@
 //! messages that must arrive on time, and send as many copies as the link's loss calls for.
 //! **Bulk** ones are congestion-controlled, for messages of up to 16 MiB. **Datagrams** are
 //! unreliable. An outage shorter than the timeout is only loss, even if the client comes back from
-//! another address.
+//! another address. A client may use several [paths](Config::paths) at once.
 //!
 //! # Layers
 //!

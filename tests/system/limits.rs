@@ -451,6 +451,15 @@ fn a_relay_at_its_limit_of_matches_connections_or_memory_says_full_and_plays_on(
 }
 
 #[test]
+fn on_a_clean_link_frames_are_acknowledged_by_what_leaves_anyway() {
+    let mut world = World::with_players(10).link(Link::lan()).start();
+    let before = world.relay(0).stats().bare_acks_received;
+    world.play(&Script::random(10, secs(30), 1));
+    let acks = world.relay(0).stats().bare_acks_received - before;
+    assert!(acks < 10 * 30, "{acks}");
+}
+
+#[test]
 fn a_busy_relay_sheds_acks_and_then_echoes_and_then_refuses_matches() {
     let mut world = World::with_players(10).link(Link::lte()).start();
     world.play(&Script::random(10, secs(70), 1));

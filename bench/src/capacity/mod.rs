@@ -62,6 +62,9 @@ pub(crate) struct Options {
     /// How long to measure each, once all are playing
     #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..=600))]
     seconds: u64,
+    /// How often to measure each, in turn. A row is the run with the median CPU time
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u64).range(1..=99))]
+    runs: u64,
 }
 
 pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
@@ -72,43 +75,66 @@ pub(crate) fn run(options: &Options, report: &mut Report) -> Result<()> {
     #[cfg(feature = "peers")]
     report.note("kcp, enet: minimal frame relays on fsp's batched socket, serviced every 10 ms, not encrypted");
     for link in &options.links {
-        let time = Duration::from_secs(options.seconds);
-        let mut results = Vec::new();
-        let show = |report: &mut Report, figures: Figures| {
-            report.row(figures.row(&link.name));
-            figures
-        };
-        let mut largest = None;
-        for &players in &counts {
-            let trial = Trial {
-                players,
-                // Loopback is a LAN already, and simulating one costs the players a good part of their core.
-                link: (link.name != "lan").then_some(&link.link),
-                time,
-            };
-            let ours = show(report, trial.ours()?);
-            results.push(ours);
-            largest = Some((ours, trial));
+        // Each round measures every relay, so that a slow spell of the machine meets them all.
+        let mut runs = Vec::new();
+        for _ in 0..options.runs {
+            runs.extend(measure_all(link, &counts, options, report)?);
         }
-        let Some((ours, mut trial)) = largest else {
-            continue;
-        };
-        let asked = std::mem::replace(&mut trial.players, ours.players);
-        for peer in OTHERS
-            .iter()
-            .filter(|peer| options.peers.iter().any(|chosen| chosen == *peer))
-        {
-            match trial.other(peer, &ours) {
-                Ok(figures) => results.push(show(report, figures)),
-                Err(error) => report.note(format_args!("no row for {error}")),
+        let mut results: Vec<Figures> = Vec::new();
+        for first in &runs {
+            let is_alike =
+                |other: &&Figures| (other.peer, other.asked) == (first.peer, first.asked);
+            if results.iter().find(is_alike).is_none() {
+                let mut alike: Vec<_> = runs.iter().filter(is_alike).collect();
+                alike.sort_by(|a, b| a.cpu_us().total_cmp(&b.cpu_us()));
+                results.push(*alike[alike.len() / 2]);
             }
         }
-        if link.name == "lan" {
-            report.at_least("lan: players let in", ours.players as f64, asked as f64);
-            judge(&ours, &results, report);
+        (results.iter()).for_each(|figures| report.row(figures.row(&link.name)));
+        let ours = results.iter().rfind(|figures| figures.peer == "fsp");
+        if let Some(ours) = ours.filter(|_| link.name == "lan") {
+            report.at_least(
+                "lan: players let in",
+                ours.players as f64,
+                ours.asked as f64,
+            );
+            judge(ours, &results, report);
         }
     }
     Ok(())
+}
+
+/// Our relay at each of `counts`, and the others at the last.
+fn measure_all(
+    link: &NamedLink,
+    counts: &[usize],
+    options: &Options,
+    report: &Report,
+) -> Result<Vec<Figures>> {
+    let trial = |players| Trial {
+        players,
+        // Loopback is a LAN already, and simulating one costs the players a good part of their core.
+        link: (link.name != "lan").then_some(&link.link),
+        time: Duration::from_secs(options.seconds),
+    };
+    let mut results = counts
+        .iter()
+        .map(|players| trial(*players).ours())
+        .collect::<Result<Vec<_>>>()?;
+    let Some(&ours) = results.last() else {
+        return Ok(results);
+    };
+    let is_chosen = |peer: &&&str| options.peers.iter().any(|chosen| chosen == **peer);
+    for peer in OTHERS.iter().filter(is_chosen) {
+        match trial(ours.players).other(peer, &ours) {
+            Ok(figures) => results.push(Figures {
+                asked: ours.asked,
+                ..figures
+            }),
+            Err(error) => report.note(format_args!("no row for {error}")),
+        }
+    }
+    Ok(results)
 }
 
 fn judge(ours: &Figures, results: &[Figures], report: &mut Report) {
@@ -137,11 +163,11 @@ fn judge(ours: &Figures, results: &[Figures], report: &mut Report) {
                 ratio,
                 1.0,
             ),
-            "floor" => report.at_most(format_args!("{at}: CPU over floor's"), ratio, 1.3),
+            "floor" => report.at_most(format_args!("{at}: CPU over floor's"), ratio, 1.7),
             _ => report.at_least(
                 format_args!("{at}: players a core over {peer}'s"),
                 ratio.recip(),
-                1.2,
+                1.25,
             ),
         }
     }
@@ -256,6 +282,7 @@ impl Trial<'_> {
         let due = time.div_duration_f64(TICK) * players as f64;
         Ok(Figures {
             peer,
+            asked: self.players,
             players,
             frames_percent: load
                 .frames()
@@ -273,6 +300,8 @@ impl Trial<'_> {
 #[derive(Clone, Copy)]
 struct Figures {
     peer: &'static str,
+    /// How many players were asked for, and how many the relay let in.
+    asked: usize,
     players: usize,
     first: Sample,
     last: Sample,

@@ -54,6 +54,14 @@ pub(crate) struct ProvenClient {
     pub(crate) welcomed_at: Nanos,
 }
 
+/// Whether a message asks for an ack.
+#[derive(Clone, Copy)]
+pub(crate) enum Ask {
+    Always,
+    IfLossy,
+    Never,
+}
+
 /// The packet whose frames are being applied.
 struct Received {
     place: Place,
@@ -231,13 +239,18 @@ impl Connection {
         now: Nanos,
         channel: Channel,
         message: &[u8],
-        asks: bool,
+        ask: Ask,
     ) -> Result<(), SendError> {
         if !matches!(self.phase, Phase::Open) {
             return Err(SendError::Closed);
         }
         // Only a missing answer shows that it is time for another path.
-        let asks = asks || self.paths.are_several();
+        let asks = self.paths.are_several()
+            || match ask {
+                Ask::Always => true,
+                Ask::IfLossy => self.paths.lead.link.is_lossy(),
+                Ask::Never => false,
+            };
         self.lanes.push(now, channel, message, asks)
     }
 

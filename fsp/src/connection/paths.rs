@@ -173,7 +173,14 @@ impl Paths {
     }
 
     /// Chooses the lead and the mirror.
+    #[inline]
     pub(super) fn review(&mut self, now: Nanos) {
+        if self.are_several() {
+            self.choose(now);
+        }
+    }
+
+    fn choose(&mut self, now: Nanos) {
         let (lead, Some(several)) = (&mut self.lead, &mut self.several) else {
             return;
         };

@@ -16,7 +16,7 @@ use log::{debug, trace};
 use self::listener::Listener;
 pub use self::peer::Peer;
 use self::slots::Slots;
-use crate::connection::{Connection, KnownKey, Signal};
+use crate::connection::{Ask, Connection, KnownKey, Signal};
 use crate::crypto::Workspace;
 use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
@@ -195,7 +195,7 @@ impl Endpoint {
         channel: Channel,
         message: &[u8],
     ) -> Result<(), SendError> {
-        self.queue(now, id, channel, message, true)
+        self.queue(now, id, channel, message, Ask::Always)
     }
 
     /// Like [`send`](Self::send), and as reliable, but on an urgent channel it does not ask for an
@@ -208,7 +208,20 @@ impl Endpoint {
         channel: Channel,
         message: &[u8],
     ) -> Result<(), SendError> {
-        self.queue(now, id, channel, message, false)
+        self.queue(now, id, channel, message, Ask::Never)
+    }
+
+    /// Like [`send_quiet`](Self::send_quiet) while the path loses nothing, and else like
+    /// [`send`](Self::send). For a steady stream of larger messages, whose copies an ack would save.
+    #[doc(hidden)]
+    pub fn send_steady(
+        &mut self,
+        now: Instant,
+        id: ConnectionId,
+        channel: Channel,
+        message: &[u8],
+    ) -> Result<(), SendError> {
+        self.queue(now, id, channel, message, Ask::IfLossy)
     }
 
     fn queue(
@@ -217,13 +230,13 @@ impl Endpoint {
         id: ConnectionId,
         channel: Channel,
         message: &[u8],
-        asks: bool,
+        ask: Ask,
     ) -> Result<(), SendError> {
         let now = self.clock.advance(now);
         self.slots
             .get_mut(id)
             .ok_or(SendError::Closed)?
-            .send(now, channel, message, asks)?;
+            .send(now, channel, message, ask)?;
         self.slots.wake(id.index());
         Ok(())
     }

@@ -47,6 +47,8 @@ pub(crate) struct Plan {
     pub(super) echoes: u8,
     /// Data rides on later packets until a copy has left this long after the first.
     pub(crate) carry: Nanos,
+    /// Whether data that asks for no ack, and so may long be unacknowledged, rides only once.
+    pub(crate) spares_quiet: bool,
     /// How many bytes of older messages may ride with the newest.
     pub(crate) carry_bytes: u16,
     /// Whether such a copy gets a packet of its own if none leaves anyway.
@@ -62,6 +64,7 @@ impl Plan {
         echoes: 0,
         carry: LONG_CARRY,
         carry_bytes: MAX_DATAGRAM as u16,
+        spares_quiet: true,
         repeats: true,
         late_echoes: false,
         pairs: false,
@@ -95,7 +98,7 @@ impl Plan {
 #[derive(Debug)]
 pub(super) struct Governor {
     plan: Plan,
-    is_lossy: bool,
+    pub(super) is_lossy: bool,
     /// Whether the copies take a large part of the path's rate.
     is_tight: bool,
     /// The mean size of the urgent data that leaves together, and the mean time until the next.
@@ -158,7 +161,7 @@ impl Governor {
         let mut carry_bytes = bytes_in(CHEAP);
         if self.is_lossy || report.receipt.reorders {
             let (echoes, misses) = echoes_among(most_echoes, losses);
-            plan.echoes = echoes;
+            (plan.echoes, plan.spares_quiet) = (echoes, false);
             if losses.is_policed() {
                 // More packets would be paid for with the next message's.
                 (plan.echoes, plan.repeats) = (most_echoes.min(1) as u8, false);

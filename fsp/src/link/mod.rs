@@ -267,6 +267,10 @@ impl Link {
         })
     }
 
+    pub(crate) fn is_lossy(&self) -> bool {
+        self.governor.is_lossy
+    }
+
     /// The shares of the peer's packets and of ours that are lost.
     pub(crate) fn loss(&self) -> (f32, f32) {
         (self.arrivals.loss(), self.losses.rate())

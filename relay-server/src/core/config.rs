@@ -199,7 +199,7 @@ pub struct Config {
     pub(crate) open: bool,
     pub(crate) record: bool,
     pub(crate) confirm_results: bool,
-    pub(crate) ack_empty_frames: bool,
+    pub(crate) ack_every_frame: bool,
     pub(crate) limits: Limits,
 }
 
@@ -220,7 +220,7 @@ impl Config {
             open: true,
             record: false,
             confirm_results: false,
-            ack_empty_frames: false,
+            ack_every_frame: false,
             limits: Limits::default(),
         }
     }
@@ -253,11 +253,11 @@ impl Config {
         }
     }
 
-    /// Has empty frames ask for acks like the rest, so that the saving can be measured.
+    /// Has every frame ask for an ack, so that the saving can be measured.
     #[doc(hidden)]
-    pub fn ack_empty_frames(self, ack_empty_frames: bool) -> Self {
+    pub fn ack_every_frame(self, ack_every_frame: bool) -> Self {
         Self {
-            ack_empty_frames,
+            ack_every_frame,
             ..self
         }
     }

@@ -30,7 +30,7 @@ pub(crate) struct Context {
     pub(super) limits: Limits,
     pub(super) record: bool,
     pub(super) confirm_results: bool,
-    pub(super) ack_empty_frames: bool,
+    pub(super) ack_every_frame: bool,
     /// While the worker is busy, no frame asks for an ack.
     pub(super) sheds_acks: bool,
     pub(super) secrets: Vec<Secret>,
@@ -82,9 +82,11 @@ impl Context {
         is_quiet: bool,
         limit: usize,
     ) -> bool {
-        let send = match self.sheds_acks || (is_quiet && !self.ack_empty_frames) {
-            true => Endpoint::send_quiet,
-            false => Endpoint::send,
+        // Acks would be half of all the datagrams that a relay receives.
+        let send = match (self.sheds_acks, self.ack_every_frame, is_quiet) {
+            (true, ..) | (_, false, true) => Endpoint::send_quiet,
+            (_, false, false) => Endpoint::send_steady,
+            (_, true, _) => Endpoint::send,
         };
         self.endpoint.queued(id, MAIN) < limit
             && send(&mut self.endpoint, self.now, id, MAIN, message).is_ok()

@@ -103,7 +103,7 @@ impl Relay {
                 limits: config.limits,
                 record: config.record,
                 confirm_results: config.confirm_results,
-                ack_empty_frames: config.ack_empty_frames,
+                ack_every_frame: config.ack_every_frame,
                 audience: config.audience,
                 sheds_acks: false,
                 secrets: Vec::new(),

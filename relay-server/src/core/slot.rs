@@ -33,6 +33,8 @@ pub(super) struct MatchSlot {
     election: Election,
     review_at: Option<Instant>,
     sweep_at: Instant,
+    /// Room for the sweep to sort the members in.
+    members: Vec<usize>,
 }
 
 impl MatchSlot {
@@ -45,6 +47,7 @@ impl MatchSlot {
             election,
             review_at: None,
             sweep_at: now + SWEEP,
+            members: Vec::new(),
         }
     }
 
@@ -136,12 +139,12 @@ impl MatchSlot {
         self.dissolve_if_done(cx);
         if self.sweep_at <= cx.now {
             self.sweep_at = cx.now + SWEEP;
+            let members = self.carried.iter().flat_map(Match::member_ids);
+            self.members.clear();
+            self.members.extend(members.map(|id| id.index()));
+            self.members.sort_unstable();
             for peer in &mut self.peers {
-                if self
-                    .carried
-                    .as_ref()
-                    .is_some_and(|carried| carried.has_member(peer.id))
-                {
+                if self.members.binary_search(&peer.id.index()).is_ok() {
                     // Once it loses its place, its last frames and the reason need time to arrive.
                     peer.active_at = cx.now;
                 } else if peer.active_at + IDLE_LIFE <= cx.now {

@@ -25,6 +25,7 @@ pub(super) fn recent(segments: &[Segment], room: usize, plan: Plan) -> Range<usi
     let count = fitting(segments.iter().rev().take(MAX_RECENT), room, |segment| {
         matches!(segment.state, State::Free)
             && segment.sends < MAX_SENDS
+            && (segment.asks || !plan.spares_quiet || segment.last_sent == segment.first_sent)
             && segment.last_sent - segment.first_sent < plan.carry
     });
     segments.len() - count..segments.len()

@@ -112,6 +112,10 @@ impl Match {
         &self.sequencer
     }
 
+    pub(crate) fn member_ids(&self) -> impl Iterator<Item = ConnectionId> {
+        self.seats.members().map(|(id, _)| id)
+    }
+
     pub(crate) fn has_member(&self, id: ConnectionId) -> bool {
         self.seats.role(id).is_some()
     }
