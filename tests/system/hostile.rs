@@ -5,7 +5,7 @@ use frame_sync_proto::internal::{
     Ballot, ChecksumReport, Entrance, Fetch, HISTORY_PIECE, Head, Notice, Request, SavePurpose,
     Seal, SnapshotPiece, VERSION, Voucher,
 };
-use frame_sync_proto::{EndReason, Epoch, RefusalKind};
+use frame_sync_proto::{EndReason, Epoch, RefusalKind, SpeedBy};
 use test_kit::{Direction, Frame, Game, Link, Rng, Role, Scenario, Script, Seat, World, ms, secs};
 
 use crate::puppet::{HISTORY, MAIN, Puppet, SNAPSHOTS, offer};
@@ -22,6 +22,25 @@ fn with_cheat(scenario: Scenario) -> (World, Puppet) {
     cheat.run(&mut world, secs(3));
     assert!(world.bots().all(|bot| bot.is_live()));
     (world, cheat)
+}
+
+#[test]
+fn no_speed_that_a_player_names_takes_the_match_out_of_its_range() {
+    let scenario = World::with_players(3)
+        .params(|params| params.with_speed_by(SpeedBy::Anyone).with_slow_down_to(50));
+    let (mut world, mut cheat) = with_cheat(scenario);
+    let mut speed_after = |request| {
+        cheat.say(&mut world, &request);
+        cheat.run(&mut world, secs(2));
+        world.client(Seat(1)).tempo().speed
+    };
+    let sustains = [u32::MAX, 0, 1 << 31].map(|percent| Request::Sustains {
+        percent: Some(percent),
+    });
+    assert_eq!(sustains.map(&mut speed_after), [100, 50, 100]);
+    let asks = [(1, 0), (u32::MAX, u32::MAX)];
+    let asks = asks.map(|(number, percent)| Request::Speed { number, percent });
+    assert_eq!(asks.map(speed_after), [25, 400]);
 }
 
 #[test]

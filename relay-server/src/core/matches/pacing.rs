@@ -40,6 +40,7 @@ impl Pacing {
     }
 
     pub(super) fn on_sustains(&mut self, now: Instant, seat: Seat, percent: Option<u32>) {
+        let percent = percent.map(|percent| percent.min(*Speed::RANGE.end()));
         self.slow.retain(|(earlier, ..)| *earlier != seat);
         self.slow
             .extend(percent.map(|percent| (seat, percent, now + REPORT_LIFE)));
