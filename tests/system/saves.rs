@@ -1,12 +1,15 @@
 //! Saved games, and the matches that go on from them.
 
 use frame_sync_client::{
-    Config, Error, Late, RefusalKind, SaveError, SavedGame, check_determinism, verify,
+    Config, Error, Late, OutcomeKind, RefusalKind, SaveError, SavedGame, SpeedBy,
+    check_determinism, verify,
 };
 use frame_sync_proto::Role;
+use frame_sync_proto::internal::{Request, SnapshotPiece};
 use test_kit::{ClientId, Frame, Game, Link, Scenario, Script, Seat, World, secs};
 
-use crate::assert_refused;
+use crate::puppet::{Puppet, SNAPSHOTS};
+use crate::{assert_refused, final_result};
 
 fn save(world: &mut World, seat: Seat) -> SavedGame {
     let before = world.bot(seat).saved_game().cloned();
@@ -230,4 +233,126 @@ fn a_save_of_another_build_or_one_that_the_game_cannot_load_is_named() {
     world.run(secs(3));
     let why = SaveError::Unfit("the game cannot load its state".into());
     assert_eq!(world.bot(id).failure(), Some(&Error::Save(why)));
+}
+
+#[test]
+fn the_only_copy_arrives_after_an_outage_and_over_an_uplink_that_takes_minutes() {
+    let game = Game::default().with_ballast(2 << 20);
+    let scenario = World::with_players(2)
+        .link(Link::lte())
+        .params(|params| params.with_load_timeout(secs(300)))
+        .game(game);
+    let save = saved(&scenario);
+    let slow = Link::lte().uplink(Link::lte().rate(200_000, 50));
+    let waits = [(Link::lte(), 4, 15), (slow, 0, 150)].map(|(link, outage, within)| {
+        let (mut world, [owner, _]) = resume(&scenario, &save, [0, 1]);
+        world.set_link(owner, link);
+        world.run(secs(1));
+        world.cut(owner, secs(outage));
+        world.run_until(secs(within), has_started)
+    });
+    assert!(waits.iter().all(Option::is_some), "{waits:?}");
+}
+
+#[test]
+fn a_holder_that_misleads_the_relay_keeps_the_save_from_nobody() {
+    let scenario = World::with_players(2).game(Game::default().with_ballast(1000));
+    let save = saved(&scenario);
+    let (file, wrong) = (save.as_bytes(), [7; 100]);
+    let size = file.len() as u32;
+    let piece = |total, offset, bytes| SnapshotPiece {
+        frame: Frame(0),
+        total,
+        offset,
+        bytes,
+    };
+    // The relay would end up with the right file, after it has passed on something else.
+    let starts = [
+        vec![
+            piece(size, 0, &wrong[..]),
+            piece(size, 0, &file[..50]),
+            piece(size, 50, &file[50..]),
+        ],
+        vec![piece(size + 1, 0, file), piece(size, size, &[])],
+    ]
+    .map(|pieces| {
+        let mut world = scenario.clone().after(&save).empty();
+        world.join(Role::Player(Seat(0)));
+        world.run(secs(1));
+        let mut cheat = Puppet::join(&mut world, Role::Spectator, 0);
+        cheat.say(&mut world, &Request::HasSave { has: true });
+        cheat.run(&mut world, secs(1) / 2);
+        cheat.say_on(&mut world, SNAPSHOTS, &Request::SavePiece(pieces[0]));
+        cheat.run(&mut world, secs(1) / 2);
+        for piece in &pieces[1..] {
+            cheat.say_on(&mut world, SNAPSHOTS, &Request::SavePiece(*piece));
+        }
+        world.set_client_config(Config::default().saved_game(save.clone()));
+        world.join(Role::Player(Seat(1)));
+        world.run_until(secs(10), has_started)
+    });
+    assert!(starts.iter().all(Option::is_some), "{starts:?}");
+}
+
+/// The manual's way to save and quit, in which seat 0 saves a state that is not the match's.
+#[test]
+fn the_result_names_the_save_that_most_players_made_and_never_an_edited_one() {
+    for (players, kind) in [(3, OutcomeKind::Agreed), (2, OutcomeKind::Disputed)] {
+        let scenario = World::with_players(players)
+            .link(Link::lte())
+            .relays(2)
+            .params(|params| params.with_max_pause(secs(30)));
+        let mut world = scenario.start();
+        world.play(&Script::random(players, secs(3), 1));
+        world.run(secs(4));
+        world.game(Seat(0)).donate_bad_snapshots();
+        world.client(Seat(0)).pause().unwrap();
+        let mut ids = Vec::new();
+        for seat in (0..players as u8).map(Seat) {
+            world.wait_for("the pause", secs(1), |world| {
+                world.bot(seat).client.tempo().paused
+            });
+            let id = save(&mut world, seat).id().to_string();
+            world.client(seat).finish(id.as_bytes()).unwrap();
+            ids.push(id.into_bytes());
+        }
+        let outcome = final_result(&mut world, secs(15)).outcome;
+        assert_ne!(ids[0], ids[1]);
+        assert_eq!((outcome.kind, outcome.result), (kind, ids.get(2).cloned()));
+    }
+}
+
+#[test]
+fn a_machine_that_is_behind_saves_and_so_does_one_whose_relay_has_just_died() {
+    let scenario = World::with_players(3).link(Link::lte()).relays(2);
+    let scenario = scenario.params(|params| params.with_speed_by(SpeedBy::Host));
+    let mut world = scenario.clone().start();
+    world.play(&Script::random(3, secs(8), 1));
+    world.client(Seat(0)).request_speed(400).unwrap();
+    world.bot_mut(Seat(2)).step_cost = secs(1) / 50;
+    world.run(secs(5));
+    let behind = save(&mut world, Seat(2));
+    world.kill_relay(0);
+    let orphan = save(&mut world, Seat(1));
+    assert!(behind.steps() < orphan.steps());
+    for save in [behind, orphan] {
+        let (mut later, _) = resume(&scenario, &save, [0, 1, 2]);
+        later.wait_for("the start", secs(5), has_started);
+        assert_eq!(later.client(Seat(1)).tempo().speed, 100);
+        later.finish();
+    }
+}
+
+#[test]
+fn a_relay_that_dies_while_it_passes_the_save_on_is_replaced() {
+    let game = Game::default().with_ballast(2 << 20);
+    let scenario = World::with_players(3).link(Link::lte()).game(game);
+    let save = saved(&scenario);
+    let (mut world, _) = resume(&scenario.relays(2).record(), &save, [0, 1, 2]);
+    world.run(secs(3) / 2);
+    assert!(!has_started(&world));
+    world.kill_relay(0);
+    world.wait_for("the start", secs(30), has_started);
+    world.finish();
+    assert_eq!(world.replay().saved_game(), Some(&save));
 }

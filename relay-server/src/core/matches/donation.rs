@@ -66,6 +66,12 @@ impl Donation {
         self.donor.0 == sender && self.frame == piece.frame && !self.complete
     }
 
+    /// Whether `piece` begins where the last one ended, and gives the same size.
+    pub(super) fn is_continued_by(&self, piece: &SnapshotPiece<'_>) -> bool {
+        piece.offset as usize == self.bytes.len()
+            && (!self.has_begun() || piece.total as usize == self.size)
+    }
+
     pub(super) fn has_begun(&self) -> bool {
         !self.bytes.is_empty()
     }

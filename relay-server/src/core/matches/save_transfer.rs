@@ -60,7 +60,9 @@ impl SaveTransfer {
         (limits, memory_used): (&Limits, u64),
         log: &mut SealedLog,
     ) {
-        let Some(upload) = self.upload.as_mut().filter(|it| it.expects(id, piece)) else {
+        // Others may be left from an earlier upload, and none may replace what has been passed on.
+        let is_next = |it: &&mut Donation| it.expects(id, piece) && it.is_continued_by(piece);
+        let Some(upload) = self.upload.as_mut().filter(is_next) else {
             return;
         };
         let (size, largest, memory) = (piece.total, limits.snapshot_bytes, limits.memory_bytes);
@@ -89,16 +91,17 @@ impl SaveTransfer {
         let Some(wanted) = log.params().save().filter(|_| log.lacks_saved_game()) else {
             return Vec::new();
         };
+        let (refused, cause) = self.oversized.clone().unwrap_or_default();
         if let Some(upload) = &self.upload {
-            if !upload.is_overdue(now) {
+            let slow = upload.donor();
+            let can_replace = |it: &(ConnectionId, Role)| *it != slow && !refused.contains(&it.0);
+            if !upload.is_overdue(now) || !self.holders.iter().any(can_replace) {
                 return Vec::new();
             }
             // Its sender goes to the back of the line.
-            let slow = upload.donor();
             self.holders.sort_by_key(|holder| *holder == slow);
             self.drop_upload();
         }
-        let (refused, cause) = self.oversized.clone().unwrap_or_default();
         let players = self.receivers.iter().filter_map(|(_, role, _)| role.seat());
         let refusal = match self.holders.iter().find(|(id, _)| !refused.contains(id)) {
             Some(&holder) if records || !self.receivers.is_empty() => {
