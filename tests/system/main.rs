@@ -20,6 +20,7 @@ mod networks;
 mod pause;
 mod play;
 mod privacy;
+mod processes;
 mod puppet;
 mod rejoin;
 mod results;
