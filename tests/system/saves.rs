@@ -1,5 +1,8 @@
 //! Saved games, and the matches that go on from them.
 
+use std::fs::File;
+use std::io::Write;
+
 use frame_sync_client::{
     Config, Error, Late, OutcomeKind, RefusalKind, SaveError, SavedGame, SpeedBy,
     check_determinism, verify,
@@ -355,4 +358,44 @@ fn a_relay_that_dies_while_it_passes_the_save_on_is_replaced() {
     world.wait_for("the start", secs(30), has_started);
     world.finish();
     assert_eq!(world.replay().saved_game(), Some(&save));
+}
+
+#[test]
+fn a_file_that_is_cut_huge_or_foreign_is_named() {
+    let save = saved(&World::with_players(2));
+    let (whole, folder) = (save.as_bytes(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("a.save");
+    for (start, len, expected) in [
+        (whole, 0, SaveError::NotASave),
+        (whole, whole.len() - 1, SaveError::Damaged),
+        (whole, whole.len() + 1, SaveError::Damaged),
+        (whole, 64 << 20, SaveError::TooLarge),
+        (b"\x89PNG\r\n\x1a\n", 64 << 20, SaveError::NotASave),
+    ] {
+        let mut file = File::create(&path).unwrap();
+        file.write_all(start).unwrap();
+        file.set_len(len as u64).unwrap();
+        let error = SavedGame::read(&path).unwrap_err();
+        assert_eq!(error.downcast::<SaveError>().unwrap(), expected);
+    }
+}
+
+#[test]
+fn an_edited_save_whose_crc_is_right_fails_those_who_are_sent_it_with_a_cause() {
+    let scenario = World::with_players(2);
+    let save = saved(&scenario);
+    let (header, snapshot) = (save.header(), save.snapshot());
+    let mut other_sum = header.clone();
+    other_sum.checksum = Some(1);
+    for (header, snapshot, words) in [
+        (header, &[][..], "unknown version"),
+        (header, &snapshot[..20], "does not decompress"),
+        (&other_sum, snapshot, "another checksum"),
+    ] {
+        let edited = SavedGame::new(header, snapshot).unwrap();
+        let (mut world, [_, id]) = resume(&scenario, &edited, [0, 1]);
+        world.run(secs(3));
+        let error = world.bot(id).failure().unwrap().to_string();
+        assert!(error.contains(words), "{error}");
+    }
 }
