@@ -30,7 +30,7 @@ pub(crate) struct NamedPaths {
 
 impl NamedPaths {
     pub(crate) fn random(seed: u64) -> Self {
-        let (name, links) = (format!("random:{seed}"), vec![Link::random(seed)]);
+        let (name, links) = (format!("random:{seed}"), vec![fsp::sim::random_link(seed)]);
         Self { name, links }
     }
 }

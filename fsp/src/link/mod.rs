@@ -19,7 +19,7 @@ use self::rate_meter::RateMeter;
 use self::rtt::Rtt;
 use crate::channel::Lane;
 use crate::time::{AT_ONCE, Bucket, MS, Nanos, SECOND};
-use crate::wire::frame::Report;
+use crate::wire::frame::{Report, STAMP_UNIT};
 use crate::wire::handshake::Settings;
 
 /// How long the ack of a lone bulk packet waits for a second one.
@@ -27,8 +27,6 @@ pub(crate) const BULK_ACK_DELAY: Nanos = 5 * MS;
 /// Timers fire late, and processes wait for a core.
 const TIMER_SLACK: Nanos = 10 * MS;
 const REPORT_INTERVAL: Nanos = 125 * MS;
-/// The unit of a report's clock, which wraps after 16.8 s.
-const STAMP_UNIT: Nanos = 256_000;
 /// Data outside the congestion window leaves at 10 Mbit/s at most, after a burst of five packets.
 const PACE_PER_BYTE: Nanos = 800;
 const PACE_DEPTH: Nanos = 4 * MS;

@@ -1,7 +1,7 @@
 //! How long the peer's packets stand in a queue: their one-way delay over its recent minimum.
 
-use super::STAMP_UNIT;
 use crate::time::{Nanos, SECOND};
+use crate::wire::frame::STAMP_UNIT;
 
 /// The minimum is forgotten after one or two of these, since clocks drift and routes change.
 const PERIOD: Nanos = 10 * SECOND;

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -59,7 +58,7 @@ pub(super) enum Capacity {
 }
 
 impl Link {
-    /// The names of the standard links, which [`FromStr`] takes.
+    /// The names of the standard links, which [`parse`](str::parse) takes.
     pub const NAMES: &[&str] = &[
         "lan", "wifi", "lte", "bad", "far", "burst", "narrow", "spells", "bloated", "shuffled",
         "policed",
@@ -148,11 +147,6 @@ impl Link {
     /// [`lte`](Self::lte) with a policer of 25 packets a second and a bucket of 10.
     pub fn policed() -> Self {
         Self::lte().policer(25, 10).named("policed")
-    }
-
-    /// A link with a mix of faults that is drawn from `seed`. Its `Display` lists them.
-    pub fn random(seed: u64) -> Self {
-        super::random::link(seed)
     }
 
     /// Reads `A` or `A+B`: a link for each of a client's paths.
@@ -312,38 +306,6 @@ fn clamp(probability: f64) -> f64 {
         probability.min(1.0)
     } else {
         0.0
-    }
-}
-
-impl FromStr for Link {
-    type Err = LinkError;
-
-    fn from_str(text: &str) -> Result<Self, LinkError> {
-        match text {
-            "perfect" => Ok(Self::perfect()),
-            "lan" => Ok(Self::lan()),
-            "wifi" => Ok(Self::wifi()),
-            "lte" => Ok(Self::lte()),
-            "bad" => Ok(Self::bad()),
-            "far" => Ok(Self::far()),
-            "burst" => Ok(Self::burst()),
-            "narrow" => Ok(Self::narrow()),
-            "spells" => Ok(Self::spells()),
-            "bloated" => Ok(Self::bloated()),
-            "shuffled" => Ok(Self::shuffled()),
-            "policed" => Ok(Self::policed()),
-            _ => match text
-                .split_once(':')
-                .map(|(kind, rest)| (kind, rest, rest.parse()))
-            {
-                Some(("trace", path, _)) => Self::trace(path),
-                Some(("random", _, Ok(seed))) => Ok(Self::random(seed)),
-                _ => Err(LinkError(format!(
-                    "no link is called {text:?}; use {}, perfect, random:SEED or trace:PATH",
-                    Self::NAMES.join(", ")
-                ))),
-            },
-        }
     }
 }
 

@@ -29,6 +29,7 @@
 mod impaired;
 mod link;
 mod medium;
+mod names;
 mod network;
 mod pipe;
 mod random;
@@ -43,5 +44,6 @@ pub use link::{Direction, Link};
 pub use medium::PipeStats;
 pub use network::{HostId, Network, Wake};
 pub use pipe::Pipe;
+pub use random::random_link;
 pub use rng::Rng;
 pub use trace::LinkError;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Link, Rng};
 
-pub(super) fn link(seed: u64) -> Link {
+/// A link with a mix of faults that is drawn from `seed`. Its `Display` lists them.
+pub fn random_link(seed: u64) -> Link {
     let mut draw = Draw(Rng::new(seed));
     let down = draw.one_way();
     match draw.0.chance(0.25) {

@@ -117,7 +117,7 @@ fn stalls_hold_back_what_spells_would_lose() {
 fn a_plus_parts_two_links_unless_it_is_in_a_file_name() {
     let links = Link::parse_paths("wifi+random:7").unwrap();
     assert_eq!(links[0].to_string(), "wifi");
-    assert_eq!(links[1].to_string(), Link::random(7).to_string());
+    assert_eq!(links[1].to_string(), random_link(7).to_string());
     let error = |text| Link::parse_paths(text).unwrap_err().to_string();
     assert!(error("trace:a+b+lte").contains("\"a+b.up\""));
     assert!(error("lte+").contains("no link is called \"\""));

@@ -35,6 +35,8 @@ pub(super) mod kind {
     pub(crate) const CHANNEL: u8 = 0x0f;
 }
 
+/// The unit of a report's clock, which wraps after 16.8 s.
+pub(crate) const STAMP_UNIT: Nanos = 256_000;
 pub(crate) const HEARD_BITS: u32 = 13;
 pub(crate) const OFFSET_BITS: u32 = 16;
 

@@ -162,7 +162,7 @@ proptest! {
         steps in prop::collection::vec((0..2_usize, 0..3_u8, 0..20_000_usize, 1..900_u64), 1..16),
     ) {
         let mode = if always { PathMode::Always } else { PathMode::Standby };
-        let mut phone = Phone::dial(seed, Link::random(seed), Link::random(!seed), mode);
+        let mut phone = Phone::dial(seed, fsp::sim::random_link(seed), fsp::sim::random_link(!seed), mode);
         phone.world.run_until(secs(15), |world| world.client().is_connected());
         let mut sent = Vec::new();
         for (step, (index, change, len, wait)) in steps.into_iter().enumerate() {

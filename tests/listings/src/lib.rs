@@ -29,6 +29,10 @@ fn loops(ticket: String, mut input: Option<Vec<u8>>, ui: Ui, mut game: test_kit:
     Ok(())
 }
 
+fn paths() {
+    listing!("paths-1");
+}
+
 fn logic() {
     struct Game;
     impl Game {
