@@ -685,7 +685,7 @@ impl Connection {
         let payload = &payload[..payload.len().min(MAX_DATAGRAM - header.len() - TAG_LEN)];
         let len = cipher.seal(self.session.as_ref()?, header, payload, buffer);
         self.numbers.on_sent();
-        (self.paths.lead.link).on_sent(AT_ONCE, header.number, false, false);
+        (self.paths.lead.link).on_sent(AT_ONCE, header.number, len, false, false);
         Some(Transmit::new(self.path(), len))
     }
 

@@ -146,7 +146,7 @@ impl OpenPath {
     }
 
     pub(super) fn on_sent(&mut self, now: Nanos, number: u64, len: usize, payload: &Payload<'_>) {
-        (self.link).on_sent(now, number, payload.asks, payload.is_echo);
+        (self.link).on_sent(now, number, len, payload.asks, payload.is_echo);
         self.address.on_sent(now, len);
         self.sent.count(len, !payload.has_message);
         self.last_sent = now;

@@ -1,6 +1,7 @@
 //! How many copies of urgent data a path's losses call for, and how many its rate can bear.
 
 use super::losses::Losses;
+use super::overload::Overload;
 use crate::MAX_DATAGRAM;
 use crate::time::{MS, Nanos, SECOND};
 use crate::wire::frame::Report;
@@ -98,11 +99,12 @@ impl Plan {
 #[derive(Debug)]
 pub(super) struct Governor {
     plan: Plan,
+    pub(super) overload: Overload,
     pub(super) is_lossy: bool,
     /// Whether the copies take a large part of the path's rate.
-    is_tight: bool,
+    pub(super) is_tight: bool,
     /// The mean size of the urgent data that leaves together, and the mean time until the next.
-    size: u32,
+    eightfold_size: u32,
     interval: u32,
     last_message: Nanos,
 }
@@ -111,9 +113,10 @@ impl Default for Governor {
     fn default() -> Self {
         Self {
             plan: Plan::CLEAN,
+            overload: Overload::default(),
             is_lossy: false,
             is_tight: false,
-            size: 0,
+            eightfold_size: 0,
             interval: LONGEST_INTERVAL as u32,
             last_message: 0,
         }
@@ -134,7 +137,7 @@ impl Governor {
     pub(super) fn on_message(&mut self, now: Nanos, len: usize) {
         let interval = now - std::mem::replace(&mut self.last_message, now);
         self.interval = (15 * self.interval + interval.min(LONGEST_INTERVAL) as u32) / 16;
-        self.size = (7 * self.size + len as u32).div_ceil(8);
+        self.eightfold_size = self.eightfold_size - self.eightfold_size / 8 + len as u32;
     }
 
     pub(super) fn on_report(&mut self, report: &Report, queue: Nanos, losses: &Losses) {
@@ -145,20 +148,27 @@ impl Governor {
             } else {
                 LOSSY_FROM
             };
-        let bytes_in = |time: Nanos| time.checked_div(report.byte_time).unwrap_or(1 << 20) as usize;
-        let (size, packet) = (self.size as usize, self.size as usize + OVERHEAD);
-        let room_at =
-            |percent| bytes_in(Nanos::from(self.interval) * percent / 100).saturating_sub(packet);
-        let room = room_at(if queue < STANDING_QUEUE {
+        let byte_time = report.byte_time.max(self.overload.byte_time());
+        let bytes_in =
+            |time: Nanos, byte_time| time.checked_div(byte_time).unwrap_or(1 << 20) as usize;
+        let size = self.eightfold_size as usize / 8;
+        let packet = size + OVERHEAD;
+        let room_at = |percent, byte_time| {
+            bytes_in(Nanos::from(self.interval) * percent / 100, byte_time).saturating_sub(packet)
+        };
+        let load = if queue < STANDING_QUEUE {
             LOAD_PERCENT
         } else {
             LOAD_PERCENT * 2 / 3
-        });
-        let most_echoes = (room / packet).max((room_at(FIRST_ECHO_PERCENT) >= packet).into());
+        };
+        let room = room_at(load, byte_time);
+        // An overload may have been someone else's, so only the measured rate can forbid that echo.
+        let has_first_echo = room_at(FIRST_ECHO_PERCENT, report.byte_time) >= packet;
+        let most_echoes = (room / packet).max(has_first_echo.into());
         self.is_tight = room < 3 * packet;
 
         let mut plan = Plan::CLEAN;
-        let mut carry_bytes = bytes_in(CHEAP);
+        let mut carry_bytes = bytes_in(CHEAP, byte_time);
         if self.is_lossy || report.receipt.reorders {
             let (echoes, misses) = echoes_among(most_echoes, losses);
             (plan.echoes, plan.spares_quiet) = (echoes, false);

@@ -5,6 +5,7 @@ pub(crate) mod congestion;
 pub(crate) mod governor;
 mod losses;
 pub(crate) mod mtu;
+mod overload;
 mod queue_meter;
 mod rate_meter;
 mod rtt;
@@ -37,6 +38,9 @@ const FIRST_PAIRS: u8 = 12;
 const RARE_PAIR_INTERVAL: Nanos = 20 * SECOND;
 /// The least time before a packet with no message, behind a long queue.
 const CHOKED_SPACING: Nanos = 200 * MS;
+/// On a path that loses packets, copies go on for this long into a silence, which may be a fade or a
+/// stall that ends with some of them lost.
+const LONGEST_FADE: Nanos = 1_300 * MS;
 /// The IPv4 and UDP headers.
 const HEADERS: usize = 28;
 
@@ -146,6 +150,7 @@ impl Link {
     /// Forgets what was only true of the peer's old address.
     pub(crate) fn on_new_address(&mut self, now: Nanos) {
         (self.queue, self.rate, self.mtu, self.pairs) = Default::default();
+        self.governor.overload = Default::default();
         self.rtt = Rtt::guess(self.rtt.smoothed());
         self.congestion.on_new_path(now, self.rtt.smoothed());
     }
@@ -161,7 +166,15 @@ impl Link {
         (self.losses.last_sent() + 1, self.arrivals.highest() + 1)
     }
 
-    pub(crate) fn on_sent(&mut self, now: Nanos, number: u64, asks: bool, is_echo: bool) {
+    pub(crate) fn on_sent(
+        &mut self,
+        now: Nanos,
+        number: u64,
+        len: usize,
+        asks: bool,
+        is_echo: bool,
+    ) {
+        self.governor.overload.on_sent(len + HEADERS);
         self.losses.on_sent(is_echo);
         if asks {
             self.last_asking = number;
@@ -241,6 +254,7 @@ impl Link {
         // A report that was itself held up knows nothing of the queue since.
         self.peer_queue = self.reported_queue.max(self.rtt.queue() / 2);
         self.congestion.byte_time = report.byte_time;
+        self.governor.overload.on_report(now, report.queue);
         self.losses.on_receipt(report.receipt);
         self.governor
             .on_report(&report, self.peer_queue, &self.losses);
@@ -287,32 +301,23 @@ impl Link {
 
     /// Whether so many acks in a row are missing that it is an outage rather than loss.
     pub(crate) fn is_silent(&self, now: Nanos) -> bool {
-        let fade = if self.governor.plan().late_echoes {
-            1_300 * MS
-        } else {
-            300 * MS
-        };
-        let limit =
-            || (2 * self.patience(Lane::Urgent, true)).min(2 * self.rtt.lowest() + SECOND) + fade;
-        self.unanswered_since
-            .is_some_and(|since| since + limit() <= now)
+        let limit = || (2 * self.patience(Lane::Urgent, true)).min(2 * self.rtt.lowest() + SECOND);
+        (self.unanswered_since).is_some_and(|since| since + limit() + 300 * MS <= now)
     }
 
     /// How soon after a packet the next may leave. Behind a long queue, each waits ahead of the
     /// messages to come.
     pub(crate) fn spacing(&self, last_sent: Nanos) -> Spacing {
-        let is_choked = self.peer_queue >= LONG_QUEUE
-            || (self.peer_queue >= STANDING_QUEUE && self.is_silent(last_sent));
+        let has_stalled = (self.governor.is_tight && self.is_silent(last_sent))
+            || (self.peer_queue >= STANDING_QUEUE
+                && self.is_silent(last_sent.saturating_sub(LONG_QUEUE)));
+        let after = |is_choked, wait| if is_choked { last_sent + wait } else { AT_ONCE };
         Spacing {
-            upkeep_at: if is_choked {
-                last_sent + CHOKED_SPACING
-            } else {
-                AT_ONCE
-            },
-            data_at: match self.reported_queue >= LONG_QUEUE {
-                true => last_sent + self.reported_queue / 8,
-                false => AT_ONCE,
-            },
+            upkeep_at: after(has_stalled || self.peer_queue >= LONG_QUEUE, CHOKED_SPACING),
+            data_at: after(has_stalled, CHOKED_SPACING).max(after(
+                self.reported_queue >= LONG_QUEUE,
+                self.reported_queue / 8,
+            )),
         }
     }
 
@@ -320,9 +325,11 @@ impl Link {
     pub(crate) fn plan(&self, now: Nanos, has_report: bool) -> Plan {
         let plan = self.governor.plan();
         let is_overdue = |since| since + self.patience(Lane::Urgent, true) <= now;
-        if self.is_silent(now)
-            || (self.governor.is_wary() && self.unanswered_since.is_some_and(is_overdue))
-        {
+        let is_futile = match self.governor.is_wary() {
+            true => self.unanswered_since.is_some_and(is_overdue) || self.is_silent(now),
+            false => self.is_silent(now.saturating_sub(LONGEST_FADE)),
+        };
+        if is_futile {
             return Plan::BARE;
         } else if self.sheds_echoes {
             return plan.without_echoes();

@@ -9,7 +9,7 @@ use crate::wire::frame::Report;
 /// Fewer samples say nothing.
 const MIN_SAMPLES: usize = 6;
 /// How long what was measured in a queue holds.
-const MEMORY: Nanos = 120 * SECOND;
+const MEMORY: Nanos = 300 * SECOND;
 
 /// A low estimate of the median of the last `COUNT` samples, so that jitter does not make a fast
 /// path look slow. It is `ERRORS` standard errors below it.

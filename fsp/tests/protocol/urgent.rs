@@ -84,6 +84,19 @@ fn frames_take_the_links_own_delay_whatever_else_is_wrong_with_it() {
 }
 
 #[test]
+fn a_shaper_that_jitter_hides_is_learnt_from_its_queue() {
+    let link = Link::perfect()
+        .delay(ms(60))
+        .jitter(ms(45))
+        .overtaking()
+        .loss(0.25);
+    let mut world = World::connected(link.rate(50_000, 100).bucket(4_000));
+    world.frame_delays(600);
+    let p90 = world.frame_delays(3000)[2700];
+    assert!(p90 <= ms(450), "{p90:?}");
+}
+
+#[test]
 fn echoes_that_a_policer_drops_buy_no_more() {
     assert!(packets_per_frame(&mut World::connected(Link::policed())) < 2.2);
 }
