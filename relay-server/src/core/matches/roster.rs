@@ -96,7 +96,7 @@ impl Roster<'_> {
             (Standing::Free, _) if self.sequencer.ready_seats().contains(seat) => SeatState::Ready,
             (Standing::Free, _) => SeatState::Loading,
             (Standing::Dropped, None) => SeatState::Dropped,
-            _ if stats.is_none_or(|s| s.last_heard + SILENT <= self.now) => SeatState::Silent,
+            _ if member.is_none_or(|(id, _)| !self.is_heard(id)) => SeatState::Silent,
             _ if self.repairing.contains(seat) => SeatState::Repairing,
             _ => SeatState::Playing,
         };
