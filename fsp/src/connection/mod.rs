@@ -658,7 +658,7 @@ impl Connection {
         (self.activity).count_sent(now, len, !payload.has_message, &self.paths.lead.link);
         match self.phase.is_live() {
             true => self.paths.review(now),
-            false => self.paths.rotate(),
+            false => self.paths.rotate(now),
         }
         Some(Transmit::new(to, len))
     }

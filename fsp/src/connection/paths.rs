@@ -206,7 +206,7 @@ impl Paths {
     }
 
     /// Lets the next path lead, so that a close is not sent only where it is lost.
-    pub(super) fn rotate(&mut self) {
+    pub(super) fn rotate(&mut self, now: Nanos) {
         if let Some(several) = &mut self.several {
             several.review_at = NEVER;
             if let Some(next) = several
@@ -214,6 +214,7 @@ impl Paths {
                 .iter()
                 .position(|path| path.address.is_proven())
             {
+                (several.others[next].link).take_over(now, &mut self.lead.link);
                 std::mem::swap(&mut self.lead, &mut several.others[next]);
                 several.others.rotate_left(next + 1);
             }

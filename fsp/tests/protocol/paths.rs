@@ -126,6 +126,17 @@ fn a_client_connects_and_closes_by_whichever_path_works() {
 }
 
 #[test]
+fn acks_of_a_transfer_may_come_while_the_close_takes_the_other_path() {
+    let mut phone = Phone::connected(Link::lte(), Link::lte(), PathMode::Standby);
+    phone.world.up(Channel::BULK, &pattern(1 << 20, 0));
+    phone.world.run(ms(300));
+    let client = phone.world.client();
+    client.endpoint.abort(client.id(), 7, "");
+    phone.world.run(secs(2));
+    assert_eq!(phone.world.client().cause(), Some(&Cause::Local));
+}
+
+#[test]
 fn a_connection_whose_paths_are_both_dead_times_out() {
     let mut phone = Phone::connected(Link::lan(), Link::lan(), PathMode::Standby);
     (0..2).for_each(|index| phone.cut(index, true));
