@@ -75,7 +75,7 @@ impl Wire {
     /// Puts off the flows' time until a whole number of periods after the links were made. Their
     /// fades and stalls then meet the same messages of every peer, however long its handshake took.
     pub(crate) fn align(&mut self, period: Duration) -> Result<(), Collapsed> {
-        let periods = (self.now - self.made).div_duration_f64(period).ceil();
+        let periods = (self.now - self.made).div_duration_f64(period).floor() + 1.0;
         self.run_to(self.made + period.mul_f64(periods) - self.start)?;
         self.start = self.now;
         Ok(())

@@ -9,6 +9,8 @@ use crate::wire::frame::Report;
 /// Echoes are added until a message misses all its early copies this seldom, which keeps the 99th
 /// percentile at the path's own delay.
 const MISSES: f32 = 0.004;
+/// Where stalls already take the last percentile, each miss adds to them, and counts this many times.
+const WEIGHT_WITH_STALLS: f32 = 5.0;
 /// Loss comes in spells, so the first echo is bought early and kept long.
 const LOSSY_FROM: f32 = 0.003;
 const LOSSY_UNTIL: f32 = 0.0008;
@@ -52,6 +54,8 @@ pub(crate) struct Plan {
     pub(crate) spares_quiet: bool,
     /// How many bytes of older messages may ride with the newest.
     pub(crate) carry_bytes: u16,
+    /// Whether the message before rides with the last echo instead, where it delays nothing.
+    pub(crate) carries_in_echo: bool,
     /// Whether such a copy gets a packet of its own if none leaves anyway.
     pub(crate) repeats: bool,
     /// Whether it gets that packet soon, so as to fall just after a fade.
@@ -66,6 +70,7 @@ impl Plan {
         carry: LONG_CARRY,
         carry_bytes: MAX_DATAGRAM as u16,
         spares_quiet: true,
+        carries_in_echo: false,
         repeats: true,
         late_echoes: false,
         pairs: false,
@@ -140,8 +145,15 @@ impl Governor {
         self.eightfold_size = self.eightfold_size - self.eightfold_size / 8 + len as u32;
     }
 
-    pub(super) fn on_report(&mut self, report: &Report, queue: Nanos, losses: &Losses) {
-        let loss = losses.of_first();
+    pub(super) fn on_report(
+        &mut self,
+        report: &Report,
+        queue: Nanos,
+        stalls: bool,
+        losses: &Losses,
+    ) {
+        let weight = if stalls { WEIGHT_WITH_STALLS } else { 1.0 };
+        let loss = weight * losses.of_first();
         self.is_lossy = loss
             >= if self.is_lossy {
                 LOSSY_UNTIL
@@ -170,7 +182,9 @@ impl Governor {
         let mut plan = Plan::CLEAN;
         let mut carry_bytes = bytes_in(CHEAP, byte_time);
         if self.is_lossy || report.receipt.reorders {
-            let (echoes, misses) = echoes_among(most_echoes, losses);
+            let (echoes, misses) = echoes_among(most_echoes, MISSES / weight, losses);
+            // An echo is also a second chance not to be held back.
+            let echoes = echoes.max((report.receipt.reorders && most_echoes > 0).into());
             (plan.echoes, plan.spares_quiet) = (echoes, false);
             if losses.is_policed() {
                 // More packets would be paid for with the next message's.
@@ -188,6 +202,9 @@ impl Governor {
                 };
             }
         }
+        let with_echoes = usize::from(plan.echoes) * packet + size;
+        plan.carries_in_echo =
+            carry_bytes < size && room_at(FIRST_ECHO_PERCENT, byte_time) >= with_echoes;
         plan.carry_bytes = carry_bytes.min(MAX_DATAGRAM) as u16;
         self.plan = match queue / LONG_QUEUE {
             0 => plan,
@@ -202,12 +219,12 @@ impl Governor {
 }
 
 /// How many of `most` echoes are worth sending, and the chance that a message misses them all.
-fn echoes_among(most: usize, losses: &Losses) -> (u8, f32) {
+fn echoes_among(most: usize, aim: f32, losses: &Losses) -> (u8, f32) {
     let (mut echoes, mut misses) = (0, losses.of_first());
     for lost_too in losses.of_echoes().into_iter().take(most) {
         let is_wanted = match echoes {
             0 => lost_too < FIRST_USELESS,
-            _ => lost_too < USELESS && misses > MISSES,
+            _ => lost_too < USELESS && misses > aim,
         };
         if !is_wanted {
             break;

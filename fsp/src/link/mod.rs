@@ -41,6 +41,8 @@ const CHOKED_SPACING: Nanos = 200 * MS;
 /// On a path that loses packets, copies go on for this long into a silence, which may be a fade or a
 /// stall that ends with some of them lost.
 const LONGEST_FADE: Nanos = 1_300 * MS;
+/// How long a round trip far beyond the usual is remembered.
+const STALL_MEMORY: Nanos = 120 * SECOND;
 /// The IPv4 and UDP headers.
 const HEADERS: usize = 28;
 
@@ -94,6 +96,8 @@ pub(crate) struct Link {
     reported_queue: Nanos,
     peer_queue: Nanos,
     last_queue: Nanos,
+    /// Until when the path counts as one that stalls.
+    stalls_until: Nanos,
     last_pair: Nanos,
     pairs: u8,
     peer_ack_delay: Nanos,
@@ -122,6 +126,7 @@ impl Link {
             reported_queue: 0,
             peer_queue: 0,
             last_queue: 0,
+            stalls_until: 0,
             last_pair: now,
             pairs: 0,
             peer_ack_delay: 0,
@@ -233,7 +238,7 @@ impl Link {
     pub(crate) fn on_report(&mut self, now: Nanos, report: Report, packet: Arrival) -> Nanos {
         let (bytes, has_queue) = (
             packet.len + HEADERS,
-            self.queue.standing() >= STANDING_QUEUE,
+            self.queue.standing() >= STANDING_QUEUE && !self.queue.is_draining(),
         );
         (self.rate).update(now, packet.sequence, report.stamp, bytes, has_queue);
         if packet.is_overtaken {
@@ -244,6 +249,14 @@ impl Link {
             // Rounding can put the echo a unit or two into the future.
             let units = (stamp(now).wrapping_sub(echo).wrapping_add(2)).saturating_sub(2);
             let rtt = Nanos::from(units) * STAMP_UNIT;
+            if rtt
+                >= self
+                    .rtt
+                    .upper_bound()
+                    .max(self.rtt.smoothed() + STANDING_QUEUE)
+            {
+                self.stalls_until = now + STALL_MEMORY;
+            }
             self.rtt.update(rtt);
             delay = delay.max(rtt.saturating_sub(self.rtt.smoothed()));
         }
@@ -256,8 +269,12 @@ impl Link {
         self.congestion.byte_time = report.byte_time;
         self.governor.overload.on_report(now, report.queue);
         self.losses.on_receipt(report.receipt);
-        self.governor
-            .on_report(&report, self.peer_queue, &self.losses);
+        self.governor.on_report(
+            &report,
+            self.peer_queue,
+            now < self.stalls_until,
+            &self.losses,
+        );
         self.stamp_offset = Some(report.stamp.wrapping_sub(stamp(now)));
         self.queue.update(now, report.stamp);
         delay

@@ -7,6 +7,8 @@ use crate::wire::frame::STAMP_UNIT;
 const PERIOD: Nanos = 10 * SECOND;
 /// Over a longer silence, the peer's stamp may have wrapped unseen.
 const LONGEST_GAP: u32 = (15 * SECOND / STAMP_UNIT) as u32;
+/// A fall of this much over two reports is more than jitter.
+const DRAINING: i32 = (SECOND / 12 / STAMP_UNIT) as i32;
 
 /// Delays are differences of two unrelated clocks, in the reports' unit.
 #[derive(Debug, Default)]
@@ -42,6 +44,11 @@ impl QueueMeter {
         }
         self.floors[0] = self.floors[0].min(delay);
         self.latest = [delay, self.latest[0], self.latest[1]];
+    }
+
+    /// Whether the delay is falling fast, as it does for what a stall has held back.
+    pub(super) fn is_draining(&self) -> bool {
+        self.latest[2].saturating_sub(self.latest[0]) > DRAINING
     }
 
     pub(super) fn standing(&self) -> Nanos {

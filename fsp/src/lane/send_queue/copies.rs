@@ -85,6 +85,10 @@ impl CopyTimers {
         let run = run_from(all, first, room, |segment| echo_at(segment) <= now);
         if run.is_empty() {
             (all[first].echoes, all[first].is_paired) = (0, false);
+        } else if plan.carries_in_echo && all[first].echoes == 1 {
+            let spare = room - (all[run.end - 1].end() - all[first].offset) as usize;
+            let before = first.saturating_sub(1);
+            return first - recent(&all[before..first], spare, plan).len()..run.end;
         }
         run
     }
