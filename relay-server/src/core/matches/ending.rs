@@ -27,6 +27,8 @@ const SHORT_WAIT: Duration = Duration::from_millis(1500);
 const HANDOVER_WAIT: Duration = Duration::from_secs(2);
 /// How long a match is kept for those who lost their connections to come back and see its end.
 const LINGER: Duration = Duration::from_secs(30);
+/// How long after the end the outcome may wait for history from the players.
+const HISTORY_WAIT: Duration = Duration::from_secs(2);
 /// How long an outcome is kept from the players while the relay's owner stores the result.
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 const HOLD_AT_SHUTDOWN: Duration = Duration::from_secs(1);
@@ -111,6 +113,13 @@ impl Ending {
     /// The outcome, once the players may have it.
     pub(super) fn released_outcome(&self) -> Option<&Outcome> {
         self.outcome().filter(|_| self.held_until.is_none())
+    }
+
+    /// Whether the players should be kept a little longer for the history that the relay lacks. They
+    /// go once they have the outcome, and one who is behind needs their frames to get to the end.
+    pub(super) fn awaits_history(&self, now: Instant, log: &SealedLog) -> bool {
+        let is_recent = self.ended_at.is_some_and(|at| now < at + HISTORY_WAIT);
+        is_recent && !log.has_all_history() && !self.closed && !self.is_shutting_down
     }
 
     /// Whether the match has a final outcome, or has ended before it began.

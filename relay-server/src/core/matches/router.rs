@@ -670,6 +670,7 @@ impl Match {
 
     fn broadcast(&mut self, cx: &mut Context) {
         let (seats, outcome) = (&self.seats, self.ending.released_outcome());
+        let outcome = outcome.filter(|_| !self.ending.awaits_history(cx.now, &self.log));
         let forewarned = self.inputs.forewarned(self.log.params());
         let links = || forewarned.iter().filter_map(|seat| seats.link(seat));
         let is_forewarned = |id| links().any(|(own, _)| own == id);
