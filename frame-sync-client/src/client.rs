@@ -1,12 +1,13 @@
 //! The client that a game holds. It carries messages between the source, the engine and the recorder.
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Order, OrderKind, Rates, Speed};
 use frame_sync_proto::{
     Frame, Params, Replay, Role, SavedGame, Seat, SeatLink, SeatSet, Ticket, VerdictKind,
 };
+use web_time::Instant;
 
 use crate::disk::Recorder;
 use crate::engine::{Engine, Output, Pending, Update};
@@ -642,6 +643,7 @@ impl Client {
 
     /// Changes what one of the [paths](Config::path) is, as when the system has granted a network or
     /// taken it away. Tells whether the client has that path.
+    #[cfg(not(target_family = "wasm"))]
     pub fn set_path(&mut self, index: u8, via: fsp::Via) -> bool {
         matches!(&self.source, Source::Online(online) if online.set_path(index, via))
     }
@@ -689,6 +691,12 @@ impl Client {
             Source::Offline(offline) => Some(offline.replay_bytes()),
             _ => None,
         }
+    }
+
+    /// A recording so far, or a dump. A browser has no files, so the client keeps them in memory.
+    #[cfg(target_family = "wasm")]
+    pub fn file(&self, path: impl AsRef<std::path::Path>) -> Option<&[u8]> {
+        self.recorder.as_ref()?.file(path.as_ref())
     }
 
     /// Puts the client's own socket behind a simulated link, or changes that link.

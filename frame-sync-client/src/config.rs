@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use frame_sync_proto::internal::Rates;
 use frame_sync_proto::{Params, SavedGame};
-use fsp::{AckProfile, MAX_PATHS, PathMode, Via};
+#[cfg(not(target_family = "wasm"))]
+use fsp::Via;
+use fsp::{AckProfile, MAX_PATHS, PathMode};
 
 use crate::session::Options;
 use crate::{Buffer, Error};
@@ -22,6 +24,7 @@ use crate::{Buffer, Error};
 pub struct Config {
     pub(crate) session: Options,
     /// What the first paths are. The others are [`Via::Any`].
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) vias: Vec<Via>,
     pub(crate) start_data: Option<Vec<u8>>,
     pub(crate) build: Option<String>,
@@ -50,6 +53,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             session: Options::default(),
+            #[cfg(not(target_family = "wasm"))]
             vias: Vec::new(),
             start_data: Some(Vec::new()),
             build: None,
@@ -151,9 +155,13 @@ impl Config {
     /// let cellular = Via::Interface("pdp_ip0".into());
     /// let config = Config::default().path(Via::Any).path(cellular);
     /// ```
+    #[cfg(not(target_family = "wasm"))]
     pub fn path(mut self, via: Via) -> Self {
         self.vias.push(via);
-        self.session.paths = self.session.paths.max(self.vias.len() as u8);
+        self.session.paths = self
+            .session
+            .paths
+            .max(u8::try_from(self.vias.len()).unwrap_or(u8::MAX));
         self
     }
 
@@ -268,10 +276,10 @@ impl Config {
             "connect_timeout and rejoin_timeout must be more than zero".into()
         } else if let Some(build) = self.build.as_ref().filter(|build| build.len() > 128) {
             format!("the build has {} bytes, and the limit is 128", build.len())
-        } else if self.vias.len() > MAX_PATHS {
+        } else if usize::from(self.session.paths) > MAX_PATHS {
             format!(
                 "there are {} paths, and the limit is {MAX_PATHS}",
-                self.vias.len()
+                self.session.paths
             )
         } else if self.record_snapshots.is_some() && self.record.is_none() {
             "record_snapshots needs a file to record in; set one with record".into()

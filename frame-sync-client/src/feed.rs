@@ -1,9 +1,10 @@
 //! What a source of frames gives to the engine.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Chain, SaveOrder, Voucher};
 use frame_sync_proto::{Frame, Seat};
+use web_time::Instant;
 
 use crate::CommandId;
 

@@ -1,6 +1,8 @@
 //! The input that a player is holding, and when a change of it is sent.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 use crate::SendError;
 

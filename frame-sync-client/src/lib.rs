@@ -105,9 +105,11 @@ pub use frame_sync_proto::{
     SavedGame, Seat, SeatLink, SeatSet, SeatState, SpeedBy, Ticket, TicketError, Verdict,
     VerdictKind,
 };
+#[cfg(not(target_family = "wasm"))]
+pub use fsp::Via;
 #[cfg(feature = "sim")]
 pub use fsp::sim::Link;
-pub use fsp::{AckProfile, PathMode, PathState, PathStats, Stats as LinkStats, Via};
+pub use fsp::{AckProfile, PathMode, PathState, PathStats, Stats as LinkStats};
 pub use input::{Input, Inputs};
 pub use pace::Buffer;
 #[doc(hidden)]

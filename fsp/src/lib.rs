@@ -17,6 +17,9 @@
 //! | [`Driver`] | A UDP socket and the clock, for any [`Node`] |
 //! | [`Endpoint`] | The protocol: a [`Node`] with no socket, thread, clock or hidden randomness |
 //!
+//! For a browser (`wasm32-unknown-unknown`) there is only the [`Endpoint`], with the `Instant` of
+//! the crate `web-time`.
+//!
 //! [`probe()`] measures a link before you connect. With the feature `sim`, the module `sim` runs
 //! nodes over a simulated network in virtual time.
 //!
@@ -103,6 +106,8 @@ mod lane;
 mod link;
 mod node;
 mod prefetch;
+mod seed;
+#[cfg(not(target_family = "wasm"))]
 mod shell;
 #[cfg(feature = "sim")]
 pub mod sim;
@@ -121,10 +126,11 @@ pub use error::{ConnectError, SendError};
 pub use event::{ConnectionId, Event};
 pub use lane::MAX_DATAGRAM_MESSAGE;
 pub use node::{MAX_DATAGRAM, MAX_PATHS, Node, Path, Transmit};
+pub use seed::{random_seed, with_random_seed};
+#[cfg(not(target_family = "wasm"))]
 pub use shell::{
     Connection, Driver, DriverStats, Handle, Incoming, Listener, NoRoute, OpenError, ProbeError,
-    ProbeReport, ResolveError, TransferError, Via, Waker, probe, random_seed, resolve,
-    with_random_seed,
+    ProbeReport, ResolveError, TransferError, Via, Waker, probe, resolve,
 };
 pub use stats::{PathState, PathStats, Stats};
 pub use wire::PROTOCOL_VERSION;

@@ -1,7 +1,8 @@
 //! The contract between a core and whatever carries its datagrams.
 
 use std::net::{IpAddr, SocketAddr};
-use std::time::Instant;
+
+use web_time::Instant;
 
 /// The largest UDP payload that is ever sent or accepted.
 pub const MAX_DATAGRAM: usize = 1200;

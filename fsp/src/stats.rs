@@ -1,6 +1,8 @@
 //! A connection's statistics.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 /// A snapshot of how a connection is doing.
 #[derive(Clone, Copy, Debug, PartialEq)]

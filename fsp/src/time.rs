@@ -1,6 +1,8 @@
 //! The core's time: nanoseconds in one word, since a deadline is computed for every packet.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 /// A length of time, or a moment on an endpoint's [`Clock`].
 pub(crate) type Nanos = u64;

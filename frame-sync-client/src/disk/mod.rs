@@ -1,7 +1,12 @@
 //! The recording and the dumps of a desync. This side only copies bytes; `writer` has the thread
 //! that encodes and writes them.
 
+#[cfg(not(target_family = "wasm"))]
 mod files;
+#[cfg(target_family = "wasm")]
+mod memory;
+mod record;
+#[cfg(not(target_family = "wasm"))]
 mod writer;
 
 use std::time::Duration;
@@ -12,7 +17,11 @@ use frame_sync_proto::{Frame, Params, Role, SavedGame, Seat};
 use crate::engine::{Engine, Output};
 use crate::source::Source;
 use crate::{Config, Error, Event};
-use writer::{Record, Writer};
+#[cfg(target_family = "wasm")]
+use memory::Writer;
+use record::Record;
+#[cfg(not(target_family = "wasm"))]
+use writer::Writer;
 
 /// The frames copied under one lock of the session.
 const BATCH: usize = 1024;
@@ -42,7 +51,7 @@ impl Recorder {
         }
         Ok(Some(Self {
             recording: config.record.is_some(),
-            writer: Writer::spawn(config.record.clone(), config.dump_dir.clone())?,
+            writer: Writer::open(config.record.clone(), config.dump_dir.clone())?,
             snapshot_interval: config.record_snapshots,
             written: None,
             outdated: false,
@@ -153,6 +162,11 @@ impl Recorder {
             self.writer.push(Record::End(result));
         }
         self.writer.flush();
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn file(&self, path: &std::path::Path) -> Option<&[u8]> {
+        self.writer.file(path)
     }
 
     pub(crate) fn poll_event(&mut self) -> Option<Event> {

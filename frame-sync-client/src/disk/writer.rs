@@ -10,10 +10,10 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use frame_sync_proto::Frame;
-use frame_sync_proto::internal::{Malformed, Put, Reader, ReplayEncoder, Setup, Wire};
+use frame_sync_proto::internal::{Put, Reader, ReplayEncoder};
 
 use super::files;
-use crate::snapshot;
+use super::record::{INCOMPLETE, Record};
 use crate::{Error, Event};
 
 /// With this much unwritten, frames wait in the log and snapshots are left out.
@@ -24,44 +24,6 @@ const OPEN_PATIENCE: Duration = Duration::from_millis(100);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 /// The game is told of a disk that has spent this long on one call.
 const STALL: Duration = Duration::from_secs(3);
-
-pub(super) enum Record<'a> {
-    /// Begins the file, or begins it again, with the saved game that the match starts from.
-    Header(Setup, Option<&'a [u8]>),
-    Frame(&'a [u8]),
-    Checksum(Frame, u64),
-    Snapshot(Frame, &'a [u8]),
-    End(Option<&'a [u8]>),
-    /// The recording cannot be completed.
-    Incomplete,
-    Dump(Frame, &'a str, &'a [u8]),
-}
-
-impl<'a> Wire<'a> for Record<'a> {
-    fn write(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Header(setup, save) => out.put(&0_u8).put(setup).put(save),
-            Self::Frame(body) => out.put(&1_u8).put(body),
-            Self::Checksum(frame, checksum) => out.put(&2_u8).put(frame).put(checksum),
-            Self::Snapshot(frame, contents) => out.put(&3_u8).put(frame).put(contents),
-            Self::End(result) => out.put(&4_u8).put(result),
-            Self::Dump(frame, name, state) => out.put(&5_u8).put(frame).put(name).put(state),
-            Self::Incomplete => out.put(&6_u8),
-        };
-    }
-
-    fn read(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
-        Ok(match reader.get::<u8>()? {
-            0 => Self::Header(reader.get()?, reader.get()?),
-            1 => Self::Frame(reader.get()?),
-            2 => Self::Checksum(reader.get()?, reader.get()?),
-            3 => Self::Snapshot(reader.get()?, reader.get()?),
-            4 => Self::End(reader.get()?),
-            5 => Self::Dump(reader.get()?, reader.get()?, reader.get()?),
-            _ => Self::Incomplete,
-        })
-    }
-}
 
 /// What the game's thread and the writer's exchange.
 #[derive(Default)]
@@ -127,7 +89,7 @@ pub(super) struct Writer {
 
 impl Writer {
     /// Fails if the recording cannot be opened, and the disk says so promptly.
-    pub(super) fn spawn(path: Option<PathBuf>, dump_dir: Option<PathBuf>) -> Result<Self, Error> {
+    pub(super) fn open(path: Option<PathBuf>, dump_dir: Option<PathBuf>) -> Result<Self, Error> {
         let shared = Arc::<Shared>::default();
         let place = path.clone().or(dump_dir.clone());
         let files = Files {
@@ -249,35 +211,14 @@ impl Files {
     }
 
     fn take(&mut self, record: Record<'_>) {
-        let out = &mut self.out;
-        match (record, &mut self.encoder) {
-            (Record::Dump(frame, name, state), _) => self.dump(frame, name, state),
-            (Record::Incomplete, _) => {
-                let cause = "the client no longer has, or never got, all of the match's frames";
-                self.on_file(|_, _| Err(io::Error::other(cause)));
-            }
-            (Record::Header(setup, save), _) => {
-                out.clear();
-                let encoder = self.encoder.insert(ReplayEncoder::new(&setup, out));
-                if let Some(file) = save {
-                    encoder.saved_game(file, out);
-                }
+        match record {
+            Record::Dump(frame, name, state) => self.dump(frame, name, state),
+            Record::Incomplete => self.on_file(|_, _| Err(io::Error::other(INCOMPLETE))),
+            Record::Header(..) => {
+                record.encode(&mut self.encoder, &mut self.out);
                 self.begin();
             }
-            (Record::Frame(body), Some(encoder)) => encoder.frame(body, out),
-            (Record::Checksum(frame, checksum), Some(encoder)) => {
-                encoder.checksum(frame, checksum, out)
-            }
-            (Record::Snapshot(frame, contents), Some(encoder)) => {
-                encoder.snapshot(frame, &snapshot::compress(contents), out);
-            }
-            (Record::End(result), Some(encoder)) => {
-                if let Some(result) = result {
-                    encoder.result(result, out);
-                }
-                encoder.finish(out);
-            }
-            (_, None) => {}
+            _ => record.encode(&mut self.encoder, &mut self.out),
         }
     }
 

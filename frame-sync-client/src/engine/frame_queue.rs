@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::Instant;
 
 use frame_sync_proto::Frame;
 use frame_sync_proto::internal::Chain;
+use web_time::Instant;
 
 /// Beyond these, frames wait in the log.
 const MAX_FRAMES: usize = 512;

@@ -4,9 +4,10 @@
 //! closes. The *head*, the first step that the game has yet to run, follows it by the input delay, and
 //! stops at the limit of depth. The clock goes on meanwhile, so inputs stay in time.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::Frame;
+use web_time::Instant;
 
 use super::timeline::Timeline;
 use super::update::Update;

@@ -2,7 +2,9 @@
 //!
 //! It sees only the time that the game takes, so no link can make a machine seem slow.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 /// The means are over about this many seconds of game time.
 const MEMORY: f64 = 1.0;

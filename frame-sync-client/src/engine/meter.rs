@@ -1,6 +1,8 @@
 //! Counts what updates do, for [`Progress`] and [`Stats`].
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 use super::lead::Lead;
 use super::timeline::Timeline;

@@ -23,11 +23,12 @@ mod update;
 
 use std::collections::VecDeque;
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::SavePurpose::{Donate, Dump, Vouch};
 use frame_sync_proto::internal::{Chain, Digest, SaveHeader, Setup, Speed, Voucher};
 use frame_sync_proto::{Frame, SaveError, SavedGame, Seat};
+use web_time::Instant;
 
 use crate::feed::{Clock, Feed};
 use crate::origin::Origin;

@@ -1,9 +1,10 @@
 //! The frames that have come in, and the clock that says when their steps are due.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Chain, Entry, Speed, entries};
 use frame_sync_proto::{Frame, Params};
+use web_time::Instant;
 
 use super::frame_queue::FrameQueue;
 use crate::feed::{Clock, Status};

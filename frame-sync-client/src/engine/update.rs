@@ -1,6 +1,8 @@
 //! One update of the game: its time, and how many steps it may still run.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 use super::timeline::LONGEST_UPDATE;
 

@@ -3,7 +3,9 @@
 //! It is a playout clock rather than a count of frames, so its depth can be any fraction of a
 //! tick. The clock is steered towards the time at which nearly all recent frames had arrived.
 
-use std::time::{Duration, Instant};
+use web_time::Instant;
+
+use std::time::Duration;
 
 use super::arrivals::{Arrivals, Offsets};
 use super::schedule::Schedule;

@@ -208,7 +208,7 @@ impl Checker {
         let (pass, games, first): (_, &[usize], _) = match self.pass {
             None => (Pass::Record, &[0], Action::Create),
             Some(Pass::Record) => {
-                std::thread::sleep(CLOCK_WAIT);
+                let_time_pass();
                 (Pass::SideBySide, &[1, 2], Action::Create)
             }
             Some(Pass::SideBySide) if self.snapshots || self.rollback => {
@@ -312,5 +312,15 @@ impl Rerun for Checker {
     fn task(&mut self) -> Option<(Task<'_>, usize, bool)> {
         let probe = self.probes.front()?;
         self.walk.as_mut().ok()?.task(probe.game, probe.action)
+    }
+}
+
+/// Waits long enough for a game that reads a clock to see another time. A page cannot sleep.
+fn let_time_pass() {
+    if cfg!(target_family = "wasm") {
+        let began = web_time::Instant::now();
+        while began.elapsed() < CLOCK_WAIT {}
+    } else {
+        std::thread::sleep(CLOCK_WAIT);
     }
 }

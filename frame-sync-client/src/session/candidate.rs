@@ -2,11 +2,12 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::Refusal;
 use frame_sync_proto::internal::Status;
 use fsp::ConnectionId;
+use web_time::Instant;
 
 /// A name is looked up again after this long, since a restarted relay may have a new address.
 const LOOKUP_LIFE: Duration = Duration::from_secs(2);

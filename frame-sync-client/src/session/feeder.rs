@@ -1,11 +1,12 @@
 //! Hands the log to the game, and gets it a new state when its own is wrong or missing.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{
     Chain, ChecksumReport, MAX_SNAPSHOT, Position, Request, SaveOrder, SnapshotPiece, Voucher,
 };
 use frame_sync_proto::{Frame, Refusal, Role};
+use web_time::Instant;
 
 use super::log::MatchLog;
 use crate::error::Error;

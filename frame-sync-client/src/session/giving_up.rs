@@ -1,9 +1,10 @@
 //! When a search for the match has failed for good, and with which error.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::Status;
 use frame_sync_proto::{Refusal, RefusalKind};
+use web_time::Instant;
 
 use super::candidate::Candidate;
 use super::options::Options;

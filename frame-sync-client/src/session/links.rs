@@ -3,11 +3,12 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Malformed, Offer, Request, Status, Wire, close_code};
 use frame_sync_proto::{Epoch, Refusal, RefusalKind, Role, Ticket};
 use fsp::{Cause, Channel, ConnectionId, Disconnect, Endpoint, Entropy, PathStats, Stats};
+use web_time::Instant;
 
 use super::candidate::{Candidate, Inquiry};
 use super::net::{MAIN, Net, add_counters};

@@ -1,7 +1,6 @@
 //! The session's FSP endpoint, speaking in messages.
 
 use std::net::SocketAddr;
-use std::time::Instant;
 
 use frame_sync_proto::Ticket;
 pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
@@ -10,6 +9,7 @@ use fsp::{
     Channel, ConnectError, ConnectionId, Credentials, Endpoint, MAX_DATAGRAM, MAX_PATHS, Node,
     Path, PathStats, Stats, Transmit,
 };
+use web_time::Instant;
 
 use super::options::Options;
 use crate::error::Error;

@@ -2,11 +2,12 @@
 //! the client is told again what is still here.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Checkpoint, Malformed, Order, Rates, Request, Up, Withdrawals};
 use frame_sync_proto::{Role, SeatSet};
 use fsp::Channel;
+use web_time::Instant;
 
 use super::commands::Commands;
 use super::log::MatchLog;

@@ -1,9 +1,10 @@
 //! What a player tells its relay about speed: the one that it asks for, and the one that it can keep.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Checkpoint, Request};
 use frame_sync_proto::{Seat, SpeedBy};
+use web_time::Instant;
 
 /// A slow machine says so this often, and at most four times as often if its speed changes.
 const RENEWAL: Duration = Duration::from_secs(1);

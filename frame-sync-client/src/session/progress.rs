@@ -1,8 +1,9 @@
 //! When the client tells its relay how far it has got. That is also its acknowledgement of the log.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::Index;
+use web_time::Instant;
 
 /// A report rides on a packet that leaves anyway from this age, and goes alone at twice it.
 const INTERVAL: Duration = Duration::from_millis(800);

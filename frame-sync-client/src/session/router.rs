@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{
     Chain, Down, Entrance as Start, Entry, HISTORY_PIECE, Holder, Log, MAX_NOTE, Malformed, Notice,
@@ -13,6 +13,7 @@ use frame_sync_proto::{
     Frame, Outcome, Refusal, RefusalKind, Role, SavedGame, SeatLink, SeatSet, Ticket, VerdictKind,
 };
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
+use web_time::Instant;
 
 use super::feeder::{DONATION_AHEAD, Effect, Feeder};
 use super::hints::Hints;

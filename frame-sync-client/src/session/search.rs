@@ -5,11 +5,12 @@
 //! epoch to one that would take it over.
 
 use std::cmp::Reverse;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::Frame;
 use frame_sync_proto::internal::{Ballot, Offer, Promise, Request, Status};
 use fsp::ConnectionId;
+use web_time::Instant;
 
 use super::giving_up::{final_refusal, reason_to_give_up};
 use super::links::Links;

@@ -1,9 +1,8 @@
 //! What the search for the match goes by. It changes nothing.
 
-use std::time::Instant;
-
 use frame_sync_proto::internal::{Attach, Digest, Holder, Replica, Run, Status, Tip, Voter};
 use frame_sync_proto::{Epoch, Instance, Role, Seat};
+use web_time::Instant;
 
 use super::links::Links;
 use super::log::MatchLog;

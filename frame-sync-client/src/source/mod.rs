@@ -7,6 +7,8 @@ mod node;
 mod offline;
 mod online;
 mod playback;
+#[cfg(not(target_family = "wasm"))]
+mod thread;
 
 use std::sync::MutexGuard;
 

@@ -1,15 +1,26 @@
 //! The session behind a lock, as an [`fsp::Node`] that a socket or a simulated network drives.
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
-use std::{fmt, io, thread};
+use std::time::Duration;
 
 #[cfg(feature = "sim")]
 use fsp::sim::{Impaired, Link};
-use fsp::{MAX_DATAGRAM, Node, Path, Transmit, Waker};
+use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
+use web_time::Instant;
 
 use crate::Config;
 use crate::session::Session;
+
+/// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+
+/// How long it then waits for the relay to hear that it has gone.
+pub(super) const GOODBYE_WAIT: Duration = Duration::from_millis(300);
+
+/// Has the network's side send what the session has to send.
+pub(crate) type Waker = Arc<dyn Fn() + Send + Sync + RefUnwindSafe>;
 
 /// The session, shared by the game's side and the network's.
 #[derive(Clone)]
@@ -32,27 +43,35 @@ impl Shared {
 
     pub(super) fn wake(&self) {
         if let Some(waker) = &self.waker {
-            waker.wake();
+            waker();
         }
     }
 
     /// Looks up a relay's host name.
     /// The system's resolver blocks and cannot be cancelled, so each lookup gets a thread, which
     /// nobody waits for and which does not keep the session alive.
+    #[cfg(not(target_family = "wasm"))]
     fn look_up(&self, index: usize, name: String) {
         let (session, waker) = (Arc::downgrade(&self.session), self.waker.clone());
         let lookup = move || {
-            let addresses = fsp::resolve(&name).map_err(io::Error::other);
+            let addresses = fsp::resolve(&name).map_err(std::io::Error::other);
             if let Some(session) = session.upgrade() {
                 let shared = Self { session, waker };
                 shared.lock().resolved(index, addresses);
                 shared.wake();
             }
         };
-        let thread = thread::Builder::new().name("frame-sync-dns".into());
+        let thread = std::thread::Builder::new().name("frame-sync-dns".into());
         if let Err(error) = thread.spawn(lookup) {
             self.lock().resolved(index, Err(error));
         }
+    }
+
+    /// A browser dials URLs, so a relay only needs an address that tells it from the others.
+    #[cfg(target_family = "wasm")]
+    fn look_up(&self, index: usize, _name: String) {
+        let address = ([192, 0, 2, index as u8], 1).into();
+        self.lock().resolved(index, Ok(vec![address]));
     }
 }
 
@@ -104,6 +123,10 @@ impl ClientNode {
                 }),
             shared,
         }
+    }
+
+    pub(super) fn shared(&self) -> &Shared {
+        &self.shared
     }
 
     /// Puts the node behind a perfect link, unless it is behind one already.

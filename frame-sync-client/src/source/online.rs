@@ -1,28 +1,24 @@
 //! A match on a relay, seen from the game's thread. Each call locks the session briefly.
 
 use std::sync::MutexGuard;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use frame_sync_proto::internal::{Log, Order};
 use frame_sync_proto::{Frame, Role};
-use fsp::{Driver, Handle, Via, Waker};
+use web_time::Instant;
 
 use super::control::Control;
-use super::node::{ClientNode, Shared};
+use super::node::{ClientNode, Shared, Waker};
+#[cfg(not(target_family = "wasm"))]
+use super::thread::{Network, Sockets};
 use crate::engine::{Engine, Output};
 use crate::feed::{Clock, Feed, Status};
 use crate::session::{Entrance, Session};
 use crate::{CommandId, Config, Error, Event, SendError, State};
 
-/// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
-const PATIENCE: Duration = Duration::from_secs(3);
-
-/// How long it then waits for the relay to hear that it has gone.
-const GOODBYE_WAIT: Duration = Duration::from_millis(300);
-
 pub(crate) struct Online {
     shared: Shared,
-    thread: Option<Handle<ClientNode>>,
+    network: Option<Network>,
     /// The network thread has stopped, and the game has been told.
     broken: bool,
     /// Whether the game has snapshots, as the session was last told.
@@ -44,7 +40,7 @@ impl Online {
         let node = ClientNode::new(shared.clone(), config, now);
         let online = Self {
             shared,
-            thread: None,
+            network: None,
             broken: false,
             snapshots: None,
         };
@@ -54,11 +50,10 @@ impl Online {
     /// A session with its own socket and thread.
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
         let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
-        let mut driver = Driver::client().map_err(Error::system("open a UDP socket"))?;
-        (config.vias.iter().zip(0..)).for_each(|(via, index)| driver.set_path(index, via.clone()));
-        let waker = Some(driver.waker());
+        let sockets = Sockets::open(config)?;
+        let waker = Some(sockets.waker());
         let (mut online, node) = Self::new(entrance, config, Instant::now(), seed, waker)?;
-        online.thread = Some(Handle::spawn(driver, node).map_err(Error::system("start a thread"))?);
+        online.network = Some(sockets.start(node)?);
         Ok(online)
     }
 
@@ -74,18 +69,20 @@ impl Online {
     }
 
     /// Says whether the client has that path, on sockets of its own.
-    pub(crate) fn set_path(&self, index: u8, via: Via) -> bool {
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn set_path(&self, index: u8, via: fsp::Via) -> bool {
         let has_path = self.session().path_stats(index).is_some();
-        let thread = self.thread.as_ref().filter(|_| has_path);
-        thread.map(|thread| thread.set_path(index, via)).is_some()
+        let network = self.network.as_ref().filter(|_| has_path);
+        network
+            .map(|network| network.set_path(index, via))
+            .is_some()
     }
 
     /// Changes the simulated link in front of the client's own socket.
     #[cfg(feature = "sim")]
     pub(crate) fn impair(&self, change: impl FnOnce(&mut fsp::sim::Impaired<Shared>)) {
-        if let Some(thread) = &self.thread {
-            thread.with(|node| change(node.impair()));
-            thread.wake();
+        if let Some(network) = &self.network {
+            network.with_node(|node| change(node.impair()));
         }
     }
 
@@ -184,20 +181,18 @@ impl Online {
 
     pub(super) fn poll_event(&mut self) -> Option<Event> {
         let mut event = self.session().poll_event();
-        let Some(thread) = &self.thread else {
+        let Some(network) = &self.network else {
             return event;
         };
         match &mut event {
             Some(Event::Failed(Error::Unreachable { detail, .. })) => {
-                if let Some(no_route) = thread.stats().no_route {
-                    *detail = format!("{detail}; {no_route}");
+                if let Some(trouble) = network.trouble() {
+                    *detail = format!("{detail}; {trouble}");
                 }
             }
-            None if !thread.is_running() && !self.state().is_final() => {
-                self.broken = true;
-                return Some(Event::Failed(Error::System(
-                    "the network thread has stopped; the log says why".into(),
-                )));
+            None if !self.state().is_final() => {
+                event = network.failure().map(Error::System).map(Event::Failed);
+                self.broken = event.is_some();
             }
             _ => {}
         }
@@ -222,28 +217,4 @@ fn feed_up_to_offer(log: &Log, engine: &mut Engine) -> Option<()> {
         engine.feed(Feed::stored(number, body, chain));
     }
     Some(())
-}
-
-impl Drop for Online {
-    /// Waits for what the game has given to be delivered, as long as that makes progress.
-    fn drop(&mut self) {
-        let Some(thread) = &self.thread else { return };
-        let mut undelivered = self.session().undelivered();
-        while undelivered > 0 {
-            let fewer =
-                |_: &mut _| Some(self.session().undelivered()).filter(|now| *now < undelivered);
-            let Some(rest) = thread.wait(Some(PATIENCE), fewer) else {
-                log::warn!(
-                    "the client ends with {undelivered} commands or requests that the relay has not confirmed"
-                );
-                // Its seat stays until the relay misses it, so a lobby that starts by then has them.
-                return;
-            };
-            undelivered = rest;
-        }
-        self.tell(Session::close);
-        thread.wait(Some(GOODBYE_WAIT), |_| {
-            (!self.session().is_closing()).then_some(())
-        });
-    }
 }

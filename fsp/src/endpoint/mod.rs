@@ -9,9 +9,9 @@ mod timers;
 
 use std::fmt;
 use std::net::SocketAddr;
-use std::time::Instant;
 
 use log::{debug, trace};
+use web_time::Instant;
 
 use self::listener::Listener;
 pub use self::peer::Peer;

@@ -1,6 +1,6 @@
 //! A simulated link in front of a node that runs in real time.
 
-use std::time::Instant;
+use web_time::Instant;
 
 use super::{Direction, Link, Pipe};
 use crate::{MAX_DATAGRAM, Node, Path, Transmit};

@@ -1,7 +1,9 @@
 //! One direction of a link, with the datagrams that are on it.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::medium::Medium;
 use super::{Direction, Link, PipeStats};
