@@ -118,6 +118,8 @@ pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determi
 pub use source::ClientNode;
 pub use states::States;
 pub use stats::{Progress, Stats};
+#[doc(hidden)]
+pub use step::OwnedStep;
 pub use step::{Start, Step, StepEvent, SyncCmd};
 pub use tempo::Tempo;
 

@@ -189,6 +189,38 @@ impl<'a> Step<'a> {
     }
 }
 
+/// A copy of a [`Step`], for bindings that cannot hold a borrowed one.
+#[derive(Debug, Default)]
+pub struct OwnedStep {
+    number: u64,
+    multiple: u32,
+    body: Vec<u8>,
+    seats: Seats,
+    predicted: bool,
+    repeated: bool,
+    own: Option<Seat>,
+}
+
+impl OwnedStep {
+    /// Copies `step`, into the allocations of the last one.
+    pub fn set(&mut self, step: &Step<'_>) {
+        step.body.clone_into(&mut self.body);
+        self.seats.copy_from(step.seats);
+        (self.number, self.multiple, self.own) = (step.number, step.multiple, step.own);
+        (self.predicted, self.repeated) = (step.predicted, step.repeated);
+    }
+
+    /// The step that was copied last, or an empty one.
+    pub fn get(&self) -> Step<'_> {
+        Step {
+            predicted: self.predicted,
+            repeated: self.repeated,
+            own: self.own,
+            ..Step::confirmed(self.number, self.multiple.max(1), &self.body, &self.seats)
+        }
+    }
+}
+
 /// A player's command, as every client executes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SyncCmd<'a> {
