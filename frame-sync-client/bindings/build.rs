@@ -1,4 +1,5 @@
-//! Gives the shared library a name, which programs then record in place of its path.
+//! Gives the shared library a name, which programs then record in place of its path, and aligns it
+//! for Android.
 
 use std::env::var;
 
@@ -13,5 +14,9 @@ fn main() {
     } else if is("CARGO_CFG_TARGET_FAMILY", "unix") {
         let name = name("libframe_sync.so");
         println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,{name}");
+    }
+    if is("CARGO_CFG_TARGET_OS", "android") {
+        // Devices with 16 KB pages load no library that is aligned to less, which NDKs before r28 do.
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,max-page-size=16384");
     }
 }
