@@ -8,6 +8,7 @@ use crate::ids::{Role, Seat};
 use crate::params::{Additions, Params};
 use crate::period::Period;
 use crate::speed::SpeedBy;
+use crate::web_url::WebUrl;
 
 type Object = Map<String, Value>;
 
@@ -21,6 +22,7 @@ pub struct Claims {
     params: Params,
     role: Role,
     relays: Vec<String>,
+    web: Vec<String>,
     expires: u64,
     not_before: Option<u64>,
     audiences: Vec<String>,
@@ -40,6 +42,7 @@ impl Claims {
             params,
             role,
             relays,
+            web: Vec::new(),
             expires: to_seconds(expires),
             not_before: None,
             audiences: Vec::new(),
@@ -50,6 +53,15 @@ impl Claims {
     pub fn with_not_before(self, time: SystemTime) -> Self {
         Self {
             not_before: Some(to_seconds(time)),
+            ..self
+        }
+    }
+
+    /// Sets `web`: for each of the relays, the base URL at which it takes browsers and clients
+    /// without UDP, such as `https://relay.example`.
+    pub fn with_web(self, urls: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            web: urls.into_iter().map(Into::into).collect(),
             ..self
         }
     }
@@ -87,6 +99,11 @@ impl Claims {
         &self.relays
     }
 
+    /// The base URL of each relay's web listener, or none at all.
+    pub fn web(&self) -> &[String] {
+        &self.web
+    }
+
     /// The time that limits the holder's first entry.
     pub fn expires(&self) -> SystemTime {
         from_seconds(self.expires)
@@ -114,10 +131,12 @@ impl Claims {
         ];
         let not_before = self.not_before.map(|time| ("nbf", json!(time)));
         let audiences = (!self.audiences.is_empty()).then(|| ("aud", json!(self.audiences)));
+        let web = (!self.web.is_empty()).then(|| ("web", json!(self.web)));
         claims.extend(
             rest.into_iter()
                 .chain(not_before)
                 .chain(audiences)
+                .chain(web)
                 .map(|(name, value)| (name.into(), value)),
         );
         claims
@@ -125,9 +144,11 @@ impl Claims {
 
     pub(crate) fn from_json(claims: &Object) -> Result<Self, String> {
         let params = params_from_json(claims)?;
+        let (role, relays) = (role(claims, &params)?, relays(claims)?);
         Ok(Self {
-            role: role(claims, &params)?,
-            relays: relays(claims)?,
+            role,
+            web: web(claims, relays.len())?,
+            relays,
             expires: required(time(claims, "exp")?, "exp")?,
             not_before: time(claims, "nbf")?,
             // An `aud` of another form names no service.
@@ -256,6 +277,21 @@ fn relays(claims: &Object) -> Result<Vec<String>, String> {
             "the relay {relay:?} is not host:port or [IPv6]:port"
         )),
         None => Ok(list),
+    }
+}
+
+fn web(claims: &Object, relays: usize) -> Result<Vec<String>, String> {
+    let list = claim(claims, "web", "a string or a list of strings", strings)?;
+    let list = list.unwrap_or_default();
+    match list.iter().find(|url| WebUrl::parse(url).is_none()) {
+        Some(url) => Err(format!(
+            "{url:?} in `web` is not https://host[:port][/path], or the same with http"
+        )),
+        None if list.is_empty() || list.len() == relays => Ok(list),
+        None => Err(format!(
+            "`web` needs one URL for each of `relays`, but has {} for {relays}",
+            list.len()
+        )),
     }
 }
 

@@ -29,6 +29,7 @@ mod ticket;
 #[doc(hidden)]
 pub mod transport;
 mod view;
+mod web_url;
 
 pub use claims::Claims;
 pub use digest::SaveId;
@@ -69,4 +70,5 @@ pub mod internal {
     #[cfg(feature = "transport")]
     pub use crate::transport;
     pub use crate::view::{Proposer, Term, Voter, best_tip};
+    pub use crate::web_url::WebUrl;
 }

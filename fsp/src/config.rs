@@ -1,9 +1,10 @@
 //! An endpoint's settings.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::MAX_PATHS;
 use crate::channel::MAX_CHANNELS;
+use crate::{Carrier, MAX_PATHS, Path};
 
 pub(crate) const DEFAULT_MAX_MESSAGE: usize = 16 << 20;
 
@@ -55,6 +56,7 @@ pub struct Config {
     pub(crate) handshake_rate: u32,
     pub(crate) paths: u8,
     pub(crate) path_mode: PathMode,
+    carriers: [Carrier; MAX_PATHS],
 }
 
 impl Default for Config {
@@ -72,6 +74,7 @@ impl Default for Config {
             handshake_rate: 1_000,
             paths: 1,
             path_mode: PathMode::default(),
+            carriers: Default::default(),
         }
     }
 }
@@ -159,6 +162,24 @@ impl Config {
     pub fn path_mode(mut self, path_mode: PathMode) -> Self {
         self.path_mode = path_mode;
         self
+    }
+
+    /// What carries the path of that index. Default [`Carrier::Udp`], the only one that a
+    /// [`Driver`](crate::Driver) speaks: whoever runs the node takes the others' datagrams across.
+    /// An index from [`MAX_PATHS`] on names no path, and changes nothing.
+    ///
+    /// A WebSocket after other paths is their fallback. It is sent nothing while one of them answers.
+    pub fn carrier(mut self, index: u8, carrier: Carrier) -> Self {
+        if let Some(place) = self.carriers.get_mut(usize::from(index)) {
+            *place = carrier;
+        }
+        self
+    }
+
+    /// A client's paths to `server`, the preferred one first.
+    pub(crate) fn paths_to(&self, server: SocketAddr) -> impl Iterator<Item = Path> {
+        let path = move |(index, carrier)| Path::from(server).on(index).by(carrier);
+        (0..self.paths).zip(self.carriers).map(path)
     }
 
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {

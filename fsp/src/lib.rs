@@ -90,6 +90,7 @@
 //! - `ring` (default): fast ciphers, which need a C compiler. Without it they are pure Rust.
 //! - `sim`: the simulated network.
 
+mod carrier;
 mod channel;
 mod config;
 mod connection;
@@ -115,6 +116,7 @@ mod stats;
 mod time;
 mod wire;
 
+pub use carrier::Carrier;
 pub use channel::Channel;
 pub use config::{AckProfile, Config, ConfigError, PathMode};
 pub use credentials::{Credentials, Key, Keyless, Keys};
@@ -134,7 +136,7 @@ pub use shell::{
 };
 pub use stats::{PathState, PathStats, Stats};
 pub use wire::PROTOCOL_VERSION;
-pub use wire::packet::{ROUTE_OFFSET, route};
+pub use wire::packet::{ROUTE_OFFSET, is_sealed, route};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

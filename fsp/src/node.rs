@@ -4,6 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 
 use web_time::Instant;
 
+use crate::Carrier;
+
 /// The largest UDP payload that is ever sent or accepted.
 pub const MAX_DATAGRAM: usize = 1200;
 /// How many paths a connection can have.
@@ -22,6 +24,8 @@ pub struct Path {
     /// Which socket of that path. A client that gets no answer tries a new number, to be given a
     /// new port. Whoever has only one socket may ignore this.
     pub flow: u8,
+    /// What carries the datagram.
+    pub carrier: Carrier,
 }
 
 impl Path {
@@ -33,12 +37,18 @@ impl Path {
             local,
             index,
             flow,
+            carrier: Carrier::Udp,
         }
     }
 
     /// The same addresses, on the path of that index.
     pub fn on(self, index: u8) -> Self {
         Self { index, ..self }
+    }
+
+    /// The same path, by that carrier.
+    pub fn by(self, carrier: Carrier) -> Self {
+        Self { carrier, ..self }
     }
 }
 

@@ -4,6 +4,8 @@ use web_time::Instant;
 
 use std::time::Duration;
 
+use crate::Carrier;
+
 /// A snapshot of how a connection is doing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -32,6 +34,8 @@ pub struct Stats {
     pub last_heard: Instant,
     /// Since when an ack that was asked for has been awaited with no sign that the peer hears us.
     pub unanswered_since: Option<Instant>,
+    /// The carrier of the path that is in use.
+    pub carrier: Carrier,
 }
 
 /// What one of a connection's paths is doing.
@@ -53,6 +57,8 @@ pub enum PathState {
 pub struct PathStats {
     /// What it is doing.
     pub state: PathState,
+    /// What carries it.
+    pub carrier: Carrier,
     /// The smoothed round trip.
     pub rtt: Duration,
     /// The share of the peer's recent packets that were lost, from 0 to 1.

@@ -3,7 +3,7 @@
 //! [`Server`] is the relay on a UDP port and threads of its own, as the `relay-server` program runs
 //! it. Under it is [`Relay`], which has no socket, thread or clock, for simulations and for a loop
 //! of your own. Turn off the default features to leave out the program's dependencies, and turn on
-//! `ring` for fast ciphers.
+//! `ring` for fast ciphers and `web` for clients that come by WebSocket or WebTransport.
 //!
 //! ```
 //! use std::time::Duration;
@@ -36,6 +36,8 @@ pub use crate::core::{
     SeatInfo, SeatReport, Stats, Tombstone,
 };
 pub use crate::server::{Builder, Server};
+#[cfg(feature = "web")]
+pub use crate::server::{Web, WebStats};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

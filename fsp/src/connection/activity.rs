@@ -133,6 +133,7 @@ impl Activity {
 
     pub(super) fn stats(&self, link: &Link, clock: &Clock) -> Option<Stats> {
         Some(Stats {
+            carrier: link.carrier,
             rtt: Duration::from_nanos(link.rtt.smoothed()),
             jitter: Duration::from_nanos(link.rtt.deviation()),
             loss_in: link.loss().0,

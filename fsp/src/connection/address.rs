@@ -21,7 +21,7 @@ struct Trial {
 }
 
 fn is_same(a: Path, b: Path) -> bool {
-    (a.remote, a.index) == (b.remote, b.index)
+    (a.remote, a.index, a.carrier) == (b.remote, b.index, b.carrier)
 }
 
 #[derive(Debug)]

@@ -6,17 +6,20 @@
 
 use std::net::SocketAddr;
 
+use super::fallback::is_fallback;
 use super::initiator::{Agreement, Initiator};
 use crate::crypto::Entropy;
 use crate::time::{MS, NEVER, Nanos, SECOND};
 use crate::wire::cursor::Writer;
 use crate::wire::handshake::{Cookie, Greeting, Hint, PublicKey};
-use crate::{Cause, PROTOCOL_VERSION, Path, Transmit};
+use crate::{Carrier, Cause, Config, PROTOCOL_VERSION, Path, Transmit};
 
 /// The head start of each address over the next.
 const STAGGER: Nanos = 100 * MS;
 /// The same for each path. A second one is only dialled if the first is slow to answer.
 const PATH_STAGGER: Nanos = 300 * MS;
+/// A fallback is dialled when the path before it has had no answer for this long.
+const FALLBACK_STAGGER: Nanos = 500 * MS;
 /// A hello is repeated after this long and up to as long again, at random, so that a crowd which a
 /// busy server dropped does not return as one.
 const FIRST_RETRY: Nanos = 100 * MS;
@@ -79,33 +82,51 @@ pub(crate) struct Dialer {
 }
 
 impl Dialer {
+    /// A path that cannot carry the hello is not dialled; the connection can move to it afterwards.
+    /// There is at least one that can.
     pub(super) fn new(
         now: Nanos,
         addresses: &[SocketAddr],
-        paths: u8,
+        config: &Config,
         initiator: Initiator,
         static_key: Option<PublicKey>,
     ) -> Self {
-        let target = |index: u8, (&address, rank): (&SocketAddr, Nanos)| Target {
-            path: Path::from(address).on(index),
+        let target = |path, hello_at| Target {
+            path,
             unanswered: 0,
             cookie: Cookie::default(),
             static_key,
             prompt_keys_left: PROMPT_KEYS,
             offers: 0,
-            hello_at: now + rank * STAGGER + Nanos::from(index) * PATH_STAGGER,
+            hello_at,
             retry: FIRST_RETRY,
             last_sent: None,
         };
+        let (mut targets, mut start) = (Vec::new(), now);
+        for path in (config.paths_to(addresses[0])).filter(|path| initiator.fits(path.carrier)) {
+            start += match targets.is_empty() {
+                true => 0,
+                false if is_fallback(path) => FALLBACK_STAGGER,
+                false => PATH_STAGGER,
+            };
+            // Any other carrier finds its own way to the server.
+            let is_udp = path.carrier == Carrier::Udp;
+            let dialled = if is_udp { addresses } else { &addresses[..1] };
+            for (&remote, rank) in dialled.iter().zip(0..) {
+                targets.push(target(Path { remote, ..path }, start + rank * STAGGER));
+            }
+        }
         Self {
             initiator,
             welcome: None,
             addresses: addresses.to_vec(),
-            targets: (0..paths)
-                .flat_map(|index| addresses.iter().zip(0..).map(move |it| target(index, it)))
-                .collect(),
+            targets,
             verdict: None,
         }
+    }
+
+    pub(super) fn first_path(&self) -> Path {
+        self.targets[0].path
     }
 
     pub(super) fn addresses(&self) -> &[SocketAddr] {
@@ -202,7 +223,11 @@ impl Dialer {
                     && let Some(target) = self.target(from)
                 {
                     let is_new = target.static_key != Some(key);
+                    let is_first = target.static_key.is_none();
                     target.on_offer(now, cookie, key, entropy);
+                    if is_first {
+                        self.put_off_fallback(now);
+                    }
                     // A server that could not read the hello has not judged its key.
                     self.verdict
                         .take_if(|(cause, _)| is_new && *cause == Cause::WrongKey);
@@ -212,6 +237,14 @@ impl Dialer {
         };
         if self.welcome.is_none() {
             self.verdict.get_or_insert((cause, now + HINT_GRACE));
+        }
+    }
+
+    /// Gives a path that has answered the time for its second round trip.
+    fn put_off_fallback(&mut self, now: Nanos) {
+        let is_waiting = |it: &&mut Target| is_fallback(it.path) && it.last_sent.is_none();
+        for target in self.targets.iter_mut().filter(is_waiting) {
+            target.hello_at = target.hello_at.max(now + FALLBACK_STAGGER);
         }
     }
 

@@ -6,9 +6,9 @@ use crate::crypto::{Entropy, Handshake, KeyPair, Mac, Role, Session, Side, prove
 use crate::wire::cursor::{Reader, Writer};
 use crate::wire::handshake::{
     Cookie, EPHEMERAL_LEN, Form, Greeting, Hello, Introduction, PublicKey, Settings, key_id,
-    prologue,
+    max_identity, prologue,
 };
-use crate::{Credentials, PROTOCOL_VERSION};
+use crate::{Carrier, Credentials, PROTOCOL_VERSION};
 
 /// Answers to older hellos than this many are ignored. Only forged keys make so many.
 const MAX_ATTEMPTS: usize = 8;
@@ -66,6 +66,11 @@ impl Initiator {
             ephemerals: Mac::new(entropy.bytes()),
             attempts: VecDeque::new(),
         }
+    }
+
+    /// Whether its hellos fit in the datagrams of `carrier`.
+    pub(super) fn fits(&self, carrier: Carrier) -> bool {
+        self.credentials.identity.len() <= max_identity(carrier.max_datagram())
     }
 
     pub(super) fn is_keyed(&self) -> bool {

@@ -4,6 +4,7 @@ mod activity;
 mod address;
 mod closing;
 mod dialer;
+mod fallback;
 mod initiator;
 mod numbers;
 mod open_path;
@@ -128,8 +129,8 @@ impl Connection {
         entropy: &mut Entropy,
     ) -> Self {
         let initiator = Initiator::new(credentials, Settings::new(config, id.wire()), entropy);
-        let paths = Paths::client(now, addresses[0].into(), addresses, config);
-        let dialer = Dialer::new(now, addresses, config.paths, initiator, static_key);
+        let dialer = Dialer::new(now, addresses, config, initiator, static_key);
+        let paths = Paths::client(now, dialer.first_path(), addresses, config);
         Self {
             dialer: Some(Box::new(dialer)),
             route: credentials.route,
@@ -447,9 +448,8 @@ impl Connection {
         self.dialer = None;
         let (tag, entropy) = (frames.tag, &mut workspace.entropy);
         let place = match (tag, self.side) {
-            (None, _) => Some(Place::LEAD),
             (Some(tag), Side::Server) => Some(self.paths.admit(now, tag, path, entropy)),
-            (Some(tag), Side::Client) => self.paths.find(tag.id),
+            _ => self.paths.find(tag.map_or(0, |tag| tag.id)),
         };
         let Some(place) = place else {
             self.fail(now, "a packet names a path that the client does not have");

@@ -30,6 +30,8 @@ pub(super) struct OpenPath {
     /// When an ack, or another answer that the peer waits for, must leave.
     pub(super) answer_at: Nanos,
     pub(super) owes_ping: bool,
+    /// Set on a client's fallback while it is not needed. Nothing is sent on it.
+    pub(super) is_dormant: bool,
     pub(super) owed_response: Option<[u8; 8]>,
     /// The highest packet number that has come by it.
     pub(super) heard: u64,
@@ -57,6 +59,7 @@ impl OpenPath {
             link,
             answer_at: AT_ONCE,
             owes_ping: false,
+            is_dormant: false,
             owed_response: None,
             heard: 0,
             sent: Traffic::default(),
@@ -69,12 +72,12 @@ impl OpenPath {
     }
 
     pub(super) fn can_send(&self) -> bool {
-        self.address.budget() >= MIN_PACKET
+        self.address.budget() >= MIN_PACKET && !self.is_dormant
     }
 
     /// The size of the largest packet that may be sent.
     pub(super) fn budget(&self) -> usize {
-        self.address.budget().min(self.link.mtu.get())
+        self.address.budget().min(self.link.max_datagram())
     }
 
     /// When it may next be sent a packet.
@@ -93,7 +96,8 @@ impl OpenPath {
 
     /// Whether both sides have lately been heard on it, at an address that is proven.
     pub(super) fn is_alive(&self, now: Nanos) -> bool {
-        self.link.peer_heard() > 0 && self.address.is_proven() && now < self.last_answer + UNHEARD
+        let is_heard = self.link.peer_heard() > 0 && now < self.last_answer + UNHEARD;
+        is_heard && self.address.is_proven() && !self.is_dormant
     }
 
     pub(super) fn works(&self, now: Nanos) -> bool {
@@ -137,6 +141,7 @@ impl OpenPath {
     pub(super) fn next_hop(&mut self, now: Nanos, cycle: Nanos) -> Path {
         let (current, is_due) = (self.address.current(), self.ask_at(cycle) <= now);
         self.owes_ping |= is_due;
+        self.link.carrier = current.carrier;
         match &mut self.redial {
             Some(redial) if is_due && self.link.unanswered_since().is_some() => {
                 redial.next(now, current)
@@ -195,6 +200,7 @@ impl OpenPath {
                 true if is_in_use => PathState::Active,
                 true => PathState::Standby,
             },
+            carrier: self.address.current().carrier,
             rtt: std::time::Duration::from_nanos(self.link.rtt.smoothed()),
             loss_in,
             loss_out,

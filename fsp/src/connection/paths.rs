@@ -6,6 +6,7 @@
 use std::net::SocketAddr;
 
 use super::address::Address;
+use super::fallback::Fallback;
 use super::open_path::OpenPath;
 use super::redial::Redial;
 use crate::crypto::Entropy;
@@ -36,6 +37,10 @@ impl Place {
 struct Several {
     /// The best first.
     others: Vec<OpenPath>,
+    /// Only a client has this.
+    fallback: Option<Fallback>,
+    /// Whether packets name their path. They need not while no other than the first has been used.
+    is_tagged: bool,
     always: bool,
     mirrors: bool,
     doubt_until: Nanos,
@@ -79,17 +84,19 @@ impl Paths {
             let (redial, link) = (Redial::new(path, addresses), Link::new(now, 100 * MS));
             OpenPath::new(now, path.index, Address::proven(path), link, Some(redial))
         };
-        let others = (0..config.paths).filter(|index| *index != server.index);
-        let others = others.map(|index| open(Path::from(server.remote).on(index), addresses));
+        let others = (config.paths_to(server.remote)).filter(|path| path.index != server.index);
         let several = Several {
-            others: others.collect(),
+            others: others.map(|path| open(path, addresses)).collect(),
+            fallback: Some(Fallback::default()),
             always: config.path_mode == PathMode::Always,
             ..Several::default()
         };
-        Self {
+        let mut paths = Self {
             lead: open(server, &[server.remote]),
             several: (config.paths > 1).then(|| Box::new(several)),
-        }
+        };
+        paths.review(now);
+        paths
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &OpenPath> {
@@ -113,7 +120,7 @@ impl Paths {
     }
 
     pub(super) fn are_several(&self) -> bool {
-        self.several.is_some()
+        self.several.as_ref().is_some_and(|it| it.is_tagged)
     }
 
     pub(super) fn has_mirror(&self) -> bool {
@@ -126,7 +133,7 @@ impl Paths {
 
     /// What the next packet at `place` begins with.
     pub(super) fn tag(&mut self, place: Place) -> Option<PathTag> {
-        let always = self.several.as_ref()?.always;
+        let always = self.several.as_ref().filter(|it| it.is_tagged)?.always;
         let path = self.at(place);
         let (id, sequence) = (path.id, path.link.next_sequences().0 as u16);
         Some(PathTag {
@@ -153,7 +160,7 @@ impl Paths {
         }
         let known = self.find(tag.id);
         let several = self.several.get_or_insert_default();
-        several.always = tag.always;
+        (several.always, several.is_tagged) = (tag.always, true);
         known.unwrap_or_else(|| {
             let address = Address::unproven(now, from, None, entropy);
             let link = self.lead.link.sibling(now);
@@ -175,7 +182,7 @@ impl Paths {
     /// Chooses the lead and the mirror.
     #[inline]
     pub(super) fn review(&mut self, now: Nanos) {
-        if self.are_several() {
+        if self.several.is_some() {
             self.choose(now);
         }
     }
@@ -184,6 +191,9 @@ impl Paths {
         let (lead, Some(several)) = (&mut self.lead, &mut self.several) else {
             return;
         };
+        let fallback = several.fallback.as_mut();
+        let wake_at = fallback.map_or(NEVER, |it| it.review(now, lead, &mut several.others));
+        several.is_tagged |= several.others.iter().any(|path| !path.is_dormant);
         let rank = |path: &OpenPath| (!path.works(now), !path.is_alive(now), path.id);
         several.others.sort_unstable_by_key(rank);
         if let Some(best) = several.others.first_mut()
@@ -201,7 +211,7 @@ impl Paths {
             .first()
             .is_some_and(|best| best.is_alive(now));
         several.mirrors = has_spare && (several.always || is_in_doubt);
-        let changes = [lead.overdue_at(), lead.down_at()].into_iter();
+        let changes = [lead.overdue_at(), lead.down_at(), wake_at].into_iter();
         several.review_at = changes.filter(|at| *at > now).min().unwrap_or(NEVER);
     }
 
@@ -212,7 +222,7 @@ impl Paths {
             if let Some(next) = several
                 .others
                 .iter()
-                .position(|path| path.address.is_proven())
+                .position(|path| path.address.is_proven() && !path.is_dormant)
             {
                 (several.others[next].link).take_over(now, &mut self.lead.link);
                 std::mem::swap(&mut self.lead, &mut several.others[next]);

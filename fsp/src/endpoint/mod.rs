@@ -20,7 +20,7 @@ use crate::connection::{Ask, Connection, KnownKey, Signal};
 use crate::crypto::Workspace;
 use crate::prefetch::Purpose;
 use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
-use crate::wire::handshake::{Hint, MAX_IDENTITY};
+use crate::wire::handshake::{Hint, max_identity};
 use crate::wire::packet::{Described, Header, Packet};
 use crate::{
     Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key, Keys,
@@ -110,11 +110,11 @@ impl Endpoint {
         if addresses.is_empty() {
             return Err(ConnectError::NoAddress);
         }
-        if len > MAX_IDENTITY {
-            return Err(ConnectError::IdentityTooLong {
-                len,
-                max: MAX_IDENTITY,
-            });
+        let sizes = self.config.paths_to(addresses[0]);
+        let sizes = sizes.map(|path| path.carrier.max_datagram());
+        let longest = max_identity(sizes.fold(0, usize::max));
+        if len > longest {
+            return Err(ConnectError::IdentityTooLong { len, max: longest });
         }
         let has_room = self.slots.owned() - usize::from(self.last_closed.is_some()) < max;
         let id = has_room

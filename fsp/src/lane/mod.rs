@@ -344,7 +344,7 @@ impl Lanes {
             self.datagrams.outgoing.len() > 0 && out.link.pacer.ready_at() <= out.now;
         self.write_in_turn(0, urgent, out);
         if has_datagrams {
-            let len = self.datagrams.write(out.payload, out.link.mtu.get());
+            let len = self.datagrams.write(out.payload, out.link.max_datagram());
             out.link.pace(out.now, len);
         }
         self.write_in_turn(1, bulk, out);

@@ -99,6 +99,12 @@ impl Plan {
         repeats: false,
         ..Self::CLEAN
     };
+
+    /// For a carrier that loses nothing.
+    pub(super) const RELIABLE: Self = Self {
+        carry_bytes: 0,
+        ..Self::BARE
+    };
 }
 
 #[derive(Debug)]

@@ -18,6 +18,7 @@ use self::mtu::Mtu;
 use self::queue_meter::QueueMeter;
 use self::rate_meter::RateMeter;
 use self::rtt::Rtt;
+use crate::Carrier;
 use crate::channel::Lane;
 use crate::time::{AT_ONCE, Bucket, MS, Nanos, SECOND};
 use crate::wire::frame::{Report, STAMP_UNIT};
@@ -77,6 +78,8 @@ pub(crate) struct Link {
     pub(crate) congestion: LazyCongestion,
     pub(crate) pacer: Bucket,
     pub(crate) mtu: Mtu,
+    /// That of the last packet sent.
+    pub(crate) carrier: Carrier,
     /// Set while the endpoint is overloaded.
     pub(crate) sheds_echoes: bool,
     governor: Governor,
@@ -112,6 +115,7 @@ impl Link {
             rtt,
             pacer: Bucket::new(PACE_DEPTH),
             mtu: Mtu::default(),
+            carrier: Carrier::Udp,
             sheds_echoes: false,
             governor: Governor::default(),
             losses: Losses::default(),
@@ -296,6 +300,10 @@ impl Link {
         })
     }
 
+    pub(crate) fn max_datagram(&self) -> usize {
+        self.mtu.get().min(self.carrier.max_datagram())
+    }
+
     pub(crate) fn is_lossy(&self) -> bool {
         self.governor.is_lossy
     }
@@ -340,6 +348,9 @@ impl Link {
 
     /// The copies that urgent data gets at present. Only a packet with a report can begin a pair.
     pub(crate) fn plan(&self, now: Nanos, has_report: bool) -> Plan {
+        if self.carrier.is_reliable() {
+            return Plan::RELIABLE;
+        }
         let plan = self.governor.plan();
         let is_overdue = |since| since + self.patience(Lane::Urgent, true) <= now;
         let is_futile = match self.governor.is_wary() {

@@ -11,7 +11,7 @@ use web_time::Instant;
 use super::medium::{Arrivals, Medium};
 use super::{Direction, Link, PipeStats, Rng};
 use crate::time::{NEVER, Nanos, nanos};
-use crate::{MAX_DATAGRAM, Node, Path};
+use crate::{Carrier, MAX_DATAGRAM, Node, Path};
 
 /// How often in a row a node may name a deadline that has passed before it counts as stuck.
 const SPIN_LIMIT: u32 = 10_000;
@@ -55,6 +55,7 @@ impl Wake {
 struct Packet {
     from: SocketAddr,
     to: SocketAddr,
+    carrier: Carrier,
     bytes: Vec<u8>,
 }
 
@@ -235,7 +236,8 @@ impl Network {
             if let Some(tap) = &mut self.tap {
                 tap(self.now, from, to, datagram);
             }
-            let packet = Packet::reusing(&mut self.spare, from, to, datagram);
+            let mut packet = Packet::reusing(&mut self.spare, from, to, datagram);
+            packet.carrier = transmit.path.carrier;
             self.send(host, packet);
         }
         let deadline = node.next_deadline().map_or(NEVER, |at| self.clock_at(at));
@@ -276,7 +278,7 @@ impl Network {
     pub fn deliver(&mut self, wake: Wake, node: &mut dyn Node) {
         if let Some(mut packet) = wake.packet {
             let path = Path::new(packet.from, Some(packet.to.ip())).on(wake.index);
-            node.receive(self.now, path, &mut packet.bytes);
+            node.receive(self.now, path.by(packet.carrier), &mut packet.bytes);
             self.spare.push(packet);
         }
         self.flush(wake.host, node);
@@ -374,7 +376,8 @@ impl Network {
             return self.spare.push(packet);
         };
         if let Some(second) = second {
-            let copy = Packet::reusing(&mut self.spare, packet.from, packet.to, &packet.bytes);
+            let mut copy = Packet::reusing(&mut self.spare, packet.from, packet.to, &packet.bytes);
+            copy.carrier = packet.carrier;
             self.schedule(second, host, up, Some(copy));
         }
         self.schedule(first, host, up, Some(packet));
@@ -402,10 +405,15 @@ impl Packet {
         bytes: &[u8],
     ) -> Box<Self> {
         let Some(mut packet) = spare.pop() else {
-            let bytes = bytes.to_vec();
-            return Box::new(Self { from, to, bytes });
+            let (bytes, carrier) = (bytes.to_vec(), Carrier::Udp);
+            return Box::new(Self {
+                from,
+                to,
+                carrier,
+                bytes,
+            });
         };
-        (packet.from, packet.to) = (from, to);
+        (packet.from, packet.to, packet.carrier) = (from, to, Carrier::Udp);
         bytes.clone_into(&mut packet.bytes);
         packet
     }

@@ -18,9 +18,13 @@ pub(crate) const EPHEMERAL_LEN: usize = 32;
 const KEYED_OVERHEAD: usize = 38 + size_of::<Cookie>() + 1 + size_of::<KeyId>() + TAG_LEN;
 /// A keyed hello is padded to one of these lengths, which is all that shows of its identity.
 const KEYED_LENS: [usize; 3] = [500, 1_000, MAX_DATAGRAM];
-/// The longest identity that fits in a hello.
-pub(crate) const MAX_IDENTITY: usize =
-    MAX_DATAGRAM - KEYED_OVERHEAD - size_of::<Proof>() - 2 - Settings::MAX_LEN;
+
+/// The longest identity that fits in a hello, where datagrams hold `max_datagram` bytes.
+pub(crate) fn max_identity(max_datagram: usize) -> usize {
+    let fitting = KEYED_LENS.into_iter().rfind(|len| *len <= max_datagram);
+    let overhead = KEYED_OVERHEAD + size_of::<Proof>() + 2 + Settings::MAX_LEN;
+    fitting.map_or(0, |len| len - overhead)
+}
 
 /// An X25519 public key.
 pub(crate) type PublicKey = [u8; 32];
@@ -169,7 +173,7 @@ impl<'a> Introduction<'a> {
         })
     }
 
-    /// The identity has at most [`MAX_IDENTITY`] bytes.
+    /// The identity is within [`max_identity`].
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut buffer = [0; MAX_DATAGRAM - KEYED_OVERHEAD];
         let mut out = Writer::new(&mut buffer);

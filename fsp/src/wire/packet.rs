@@ -17,6 +17,13 @@ pub fn route(datagram: &[u8]) -> Option<u16> {
     Reader(datagram.get(ROUTE_OFFSET..)?).u16()
 }
 
+/// Whether a datagram has the form of a connection's packet. A server sends those only to a client
+/// that has finished its handshake.
+#[doc(hidden)]
+pub fn is_sealed(datagram: &[u8]) -> bool {
+    Header::addressee(datagram).is_some()
+}
+
 pub(crate) const PROBE: u8 = 0xf0;
 pub(crate) const PROBE_REPLY: u8 = 0xf1;
 /// A probe's kind, route and version, and room for its sender's own marks.

@@ -194,6 +194,9 @@ pub struct SeatInfo {
     pub state: SeatState,
     /// Its address, if it is connected.
     pub address: Option<std::net::SocketAddr>,
+    /// What carries its datagrams, if it is connected.
+    #[serde(serialize_with = "as_carrier_name")]
+    pub carrier: Option<fsp::Carrier>,
     /// Its round trip.
     pub rtt_ms: f64,
     /// The share of packets lost in the worse direction, from 0 to 1.
@@ -206,6 +209,13 @@ pub struct SeatInfo {
 
 fn as_text<S: Serializer>(instance: &Instance, out: S) -> Result<S::Ok, S::Error> {
     out.collect_str(instance)
+}
+
+fn as_carrier_name<S: Serializer>(
+    carrier: &Option<fsp::Carrier>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    carrier.map(fsp::Carrier::name).serialize(out)
 }
 
 fn as_number<S: Serializer>(seat: &Seat, out: S) -> Result<S::Ok, S::Error> {

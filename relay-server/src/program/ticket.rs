@@ -27,6 +27,9 @@ pub(crate) struct Options {
     /// The relays, each as host:port, in order of preference
     #[arg(long, value_name = "ADDR", required = true, num_args = 1.., value_delimiter = ',')]
     relay: Vec<String>,
+    /// For each relay, the base URL of its --web listener, such as https://relay.example
+    #[arg(long, value_name = "URL", num_args = 1.., value_delimiter = ',')]
+    web: Vec<String>,
     /// What the holder may do
     #[arg(long, default_value = "player")]
     role: RoleName,
@@ -122,7 +125,7 @@ impl Options {
         };
         let params = self.params.apply(Params::new(&self.match_id, self.seats));
         let expires = self.exp.unwrap_or_else(|| SystemTime::now() + self.ttl);
-        let claims = Claims::new(params, role, &self.relay, expires);
+        let claims = Claims::new(params, role, &self.relay, expires).with_web(&self.web);
         let claims = set(claims, self.audience.as_ref(), Claims::with_audience);
         Ok(set(claims, self.nbf, Claims::with_not_before))
     }

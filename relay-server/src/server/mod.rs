@@ -7,6 +7,8 @@ mod orders;
 mod recorder;
 mod shared;
 mod sockets;
+#[cfg(feature = "web")]
+mod web;
 mod worker;
 
 use std::error::Error;
@@ -23,6 +25,8 @@ use load::Loads;
 use mailbox::Mailbox;
 use shared::{Shared, lock};
 use sockets::Steering;
+#[cfg(feature = "web")]
+pub use web::{Web, WebStats};
 use worker::Worker;
 
 use crate::{
@@ -40,6 +44,8 @@ pub struct Server {
     address: SocketAddr,
     shared: Arc<Shared>,
     threads: Mutex<Vec<JoinHandle<()>>>,
+    #[cfg(feature = "web")]
+    web: Option<(SocketAddr, Arc<web::Counters>)>,
 }
 
 impl Server {
@@ -56,12 +62,26 @@ impl Server {
             record: None,
             steering: Steering::Kernel,
             tombstones: Vec::new(),
+            #[cfg(feature = "web")]
+            web: None,
         }
     }
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// The address of its [web listener](Builder::web), if it has one.
+    #[cfg(feature = "web")]
+    pub fn web_addr(&self) -> Option<SocketAddr> {
+        self.web.as_ref().map(|(address, _)| *address)
+    }
+
+    /// What its web listener has counted, if it has one.
+    #[cfg(feature = "web")]
+    pub fn web_stats(&self) -> Option<WebStats> {
+        self.web.as_ref().map(|(_, counters)| counters.read())
     }
 
     /// The next event, if there is one.
@@ -239,6 +259,8 @@ pub struct Builder {
     record: Option<PathBuf>,
     steering: Steering,
     tombstones: Vec<Tombstone>,
+    #[cfg(feature = "web")]
+    web: Option<Web>,
 }
 
 impl Builder {
@@ -257,6 +279,14 @@ impl Builder {
             record: Some(directory.into()),
             ..self
         }
+    }
+
+    /// Also takes clients over WebSocket and WebTransport: browsers, and games whose network blocks
+    /// UDP. Their tickets must [say where](crate::Claims::with_web).
+    #[cfg(feature = "web")]
+    pub fn web(self, web: Web) -> Self {
+        let web = Some(web);
+        Self { web, ..self }
     }
 
     /// Tells the server of matches that ended in an earlier run, as [`Relay::remember`] does.
@@ -291,7 +321,16 @@ impl Builder {
             last_stats: Mutex::new(vec![Stats::default(); self.workers]),
             ..Shared::default()
         });
+        #[cfg(feature = "web")]
+        let (listener, mut ports) = {
+            let wakers = drivers.iter().map(fsp::Driver::waker).collect();
+            let started = self.web.map(|web| web::Listener::start(web, wakers));
+            let (listener, ports) = started.transpose()?.unzip();
+            (listener, ports.into_iter().flatten())
+        };
         let server = Server {
+            #[cfg(feature = "web")]
+            web: (listener.as_ref()).map(|it| (it.address, Arc::clone(&it.counters))),
             address: drivers[0].local_addr()?,
             shared: Arc::clone(&shared),
             threads: Mutex::default(),
@@ -301,7 +340,13 @@ impl Builder {
             let is_own = |ended: &&Tombstone| shared.owner(route(ended.match_id())) == index;
             relay.remember(self.tombstones.iter().filter(is_own).cloned());
             let worker = Worker::new(index, relay, inputs, recorder.clone(), Arc::clone(&shared));
+            #[cfg(feature = "web")]
+            let worker = worker.with_web(ports.next());
             server.spawn(format!("relay-{index}"), move || worker.run())?;
+        }
+        #[cfg(feature = "web")]
+        if let Some(listener) = listener {
+            server.spawn("relay-web".into(), move || listener.run())?;
         }
         if let Some(writer) = writer {
             server.spawn("relay-recorder".into(), move || writer.run(&shared.events))?;

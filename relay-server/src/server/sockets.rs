@@ -33,13 +33,13 @@ pub(super) fn drivers(
     };
     #[cfg(target_os = "linux")]
     if wanted == Steering::Kernel {
-        match reuseport::group(bind(address)?, workers) {
+        match reuseport::group(bind(address, Type::DGRAM)?, workers) {
             Ok(sockets) => return Ok((drive(sockets)?, wanted)),
             Err(error) => log::warn!("the kernel will not steer datagrams to workers: {error}"),
         }
     }
     log::debug!("steering by channel; asked for {wanted:?}");
-    let socket = bind(address)?;
+    let socket = bind(address, Type::DGRAM)?;
     let clones = (0..workers).map(|_| socket.try_clone());
     Ok((
         drive(clones.collect::<io::Result<_>>()?)?,
@@ -48,21 +48,25 @@ pub(super) fn drivers(
 }
 
 /// Binds as [`Driver::bind`] does: exclusively, and with `[::]` standing for every address.
-fn bind(address: SocketAddr) -> io::Result<Socket> {
-    let socket = match open(address) {
+pub(super) fn bind(address: SocketAddr, kind: Type) -> io::Result<Socket> {
+    let socket = match open(address, kind) {
         Err(_) if address.ip() == Ipv6Addr::UNSPECIFIED => {
-            return bind((Ipv4Addr::UNSPECIFIED, address.port()).into());
+            return bind((Ipv4Addr::UNSPECIFIED, address.port()).into(), kind);
         }
         socket => socket?,
     };
+    // Or else the closed connections of the last run would keep the port for a minute.
+    if cfg!(unix) && kind == Type::STREAM {
+        socket.set_reuse_address(true)?;
+    }
     let named =
         |error: io::Error| io::Error::new(error.kind(), format!("cannot bind {address}: {error}"));
     socket.bind(&address.into()).map_err(named)?;
     Ok(socket)
 }
 
-fn open(address: SocketAddr) -> io::Result<Socket> {
-    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), kind, None)?;
     if address.ip() == Ipv6Addr::UNSPECIFIED {
         socket.set_only_v6(false)?;
     }
@@ -89,7 +93,7 @@ mod reuseport {
         first.set_reuse_port(true)?;
         let mut sockets = vec![first];
         for _ in 1..size {
-            let socket = super::open(ip_address)?;
+            let socket = super::open(ip_address, socket2::Type::DGRAM)?;
             socket.set_reuse_port(true)?;
             socket.bind(&address)?;
             sockets.push(socket);

@@ -25,13 +25,15 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(6);
 const BATCH_FROM: usize = 100;
 const READ_INTERVAL: Duration = Duration::from_millis(3);
 
-/// A relay that passes on the datagrams of other workers' matches.
+/// A relay that passes on the datagrams of other workers' matches, and those for web clients.
 struct RoutedRelay {
     relay: Relay,
     index: usize,
     shared: Arc<Shared>,
     handed_on: u64,
     hand_on_drops: u64,
+    #[cfg(feature = "web")]
+    web: Option<super::web::Port>,
 }
 
 impl Node for RoutedRelay {
@@ -47,6 +49,20 @@ impl Node for RoutedRelay {
     }
 
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
+        #[cfg(feature = "web")]
+        if let Some(web) = &mut self.web {
+            // Here, so that a command which has come is in the tick that may be due.
+            while let Some((path, mut datagram)) = web.receive() {
+                self.relay.receive(now, path, &mut datagram);
+            }
+            loop {
+                let transmit = self.relay.poll_transmit(now, buffer)?;
+                if transmit.path.carrier == fsp::Carrier::Udp {
+                    return Some(transmit);
+                }
+                web.send(transmit.path, &buffer[..transmit.len]);
+            }
+        }
         self.relay.poll_transmit(now, buffer)
     }
 
@@ -86,6 +102,8 @@ impl Worker {
                 shared,
                 handed_on: 0,
                 hand_on_drops: 0,
+                #[cfg(feature = "web")]
+                web: None,
             },
             driver,
             inbox,
@@ -95,6 +113,12 @@ impl Worker {
             draining: false,
             stop_by: None,
         }
+    }
+
+    #[cfg(feature = "web")]
+    pub(super) fn with_web(mut self, port: Option<super::web::Port>) -> Self {
+        self.node.web = port;
+        self
     }
 
     fn note_stats(&self) {
@@ -120,6 +144,10 @@ impl Worker {
 
     fn serve(&mut self) -> io::Result<()> {
         loop {
+            #[cfg(feature = "web")]
+            if let Some(web) = &mut self.node.web {
+                web.begin_turn();
+            }
             self.driver
                 .turn(&mut self.node, Some(self.measured.0 + MEASURE_INTERVAL))?;
             let now = Instant::now();

@@ -51,10 +51,12 @@ impl Roster<'_> {
 
     pub(super) fn info(&self) -> MatchInfo {
         let address = |seat| Some(self.endpoint.peer(self.seats.link(seat)?.0)?.address());
+        let carrier = |seat| Some(self.endpoint.stats(self.seats.link(seat)?.0)?.carrier);
         let seat_info = |link: SeatLink| SeatInfo {
             seat: link.seat,
             state: link.state,
             address: address(link.seat),
+            carrier: carrier(link.seat),
             rtt_ms: link.ping.as_micros() as f64 / 1000.0,
             loss: f64::from(link.loss_percent) / 100.0,
             lag_frames: link.lag,

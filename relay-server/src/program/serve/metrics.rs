@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
 
 use frame_sync_proto::RefusalKind;
-use relay_server::{MatchInfo, Stats};
+use fsp::Carrier;
+use relay_server::{MatchInfo, Stats, WebStats};
 
 use super::service::{OUTCOMES, Service};
 
@@ -31,7 +32,12 @@ pub(super) fn render(service: &Service) -> String {
         page.sample(format!("refusals_total{{reason=\"{reason}\"}}"), count);
     }
     page.tick_lateness(&stats);
-    page.links(&service.server.matches());
+    let matches = service.server.matches();
+    page.links(&matches);
+    page.carriers(&matches);
+    if let Some(web) = service.server.web_stats() {
+        page.web(&web);
+    }
     page.0
 }
 
@@ -84,6 +90,29 @@ impl Page {
                 ("webhook_failures_total", "Attempts that failed.", &webhook.failures.load(Relaxed)),
                 ("webhook_abandoned_total", "Always 0: no result is given up.", &0),
             ]);
+        }
+    }
+
+    #[rustfmt::skip]
+    fn web(&mut self, web: &WebStats) {
+        self.family("web_sockets", "Open web sockets, by carrier.");
+        self.sample("web_sockets{carrier=\"websocket\"}", web.websockets);
+        self.sample("web_sockets{carrier=\"webtransport\"}", web.webtransports);
+        self.rows(&[
+            ("web_certificate_stale", "1 while the certificate's files cannot be used.", &u8::from(web.stale_certificate)),
+            ("web_refused_total", "Web sockets that a limit kept out.", &web.refused),
+            ("web_failed_handshakes_total", "Those whose handshake failed or hung.", &web.failed_handshakes),
+            ("web_expired_total", "Those closed for having no connection, or not reading.", &web.expired),
+            ("web_drops_total", "Datagrams for web clients that found no room.", &web.dropped),
+        ]);
+    }
+
+    fn carriers(&mut self, matches: &[MatchInfo]) {
+        self.family("carrier_players", "Connected players, by carrier.");
+        for carrier in [Carrier::Udp, Carrier::WebTransport, Carrier::WebSocket] {
+            let seats = matches.iter().flat_map(|info| &info.seats);
+            let count = seats.filter(|seat| seat.carrier == Some(carrier)).count();
+            self.sample(format!("carrier_players{{carrier=\"{carrier}\"}}"), count);
         }
     }
 

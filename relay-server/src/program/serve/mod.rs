@@ -67,7 +67,7 @@ fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
         http::Listener::bind(address, open_files).map_err(named)
     });
     let listener = listener.transpose()?;
-    let server = Arc::new(bind(settings, ended)?);
+    let server = Arc::new(bind(settings, ended, open_files)?);
     let delivery = Delivery::start(spool, settings.webhook.clone(), Arc::clone(&server))?;
     let service = Arc::new(Service::new(server, delivery, settings));
     if let Some(listener) = listener {
@@ -77,6 +77,9 @@ fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
         };
         let address = listener.serve(Arc::new(move |request| admin.handle(request)))?;
         log::info!(target: logger::ADDRESSES, "admin listening on {address}");
+    }
+    if let Some(address) = service.server.web_addr() {
+        log::info!(target: logger::ADDRESSES, "web listening on {address}");
     }
     let (address, workers) = (service.server.local_addr(), settings.workers);
     log::info!(target: logger::ADDRESSES, workers; "relay listening on {address}");
@@ -89,7 +92,7 @@ fn start(settings: &Settings) -> io::Result<(Arc<Service>, Option<Agones>)> {
     Ok((service, agones.transpose()?))
 }
 
-fn bind(settings: &Settings, ended: Vec<Tombstone>) -> io::Result<Server> {
+fn bind(settings: &Settings, ended: Vec<Tombstone>, open_files: u64) -> io::Result<Server> {
     let mut secrets = settings.secrets.iter().cloned();
     let config = secrets.next().map_or_else(Config::open, Config::new);
     let config = secrets
@@ -100,6 +103,10 @@ fn bind(settings: &Settings, ended: Vec<Tombstone>) -> io::Result<Server> {
     let builder = Server::builder(config)
         .workers(settings.workers)
         .remember(ended);
+    let builder = match &settings.web {
+        Some(web) => builder.web(web.within(open_files)),
+        None => builder,
+    };
     match &settings.record {
         Some(directory) => builder.record(directory).bind(settings.listen),
         None => builder.bind(settings.listen),

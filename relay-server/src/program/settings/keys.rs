@@ -24,6 +24,12 @@ macro_rules! keys {
 
 pub(super) const KEYS: &[Key] = keys! {
     listen: Shape::One("ADDR"), "The UDP address for players [default: [::]:7777, IPv4 too]";
+    web: Shape::One("ADDR"), "Take WebSocket on this TCP port, and WebTransport on this UDP port";
+    web_cert: Shape::One("FILE"), "Their certificate chain, as PEM [default: none, for localhost or behind a proxy]";
+    web_key: Shape::One("FILE"), "Its private key, as PEM; both are read again when they change";
+    web_proxy: Shape::Many("IP[/BITS]"), "A proxy whose X-Forwarded-For is believed";
+    web_sockets: Shape::One("N"), "The most web sockets in all [default: 16384]";
+    web_sockets_per_address: Shape::One("N"), "The most for one address [default: 256]";
     secret_file: Shape::Many("[KID=]FILE"), "A secret that signs tickets; repeat it to rotate";
     audience: Shape::One("NAME"), "Accept only tickets whose `aud` names this";
     open: Shape::Switch, "Let anyone in without a ticket, for a LAN";

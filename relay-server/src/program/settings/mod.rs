@@ -4,6 +4,7 @@ mod keys;
 mod limits;
 mod sources;
 mod spool;
+mod web;
 mod webhook;
 
 use std::net::{Ipv6Addr, SocketAddr};
@@ -15,6 +16,7 @@ use relay_server::{Config, Limits, Secret};
 pub(crate) use sources::Flags;
 use sources::{LIMITS, Sources};
 pub(crate) use spool::SpoolSettings;
+use web::WebSettings;
 pub(crate) use webhook::WebhookSettings;
 
 use crate::failure::{Failure, Result};
@@ -29,6 +31,7 @@ const AGONES_SIDECAR_PORT: u16 = 8080;
 
 pub(crate) struct Settings {
     pub(crate) listen: SocketAddr,
+    pub(crate) web: Option<WebSettings>,
     /// Empty for an open relay.
     pub(crate) secrets: Vec<Secret>,
     pub(crate) audience: Option<String>,
@@ -58,6 +61,7 @@ impl Settings {
         let drain_timeout = sources.one("drain_timeout", value::duration)?;
         Ok(Self {
             listen: listen.unwrap_or((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into()),
+            web: web::read(&sources)?,
             audience: sources.one("audience", |name| Ok(name.to_owned()))?,
             workers: workers(&sources, open)?,
             record: sources.path("record")?,
@@ -106,6 +110,11 @@ fn warnings(sources: &Sources) -> Vec<String> {
     let needs = [
         ("admin_token_file", "admin"),
         ("webhook_secret_file", "webhook"),
+        ("web_cert", "web"),
+        ("web_key", "web"),
+        ("web_proxy", "web"),
+        ("web_sockets", "web"),
+        ("web_sockets_per_address", "web"),
     ];
     let idle = needs.into_iter().filter_map(|(key, needed)| {
         let origin = sources.origin(key)?;

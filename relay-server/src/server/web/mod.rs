@@ -1,0 +1,141 @@
+//! The web listener: WebSocket on a TCP port, and WebTransport on the UDP port of the same number.
+//!
+//! It runs on threads of its own, and only moves datagrams between its sockets and the workers, to
+//! which its clients are connections like any other.
+
+mod admission;
+mod certificate;
+mod config;
+mod exchange;
+mod http;
+mod pump;
+mod rate;
+mod stats;
+mod websocket;
+mod webtransport;
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpListener, UdpSocket};
+use std::sync::Arc;
+use std::time::Duration;
+
+use fsp::Waker;
+use socket2::Type;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+
+use self::admission::Admission;
+use self::certificate::Certificates;
+pub use self::config::Web;
+use self::exchange::Exchange;
+pub(super) use self::exchange::Port;
+pub(super) use self::stats::Counters;
+pub use self::stats::WebStats;
+use super::sockets;
+
+/// The time for TLS and the request together.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+/// What the kernel may hold for a TCP socket in each direction. Linux doubles it.
+const SOCKET_BUFFER: usize = 64 << 10;
+const UDP_BUFFER: usize = 4 << 20;
+const BACKLOG: i32 = 1024;
+/// The time that the workers' last datagrams get to leave.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// What the listener's tasks share.
+struct Context {
+    config: Web,
+    admission: Admission,
+    certificates: Arc<Certificates>,
+    exchange: Exchange,
+    counters: Arc<Counters>,
+}
+
+pub(super) struct Listener {
+    pub(super) address: SocketAddr,
+    pub(super) counters: Arc<Counters>,
+    runtime: Runtime,
+    dispatchers: Vec<JoinHandle<()>>,
+}
+
+impl Listener {
+    /// Starts to listen, and gives a port for each worker.
+    pub(super) fn start(config: Web, wakers: Vec<Waker>) -> io::Result<(Self, Vec<Port>)> {
+        config.validate()?;
+        let certificates = Arc::new(Certificates::open(config.pem_files.clone())?);
+        let (tcp, udp) = bind(config.address)?;
+        let address = tcp.local_addr()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(wakers.len())
+            .thread_name("relay-web")
+            .enable_all()
+            .build()?;
+        let counters = Arc::<Counters>::default();
+        let (exchange, ports, outboxes) = Exchange::new(wakers, &counters);
+        let context = Arc::new(Context {
+            admission: Admission::new(config.sockets, config.sockets_per_address),
+            config,
+            certificates,
+            exchange,
+            counters: Arc::clone(&counters),
+        });
+        let entered = runtime.enter();
+        tokio::spawn(http::listen(tcp, Arc::clone(&context))?);
+        tokio::spawn(webtransport::listen(udp, Arc::clone(&context))?);
+        tokio::spawn(Arc::clone(&context.certificates).keep_fresh(Arc::clone(&counters)));
+        let dispatch = |outbox| {
+            let context = Arc::clone(&context);
+            tokio::spawn(async move { context.exchange.dispatch(outbox).await })
+        };
+        let dispatchers = outboxes.into_iter().map(dispatch).collect();
+        drop(entered);
+        let listener = Self {
+            address,
+            counters,
+            runtime,
+            dispatchers,
+        };
+        Ok((listener, ports))
+    }
+
+    /// Returns, with every socket closed, when all workers have dropped their ports.
+    pub(super) fn run(self) {
+        self.runtime.block_on(async {
+            futures_util::future::join_all(self.dispatchers).await;
+            tokio::time::sleep(LINGER).await;
+        });
+        // A read of the certificate's files may hang.
+        self.runtime.shutdown_timeout(Duration::from_secs(1));
+    }
+}
+
+/// For port 0, looks for a number that is free in both protocols.
+fn bind(address: SocketAddr) -> io::Result<(TcpListener, UdpSocket)> {
+    let mut tries = if address.port() == 0 { 16 } else { 1 };
+    loop {
+        let tcp = sockets::bind(address, Type::STREAM)?;
+        tcp.set_send_buffer_size(SOCKET_BUFFER)?;
+        tcp.set_recv_buffer_size(SOCKET_BUFFER)?;
+        tcp.listen(BACKLOG)?;
+        tcp.set_nonblocking(true)?;
+        let tcp = TcpListener::from(tcp);
+        tries -= 1;
+        match sockets::bind(tcp.local_addr()?, Type::DGRAM) {
+            Ok(udp) => {
+                // Some systems refuse what Linux would only cap.
+                let _ = udp.set_recv_buffer_size(UDP_BUFFER);
+                return Ok((tcp, udp.into()));
+            }
+            Err(error) if error.kind() == ErrorKind::AddrInUse && tries > 0 => {}
+            Err(error) => {
+                let cause = format!("{error}; WebTransport needs that UDP port to itself");
+                return Err(io::Error::new(error.kind(), cause));
+            }
+        }
+    }
+}
+
+/// An IPv4 client of a dual-stack socket has its address in the IPv6 form.
+fn canonical(address: SocketAddr) -> SocketAddr {
+    (address.ip().to_canonical(), address.port()).into()
+}

@@ -1,0 +1,157 @@
+//! The UDP port: WebTransport sessions, of which only the datagrams are used.
+
+use std::any::Any;
+use std::io;
+use std::net::UdpSocket;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fsp::{Carrier, Path};
+use wtransport::Connection;
+use wtransport::endpoint::IncomingSessionFuture;
+use wtransport::error::SendDatagramError;
+use wtransport::quinn::congestion::{Controller, ControllerFactory};
+use wtransport::quinn::crypto::rustls::QuicServerConfig;
+use wtransport::quinn::{self, Incoming};
+use wtransport::tls::WEBTRANSPORT_ALPN;
+
+use super::admission::Permit;
+use super::{Context, HANDSHAKE_TIMEOUT, canonical, pump};
+
+/// What a session may hold: of datagrams in each direction, and of streams.
+const BUFFER: u32 = 64 << 10;
+/// HTTP/3 needs three one-way streams, and one for the request. Browsers open a few to no purpose.
+const STREAMS: u32 = 8;
+const MAX_WAITING: usize = 1024;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub(super) fn listen(
+    socket: UdpSocket,
+    context: Arc<Context>,
+) -> io::Result<impl Future<Output = ()>> {
+    let (config, runtime) = (Some(config(&context)?), Arc::new(quinn::TokioRuntime));
+    let endpoint = quinn::Endpoint::new(Default::default(), config, socket, runtime)?;
+    Ok(async move {
+        while let Some(incoming) = endpoint.accept().await {
+            take(incoming, &context);
+        }
+    })
+}
+
+fn config(context: &Context) -> io::Result<quinn::ServerConfig> {
+    let mut transport = quinn::TransportConfig::default();
+    transport
+        .max_idle_timeout(IDLE_TIMEOUT.try_into().ok())
+        .max_concurrent_bidi_streams(STREAMS.into())
+        .max_concurrent_uni_streams(STREAMS.into())
+        .receive_window(BUFFER.into())
+        .stream_receive_window(BUFFER.into())
+        .datagram_receive_buffer_size(Some(BUFFER as usize))
+        .datagram_send_buffer_size(BUFFER as usize)
+        .mtu_discovery_config(None)
+        .congestion_controller_factory(Arc::new(FixedWindow));
+    let tls = context.certificates.tls(WEBTRANSPORT_ALPN)?;
+    let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
+    config
+        .transport_config(Arc::new(transport))
+        .max_incoming(MAX_WAITING)
+        .incoming_buffer_size(8 << 10);
+    Ok(config)
+}
+
+fn take(incoming: Incoming, context: &Arc<Context>) {
+    // A round trip first shows that the address is not forged, before it is counted or computed for.
+    if !incoming.remote_address_validated() {
+        return drop(incoming.retry());
+    }
+    let client = canonical(incoming.remote_address());
+    let Some(permit) = context.admission.admit(Instant::now(), Some(client.ip())) else {
+        log::debug!("refusing a session of {client}: a limit is reached");
+        context.counters.refused.up();
+        return incoming.refuse();
+    };
+    let (path, context) = (
+        Path::from(client).by(Carrier::WebTransport),
+        Arc::clone(context),
+    );
+    tokio::spawn(async move {
+        tokio::select! {
+            () = run(incoming, path, &context, &permit) => {}
+            () = permit.evicted() => context.counters.expired.up(),
+        }
+    });
+}
+
+async fn run(incoming: Incoming, path: Path, context: &Context, permit: &Permit) {
+    let handshake = async {
+        IncomingSessionFuture::with_quic_incoming(incoming)
+            .await?
+            .accept()
+            .await
+    };
+    let outcome = tokio::time::timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake)).await;
+    match outcome
+        .map_err(io::Error::from)
+        .and_then(|it| it.map_err(io::Error::other))
+    {
+        Ok(session) => pump::run(context, permit, path, &session, &session).await,
+        Err(error) => {
+            // The text may be the client's.
+            log::debug!(
+                "the web handshake of {} failed: {:?}",
+                path.remote,
+                error.to_string()
+            );
+            context.counters.failed_handshakes.up();
+        }
+    }
+}
+
+impl pump::Source for &Connection {
+    async fn next(&mut self) -> Option<Vec<u8>> {
+        Some(self.receive_datagram().await.ok()?.to_vec())
+    }
+}
+
+impl pump::Sink for &Connection {
+    async fn send(&mut self, datagram: Vec<u8>, _: bool) -> bool {
+        matches!(
+            self.send_datagram(datagram),
+            Ok(()) | Err(SendDatagramError::TooLarge)
+        )
+    }
+}
+
+/// QUIC's congestion control, reduced to a bound. FSP controls all that it sends, and a second
+/// controller would answer a radio's random loss by holding frames back.
+#[derive(Clone, Copy)]
+struct FixedWindow;
+
+impl Controller for FixedWindow {
+    fn on_congestion_event(&mut self, _: Instant, _: Instant, _: bool, _: u64) {}
+
+    fn on_mtu_update(&mut self, _: u16) {}
+
+    fn window(&self) -> u64 {
+        256 << 10
+    }
+
+    fn initial_window(&self) -> u64 {
+        self.window()
+    }
+
+    fn clone_box(&self) -> Box<dyn Controller> {
+        Box::new(*self)
+    }
+
+    fn into_any(self: Box<Self>) -> Box<dyn Any> {
+        self
+    }
+}
+
+impl ControllerFactory for FixedWindow {
+    fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
+        self.clone_box()
+    }
+}
