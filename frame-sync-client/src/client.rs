@@ -635,6 +635,11 @@ impl Client {
         }
     }
 
+    /// What carries the match at present, or did last. `None` until a relay has been reached.
+    pub fn carrier(&self) -> Option<fsp::Carrier> {
+        Some(self.source.session()?.link_stats()?.carrier)
+    }
+
     /// How one of the [paths](Config::path) is doing, counted from 0. Its bytes and packets are all
     /// that it has carried since the client was made: what cellular data has cost.
     pub fn path_stats(&self, index: u8) -> Option<fsp::PathStats> {

@@ -109,7 +109,7 @@ pub use frame_sync_proto::{
 pub use fsp::Via;
 #[cfg(feature = "sim")]
 pub use fsp::sim::Link;
-pub use fsp::{AckProfile, PathMode, PathState, PathStats, Stats as LinkStats};
+pub use fsp::{AckProfile, Carrier, PathMode, PathState, PathStats, Stats as LinkStats};
 pub use input::{Input, Inputs};
 pub use pace::Buffer;
 #[doc(hidden)]

@@ -58,7 +58,7 @@ impl Claims {
     }
 
     /// Sets `web`: for each of the relays, the base URL at which it takes browsers and clients
-    /// without UDP, such as `https://relay.example`.
+    /// without UDP, such as `https://relay.example`, or `""` if it does not.
     pub fn with_web(self, urls: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             web: urls.into_iter().map(Into::into).collect(),
@@ -99,7 +99,7 @@ impl Claims {
         &self.relays
     }
 
-    /// The base URL of each relay's web listener, or none at all.
+    /// The base URL of each relay's web listener, empty if it has none. Or no entry at all.
     pub fn web(&self) -> &[String] {
         &self.web
     }
@@ -283,7 +283,10 @@ fn relays(claims: &Object) -> Result<Vec<String>, String> {
 fn web(claims: &Object, relays: usize) -> Result<Vec<String>, String> {
     let list = claim(claims, "web", "a string or a list of strings", strings)?;
     let list = list.unwrap_or_default();
-    match list.iter().find(|url| WebUrl::parse(url).is_none()) {
+    match list
+        .iter()
+        .find(|url| !url.is_empty() && WebUrl::parse(url).is_none())
+    {
         Some(url) => Err(format!(
             "{url:?} in `web` is not https://host[:port][/path], or the same with http"
         )),

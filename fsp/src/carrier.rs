@@ -6,7 +6,7 @@ use crate::MAX_DATAGRAM;
 
 /// What takes a [path](crate::Config::carrier)'s datagrams across the network. They travel unchanged
 /// inside it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Carrier {
     /// UDP itself.

@@ -23,6 +23,8 @@ use crate::team::Team;
 const DISPLAY_PERIOD: Duration = Duration::from_micros(16_667);
 /// A client's socket, poll and waker.
 const FILES_PER_BOT: u64 = 3;
+/// As many again for its WebSocket, the relay's end of that, and the UDP sockets that it tries.
+const FILES_WITHOUT_UDP: u64 = 9;
 
 fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn")).init();
@@ -57,7 +59,7 @@ fn run(options: &Options) -> Result<bool, Failure> {
 
 fn allow_files(bots: u64) -> Result<(), Failure> {
     let needed = FILES_PER_BOT * bots + 64;
-    match rlimit::increase_nofile_limit(needed)? {
+    match rlimit::increase_nofile_limit(FILES_WITHOUT_UDP * bots + 64)? {
         limit if limit < needed => Err(format!(
             "{bots} bots need {needed} open files, and the limit is {limit}; raise `ulimit -Hn`"
         )

@@ -29,7 +29,8 @@ pub(crate) struct Options {
     /// bloated, shuffled, policed, random:SEED or trace:PATH. A+B gives it two paths
     #[arg(long, value_parser = |text: &str| Link::parse_paths(text).map(Vec::into_boxed_slice))]
     pub(crate) link: Option<Box<[Link]>>,
-    /// Give each bot this path, by an interface's name or a local address; repeat it for a second
+    /// Give each bot this path, by an interface's name or a local address; repeat it for a second.
+    /// `none` leaves only WebSocket
     #[arg(long, value_name = "VIA")]
     pub(crate) path: Vec<frame_sync_client::Via>,
     /// Chooses the random commands and the links' losses
@@ -38,6 +39,9 @@ pub(crate) struct Options {
     /// A relay's host:port; several are put on the tickets in this order
     #[arg(long, value_name = "ADDR", num_args = 1.., requires = "access")]
     pub(crate) relay: Vec<String>,
+    /// For each relay, the base URL of its --web listener, to go on by where UDP is blocked
+    #[arg(long, value_name = "URL", num_args = 1.., requires = "secret_file")]
+    pub(crate) web: Vec<String>,
     /// The relays' secret, to sign tickets with
     #[arg(long, value_name = "F")]
     pub(crate) secret_file: Option<PathBuf>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret, Ticket};
-use relay_server::{Config, Limits, Server};
+use relay_server::{Config, Limits, Server, Web};
 use test_kit::{Script, secs};
 
 use crate::failure::Failure;
@@ -141,6 +141,9 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
         .transpose()?;
     let own = server.iter().map(|server| server.local_addr().to_string());
     let relays: Vec<String> = own.chain(options.relay.iter().cloned()).collect();
+    let own = server.iter().filter_map(Server::web_addr);
+    let own = own.map(|address| format!("http://{address}"));
+    let web: Vec<String> = own.chain(options.web.iter().cloned()).collect();
     let roles = (0..players).map(|seat| Role::Player(Seat(seat as u8)));
     let roles = roles.chain(options.referee.then_some(Role::Referee));
     let roles = roles.chain((0..options.spectators).map(|_| Role::Spectator));
@@ -152,7 +155,7 @@ fn arrange(options: &Options, players: usize) -> Result<(Vec<Fixture>, Option<Se
                 player: format!("bot {index} of process {}", std::process::id()),
             }),
             false => {
-                let claims = Claims::new(params.clone(), role, &relays, expires);
+                let claims = Claims::new(params.clone(), role, &relays, expires).with_web(&web);
                 let claims = options.audience.iter().fold(claims, Claims::with_audience);
                 claims.sign(&secret).map(Box::new).map(Pass::Ticket)
             }
@@ -210,8 +213,8 @@ fn start_relay(secret: &Secret) -> Result<Server, String> {
     let mut limits = Limits::default();
     (limits.matches, limits.connections) = (10_000, 60_000);
     let config = Config::new(secret.clone()).limits(limits);
-    let server = Server::builder(config)
-        .workers(1)
-        .bind(([127, 0, 0, 1], 0).into());
+    let loopback = ([127, 0, 0, 1], 0).into();
+    let web = Web::new(loopback).sockets_per_address(Web::DEFAULT_SOCKETS);
+    let server = Server::builder(config).web(web).bind(loopback);
     server.map_err(|error| format!("cannot start a relay on loopback: {error}"))
 }

@@ -125,6 +125,7 @@ fn bot_json(bot: &Bot) -> Value {
         "bytes_up": figures.bytes_up,
         "bytes_down": figures.bytes_down,
         "freezes": figures.totals.freezes.iter().copied().map(freeze).collect::<Vec<_>>(),
+        "carrier": bot.client.carrier().map(|carrier| carrier.name()),
         "drops": bot.drops(),
         "moves": moves.count(),
         "frame": bot.frame().map(|frame| frame.0),

@@ -117,6 +117,12 @@ impl Links {
             .path_stats(self.primary.map(|primary| primary.id), index)
     }
 
+    /// The base URL of the relay that is dialled as `remote`.
+    pub(super) fn web_url(&self, remote: SocketAddr) -> Option<&str> {
+        let has_it = |candidate: &Candidate| candidate.addresses.contains(&remote);
+        self.entrance.web(self.candidates.iter().position(has_it)?)
+    }
+
     pub(super) fn ticket(&self) -> Option<&Ticket> {
         self.entrance.ticket()
     }

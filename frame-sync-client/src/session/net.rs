@@ -30,12 +30,16 @@ impl Net {
             .ack_profile(options.ack_profile)
             .paths(options.paths)
             .path_mode(options.path_mode);
+        let carriers = (0..).zip(options.carriers);
+        let config = carriers.fold(config, |it, (index, carrier)| it.carrier(index, carrier));
+        let mut traffic = [PathStats::default(); MAX_PATHS];
+        (traffic.iter_mut().zip(options.carriers)).for_each(|(it, carrier)| it.carrier = carrier);
         let endpoint = Endpoint::client(config, seed).map_err(|e| Error::Config(e.to_string()))?;
         Ok(Self {
             endpoint,
             build: None,
             outgoing: Vec::new(),
-            traffic: Default::default(),
+            traffic,
             paths: options.paths,
         })
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frame_sync_proto::{Params, Ticket};
-use fsp::{AckProfile, PathMode};
+use fsp::{AckProfile, Carrier, MAX_PATHS, PathMode};
 
 /// How the client gets into its match.
 #[derive(Clone, Debug)]
@@ -18,7 +18,13 @@ pub(crate) enum Entrance {
 }
 
 impl Entrance {
-    pub(super) fn ticket(&self) -> Option<&Ticket> {
+    /// The base URL of the web listener of the relay of that index.
+    pub(super) fn web(&self, relay: usize) -> Option<&str> {
+        let url = self.ticket()?.claims().web().get(relay)?;
+        (!url.is_empty()).then_some(url)
+    }
+
+    pub(crate) fn ticket(&self) -> Option<&Ticket> {
         match self {
             Self::Ticket(ticket) => Some(ticket),
             Self::Open { .. } => None,
@@ -30,6 +36,7 @@ impl Entrance {
 pub(crate) struct Options {
     pub(crate) ack_profile: AckProfile,
     pub(crate) paths: u8,
+    pub(crate) carriers: [Carrier; MAX_PATHS],
     pub(crate) path_mode: PathMode,
     /// How long the first attempt waits for any relay to answer.
     pub(crate) connect_timeout: Duration,
@@ -43,6 +50,7 @@ impl Default for Options {
         Self {
             ack_profile: AckProfile::Cellular,
             paths: 1,
+            carriers: Default::default(),
             path_mode: PathMode::default(),
             connect_timeout: Duration::from_secs(10),
             rejoin_timeout: Duration::from_secs(600),

@@ -209,6 +209,11 @@ impl Session {
         self.links.stats()
     }
 
+    #[cfg_attr(not(feature = "websocket"), allow(dead_code))]
+    pub(crate) fn web_url(&self, remote: std::net::SocketAddr) -> Option<&str> {
+        self.links.web_url(remote)
+    }
+
     pub(crate) fn path_stats(&self, index: u8) -> Option<fsp::PathStats> {
         self.links.path_stats(index)
     }

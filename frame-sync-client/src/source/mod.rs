@@ -3,6 +3,8 @@
 //! A source gives the engine [`Feed`](crate::feed::Feed) messages, and is given its [`Output`].
 
 mod control;
+#[cfg(all(feature = "websocket", not(target_family = "wasm")))]
+mod fallback;
 mod node;
 mod offline;
 mod online;

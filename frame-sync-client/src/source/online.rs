@@ -51,6 +51,8 @@ impl Online {
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
         let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
         let sockets = Sockets::open(config)?;
+        #[cfg(all(feature = "websocket", not(target_family = "wasm")))]
+        let config = &super::fallback::add_path(config, entrance.ticket());
         let waker = Some(sockets.waker());
         let (mut online, node) = Self::new(entrance, config, Instant::now(), seed, waker)?;
         online.network = Some(sockets.start(node)?);
@@ -71,7 +73,8 @@ impl Online {
     /// Says whether the client has that path, on sockets of its own.
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn set_path(&self, index: u8, via: fsp::Via) -> bool {
-        let has_path = self.session().path_stats(index).is_some();
+        let has_path =
+            (self.session().path_stats(index)).is_some_and(|it| it.carrier == fsp::Carrier::Udp);
         let network = self.network.as_ref().filter(|_| has_path);
         network
             .map(|network| network.set_path(index, via))

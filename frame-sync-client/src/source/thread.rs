@@ -4,8 +4,15 @@ use std::sync::Arc;
 
 use fsp::{Driver, Handle, Via};
 
+#[cfg(feature = "websocket")]
+use super::fallback::Fallback;
 use super::node::{ClientNode, GOODBYE_WAIT, PATIENCE, Shared, Waker};
 use crate::{Config, Error};
+
+#[cfg(feature = "websocket")]
+type Outermost = Fallback<ClientNode>;
+#[cfg(not(feature = "websocket"))]
+type Outermost = ClientNode;
 
 /// The sockets, before they have a node.
 pub(super) struct Sockets(Driver);
@@ -24,13 +31,19 @@ impl Sockets {
 
     pub(super) fn start(self, node: ClientNode) -> Result<Network, Error> {
         let shared = node.shared().clone();
+        #[cfg(feature = "websocket")]
+        let node = {
+            let shared = shared.clone();
+            let url_of = move |remote| shared.lock().web_url(remote).map(str::to_owned);
+            Fallback::new(node, url_of, self.0.waker())
+        };
         let thread = Handle::spawn(self.0, node).map_err(Error::system("start a thread"))?;
         Ok(Network { thread, shared })
     }
 }
 
 pub(super) struct Network {
-    thread: Handle<ClientNode>,
+    thread: Handle<Outermost>,
     shared: Shared,
 }
 
@@ -41,13 +54,18 @@ impl Network {
 
     #[cfg(feature = "sim")]
     pub(super) fn with_node(&self, change: impl FnOnce(&mut ClientNode)) {
+        #[cfg(feature = "websocket")]
+        let change = |fallback: &mut Outermost| change(&mut fallback.node);
         self.thread.with(change);
         self.thread.wake();
     }
 
     /// What the sockets know of why no relay answers.
     pub(super) fn trouble(&self) -> Option<String> {
-        Some(self.thread.stats().no_route?.to_string())
+        let no_route = self.thread.stats().no_route.map(|it| it.to_string());
+        #[cfg(feature = "websocket")]
+        let no_route = no_route.or_else(|| self.thread.with(|it| it.trouble()));
+        no_route
     }
 
     /// Why nothing is carried any more.

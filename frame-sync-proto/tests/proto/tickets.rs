@@ -63,6 +63,30 @@ fn every_parameter_survives_signing() {
 }
 
 #[test]
+fn web_has_a_url_or_nothing_for_each_relay() {
+    let read = |web: Value| {
+        let mut claims = good_claims();
+        (claims["relays"], claims["web"]) = (json!(["a:1", "b:1"]), web);
+        let ticket = unsigned(&json!({ "alg": "HS256" }), &claims).parse::<Ticket>();
+        ticket.map_err(|error| error.to_string())
+    };
+    let ticket = read(json!(["https://a/eu", ""])).unwrap();
+    assert_eq!(ticket.claims().web(), ["https://a/eu", ""]);
+    assert_eq!(
+        ticket.claims().sign(&secret()).unwrap().claims(),
+        ticket.claims()
+    );
+    assert!(read(Value::Null).unwrap().claims().web().is_empty());
+    for (web, cause) in [
+        (json!("https://a"), "has 1 for 2"),
+        (json!(["https://a", "wss://b"]), "\"wss://b\" in `web`"),
+        (json!(true), "`web` is true"),
+    ] {
+        assert!(read(web).unwrap_err().contains(cause), "{cause}");
+    }
+}
+
+#[test]
 fn a_ticket_reads_as_people_paste_it() {
     let (front, back) = FROM_PYJWT.split_at(76);
     for pasted in [

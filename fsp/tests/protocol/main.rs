@@ -1,5 +1,6 @@
 //! The protocol, as real endpoints play it over the simulated network in virtual time.
 
+mod carriers;
 mod closing;
 mod devices;
 mod flow_control;

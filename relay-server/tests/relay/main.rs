@@ -4,3 +4,5 @@ mod players;
 #[cfg(all(unix, feature = "program"))]
 mod program;
 mod server;
+#[cfg(feature = "web")]
+mod web;

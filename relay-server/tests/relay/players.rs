@@ -69,13 +69,21 @@ pub(crate) struct Players(Vec<(Client, Rows)>);
 
 impl Players {
     pub(crate) fn holding(tickets: impl IntoIterator<Item = String>) -> Self {
-        let join = |ticket: String| {
-            (
-                Client::join(&ticket, Config::default()).unwrap(),
-                Rows::default(),
-            )
-        };
-        Self(tickets.into_iter().map(join).collect())
+        let join = |ticket: String| Client::join(&ticket, Config::default()).unwrap();
+        Self::of(tickets.into_iter().map(join))
+    }
+
+    pub(crate) fn of(clients: impl IntoIterator<Item = Client>) -> Self {
+        Self(
+            clients
+                .into_iter()
+                .map(|it| (it, Rows::default()))
+                .collect(),
+        )
+    }
+
+    pub(crate) fn client(&mut self, seat: usize) -> &mut Client {
+        &mut self.0[seat].0
     }
 
     pub(crate) fn join(relays: &[SocketAddr], id: &str, seats: u8) -> Self {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use rustls::crypto::ring::default_provider;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -56,7 +56,7 @@ impl Certificates {
 
     /// The settings of TLS for a port that speaks `protocol`.
     pub(super) fn tls(self: &Arc<Self>, protocol: &[u8]) -> io::Result<rustls::ServerConfig> {
-        let mut config = rustls::ServerConfig::builder_with_provider(default_provider().into())
+        let mut config = rustls::ServerConfig::builder_with_provider(ciphers().into())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .with_no_client_auth()
@@ -107,6 +107,14 @@ impl ResolvesServerCert for Certificates {
     }
 }
 
+#[allow(
+    deprecated,
+    reason = "its successor would add a second, far larger C library"
+)]
+fn ciphers() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn read([chain_file, key_file]: &PemFiles) -> io::Result<Current> {
     let chain = parse(chain_file, "certificate", |pem| {
         let chain: Vec<_> = CertificateDer::pem_slice_iter(pem)
@@ -117,7 +125,7 @@ fn read([chain_file, key_file]: &PemFiles) -> io::Result<Current> {
     let key = parse(key_file, "unencrypted private key", |pem| {
         PrivateKeyDer::from_pem_slice(pem).ok()
     })?;
-    let key = CertifiedKey::from_der(chain, key, &default_provider()).map_err(|error| {
+    let key = CertifiedKey::from_der(chain, key, &ciphers()).map_err(|error| {
         let (key, chain) = (key_file.display(), chain_file.display());
         io::Error::other(format!(
             "{key} cannot be used as the key of the first certificate in {chain}: {error}"
@@ -148,11 +156,7 @@ fn make() -> io::Result<Current> {
         .map_err(io::Error::other)?;
     let certificate = &identity.certificate_chain().as_slice()[0];
     let key = PrivateKeyDer::Pkcs8(identity.private_key().secret_der().to_vec().into());
-    let key = CertifiedKey::from_der(
-        vec![certificate.der().to_vec().into()],
-        key,
-        &default_provider(),
-    );
+    let key = CertifiedKey::from_der(vec![certificate.der().to_vec().into()], key, &ciphers());
     Ok(Current {
         key: Arc::new(key.map_err(io::Error::other)?),
         own: Some((hex::encode(certificate.hash().as_ref()), now)),
