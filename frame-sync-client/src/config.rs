@@ -26,6 +26,8 @@ pub struct Config {
     /// What the first paths are. The others are [`Via::Any`].
     #[cfg(not(target_family = "wasm"))]
     pub(crate) vias: Vec<Via>,
+    #[cfg(target_family = "wasm")]
+    pub(crate) only_carrier: Option<fsp::Carrier>,
     pub(crate) start_data: Option<Vec<u8>>,
     pub(crate) build: Option<String>,
     pub(crate) saved_game: Option<SavedGame>,
@@ -55,6 +57,8 @@ impl Default for Config {
             session: Options::default(),
             #[cfg(not(target_family = "wasm"))]
             vias: Vec::new(),
+            #[cfg(target_family = "wasm")]
+            only_carrier: None,
             start_data: Some(Vec::new()),
             build: None,
             saved_game: None,
@@ -162,6 +166,14 @@ impl Config {
             .session
             .paths
             .max(u8::try_from(self.vias.len()).unwrap_or(u8::MAX));
+        self
+    }
+
+    /// Has a browser use only this carrier. By default it uses WebTransport, and WebSocket whenever
+    /// that does not answer.
+    #[cfg(target_family = "wasm")]
+    pub fn only_carrier(mut self, carrier: fsp::Carrier) -> Self {
+        self.only_carrier = Some(carrier);
         self
     }
 

@@ -198,7 +198,7 @@ pub fn params_to_json(params: &Params) -> Object {
 }
 
 /// The parameters that `claims` give, or what is wrong with them.
-fn params_from_json(claims: &Object) -> Result<Params, String> {
+pub fn params_from_json(claims: &Object) -> Result<Params, String> {
     let match_id = required(text(claims, "match")?, "match")?;
     let seats = required(number(claims, "seats")?, "seats")?;
     let mut params = Params::new(match_id, seats as usize);

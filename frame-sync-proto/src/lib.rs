@@ -49,7 +49,7 @@ pub use ticket::{Ticket, TicketError};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::checkpoint::{Checkpoint, SeatRecord, Standing};
-    pub use crate::claims::params_to_json;
+    pub use crate::claims::{params_from_json, params_to_json};
     pub use crate::codec::{Malformed, Put, Reader, Wire};
     pub use crate::digest::Digest;
     pub use crate::entry::{Entry, Holder, entries};

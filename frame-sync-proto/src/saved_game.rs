@@ -120,11 +120,10 @@ impl SavedGame {
     pub fn write(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let mut partial = path.as_ref().as_os_str().to_owned();
         partial.push(format!(".{}.part", std::process::id()));
-        let mut file = File::create(&partial)?;
-        let written = file
-            .write_all(self.as_bytes())
-            .and_then(|()| file.sync_all());
-        drop(file);
+        let written = {
+            let mut file = File::create(&partial)?;
+            (file.write_all(self.as_bytes())).and_then(|()| file.sync_all())
+        };
         (written.and_then(|()| fs::rename(&partial, path)))
             .inspect_err(|_| _ = fs::remove_file(&partial))
     }

@@ -181,6 +181,7 @@ impl Candidate {
             }
             (_, Some(_), _) => "it answers, but too few of the players came to it",
             (.., Some(trouble)) => trouble,
+            _ if cfg!(target_family = "wasm") => "no answer",
             _ if self.awaits_first_lookup() => {
                 "the lookup of its name hangs; check the network's DNS server"
             }

@@ -2,6 +2,8 @@
 //!
 //! A source gives the engine [`Feed`](crate::feed::Feed) messages, and is given its [`Output`].
 
+#[cfg(target_family = "wasm")]
+mod browser;
 mod control;
 #[cfg(all(feature = "websocket", not(target_family = "wasm")))]
 mod fallback;

@@ -7,6 +7,8 @@ use frame_sync_proto::internal::{Log, Order};
 use frame_sync_proto::{Frame, Role};
 use web_time::Instant;
 
+#[cfg(target_family = "wasm")]
+use super::browser::{Network, Sockets};
 use super::control::Control;
 use super::node::{ClientNode, Shared, Waker};
 #[cfg(not(target_family = "wasm"))]
@@ -50,6 +52,8 @@ impl Online {
     /// A session with its own socket and thread.
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
         let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
+        #[cfg(target_family = "wasm")]
+        let config = &super::browser::add_paths(config, entrance.ticket())?;
         let sockets = Sockets::open(config)?;
         #[cfg(all(feature = "websocket", not(target_family = "wasm")))]
         let config = &super::fallback::add_path(config, entrance.ticket());

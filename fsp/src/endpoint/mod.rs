@@ -270,12 +270,14 @@ impl Endpoint {
     }
 
     /// One connection's part of [`Node::undelivered`].
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn undelivered_on(&self, id: ConnectionId) -> usize {
         self.slots.get(id).map_or(0, Connection::undelivered)
     }
 
     /// Whether the connection has that channel. Until the handshake is done, a client takes the
     /// server to offer as many as it does itself.
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
         self.slots
             .get(id)
