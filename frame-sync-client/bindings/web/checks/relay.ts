@@ -18,9 +18,10 @@ export async function until<T>(
   look: () => T | Promise<T>,
   seconds = 60,
 ): Promise<NonNullable<T>> {
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(50)) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
     const seen = await look();
     if (seen) return seen;
+    await sleep(50);
   }
   throw new Error(`gave up waiting until ${what}`);
 }
