@@ -59,6 +59,11 @@
 //! | Poll for steps, with no callbacks | [`Client::begin_update`], [`Task`] |
 //! | Use your own socket, or virtual time | [`Client::without_socket`], [`update_at`](Client::update_at) |
 //!
+//! # In a browser
+//!
+//! Without its default features the crate builds for `wasm32-unknown-unknown`. A client then uses
+//! WebTransport or WebSocket from a worker, and keeps its recording in memory.
+//!
 //! # Features
 //!
 //! - `ring` (default): fast ciphers; needs a C compiler. Without it they are pure Rust.
