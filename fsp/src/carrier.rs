@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::MAX_DATAGRAM;
+/// The largest UDP payload that is ever sent or accepted.
+pub const MAX_DATAGRAM: usize = 1200;
 
 /// What takes a [path](crate::Config::carrier)'s datagrams across the network. They travel unchanged
 /// inside it.

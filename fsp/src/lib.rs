@@ -116,7 +116,7 @@ mod stats;
 mod time;
 mod wire;
 
-pub use carrier::Carrier;
+pub use carrier::{Carrier, MAX_DATAGRAM};
 pub use channel::Channel;
 pub use config::{AckProfile, Config, ConfigError, PathMode};
 pub use credentials::{Credentials, Key, Keyless, Keys};
@@ -127,7 +127,7 @@ pub use endpoint::{Endpoint, Peer};
 pub use error::{ConnectError, SendError};
 pub use event::{ConnectionId, Event};
 pub use lane::MAX_DATAGRAM_MESSAGE;
-pub use node::{MAX_DATAGRAM, MAX_PATHS, Node, Path, Transmit};
+pub use node::{MAX_PATHS, Node, Path, Transmit};
 pub use seed::{random_seed, with_random_seed};
 #[cfg(not(target_family = "wasm"))]
 pub use shell::{

@@ -4,10 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 
 use web_time::Instant;
 
-use crate::Carrier;
+use crate::{Carrier, MAX_DATAGRAM};
 
-/// The largest UDP payload that is ever sent or accepted.
-pub const MAX_DATAGRAM: usize = 1200;
 /// How many paths a connection can have.
 pub const MAX_PATHS: usize = 4;
 

@@ -56,6 +56,16 @@ fn get(server: &Server, path: &str) -> String {
     response
 }
 
+fn own_hash(server: &Server) -> Sha256Digest {
+    let response = get(server, "/base/certificate");
+    assert!(
+        response.contains("access-control-allow-origin: *"),
+        "{response}"
+    );
+    let hash = hex::decode(response.rsplit('"').nth(1).unwrap()).unwrap();
+    Sha256Digest::new(hash.try_into().unwrap())
+}
+
 fn websocket(server: &Server, forwarded_for: &str) -> Option<WebSocket<TcpStream>> {
     let address = server.web_addr().unwrap();
     let mut request = format!("ws://{address}").into_client_request().unwrap();
@@ -96,18 +106,12 @@ async fn carry(mut node: ClientNode, session: Connection, relay: SocketAddr) {
 #[test]
 fn three_carriers_share_a_match_with_no_set_up() {
     let server = start(Web::new(LOOPBACK)).unwrap();
-    let response = get(&server, "/base/certificate");
-    assert!(
-        response.contains("access-control-allow-origin: *"),
-        "{response}"
-    );
-    let hash = hex::decode(response.rsplit('"').nth(1).unwrap()).unwrap();
-    let hash = Sha256Digest::new(hash.try_into().unwrap());
+    let hash = own_hash(&server);
     let runtime = Runtime::new().unwrap();
     let session = runtime.block_on(webtransport(server.web_addr().unwrap(), hash));
     let (ticket, config) = (ticket(&server, "", 2, 3), Default::default());
     let (third, node) = Client::without_socket(&ticket, config, Instant::now(), [1; 32]).unwrap();
-    runtime.spawn(carry(node, session.unwrap(), server.local_addr()));
+    let carrying = runtime.spawn(carry(node, session.unwrap(), server.local_addr()));
 
     let native = [(0, Via::Any), (1, Via::Nothing)].map(|(seat, via)| join(&server, seat, 3, via));
     let mut players = Players::of(native.into_iter().chain([third]));
@@ -116,6 +120,8 @@ fn three_carriers_share_a_match_with_no_set_up() {
     wait_for(|| (carriers(&server) == expected).then_some(()));
     assert_eq!(players.client(1).carrier(), Some(Carrier::WebSocket));
     players.finish();
+    carrying.abort();
+    assert!(runtime.block_on(carrying).unwrap_err().is_cancelled());
 }
 
 #[test]
@@ -168,6 +174,26 @@ fn a_message_that_is_no_datagram_closes_its_socket() {
     }
     wait_for(|| (server.web_stats()?.websockets == 0).then_some(()));
     assert_eq!(server.web_stats().unwrap().expired, 0);
+}
+
+#[test]
+fn a_session_or_a_websocket_that_only_probes_is_closed() {
+    let (server, runtime) = (start(Web::new(LOOPBACK)).unwrap(), Runtime::new().unwrap());
+    let session = runtime.block_on(webtransport(server.web_addr().unwrap(), own_hash(&server)));
+    let (session, mut socket) = (session.unwrap(), websocket(&server, "").unwrap());
+    let mut answers = 0;
+    wait_for(|| {
+        let answer = (socket.send(Message::binary(&PROBE[..]))).and_then(|()| socket.read());
+        answers += usize::from(answer.is_ok());
+        (session.send_datagram(PROBE).is_err() && answer.is_err()).then_some(())
+    });
+    // Only so many are read of a socket without a connection.
+    assert!((1..300).contains(&answers), "{answers}");
+    let stats = server.web_stats().unwrap();
+    assert_eq!(
+        (stats.expired, stats.websockets, stats.webtransports),
+        (2, 0, 0)
+    );
 }
 
 #[test]

@@ -85,6 +85,7 @@ impl Admission {
             serial,
             source: Mutex::new(source),
             evicted,
+            settled: Arc::default(),
         })
     }
 }
@@ -128,6 +129,7 @@ pub(super) struct Permit {
     serial: u64,
     source: Mutex<Option<IpAddr>>,
     evicted: Arc<Notify>,
+    settled: Arc<Notify>,
 }
 
 impl Permit {
@@ -143,6 +145,12 @@ impl Permit {
     /// The socket is a stranger no more.
     pub(super) fn settle(&self) {
         lock(&self.admission.0).strangers.remove(&self.serial);
+        self.settled.notify_one();
+    }
+
+    /// Returns after that.
+    pub(super) fn settled(&self) -> impl Future<Output = ()> + use<> {
+        Arc::clone(&self.settled).notified_owned()
     }
 
     /// Returns when the socket must give way.

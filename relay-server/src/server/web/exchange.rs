@@ -18,12 +18,15 @@ const FROM_WORKER: usize = 16_384;
 const TO_SOCKET: usize = 128;
 /// The most that a worker takes in one turn, so that a flood cannot make a tick late.
 const PER_TURN: usize = 256;
+/// How many of those may be from sockets without a connection.
+const STRANGERS_PER_TURN: usize = 32;
 
 type Datagram = (Path, Vec<u8>);
 
 /// A worker's end.
 pub(in crate::server) struct Port {
     inbox: Receiver<Datagram>,
+    from_strangers: Receiver<Datagram>,
     outbox: Sender<Datagram>,
     waker: Waker,
     left_this_turn: usize,
@@ -33,16 +36,21 @@ pub(in crate::server) struct Port {
 impl Port {
     pub(in crate::server) fn begin_turn(&mut self) {
         self.left_this_turn = PER_TURN;
-        if !self.inbox.is_empty() {
+        if !self.inbox.is_empty() || !self.from_strangers.is_empty() {
             self.waker.wake();
         }
     }
 
     pub(in crate::server) fn receive(&mut self) -> Option<Datagram> {
         let left = self.left_this_turn.checked_sub(1)?;
-        let datagram = self.inbox.try_recv().ok()?;
-        self.left_this_turn = left;
-        Some(datagram)
+        let datagram = match left >= PER_TURN - STRANGERS_PER_TURN {
+            true => self
+                .from_strangers
+                .try_recv()
+                .or_else(|_| self.inbox.try_recv()),
+            false => self.inbox.try_recv(),
+        };
+        datagram.inspect(|_| self.left_this_turn = left).ok()
     }
 
     pub(in crate::server) fn send(&self, path: Path, datagram: &[u8]) {
@@ -54,7 +62,8 @@ impl Port {
 
 /// The listener's end.
 pub(super) struct Exchange {
-    workers: Vec<(Sender<Datagram>, Waker)>,
+    /// Each worker's queues, for strangers and for players.
+    workers: Vec<([Sender<Datagram>; 2], Waker)>,
     sockets: Mutex<HashMap<Path, Sender<Vec<u8>>>>,
     counters: Arc<Counters>,
 }
@@ -68,10 +77,12 @@ impl Exchange {
         let (mut workers, mut ports, mut outboxes) = (Vec::new(), Vec::new(), Vec::new());
         for waker in wakers {
             let (inward, outward) = (channel(TO_WORKER), channel(FROM_WORKER));
-            workers.push((inward.0, waker.clone()));
+            let strangers = channel(TO_WORKER);
+            workers.push(([strangers.0, inward.0], waker.clone()));
             outboxes.push(outward.1);
             ports.push(Port {
                 inbox: inward.1,
+                from_strangers: strangers.1,
                 outbox: outward.0,
                 waker,
                 left_this_turn: 0,
@@ -103,10 +114,14 @@ impl Exchange {
 
     /// Hands a datagram to the worker of its match. Sockets wait in turn for room, so one that floods
     /// costs no other its datagrams.
-    pub(super) async fn deliver(&self, path: Path, datagram: Vec<u8>) {
+    pub(super) async fn deliver(&self, path: Path, datagram: Vec<u8>, has_connection: bool) {
         let route = fsp::route(&datagram).unwrap_or(0);
-        let (inbox, waker) = &self.workers[usize::from(route) % self.workers.len()];
-        if inbox.send((path, datagram)).await.is_ok() {
+        let (queues, waker) = &self.workers[usize::from(route) % self.workers.len()];
+        if queues[usize::from(has_connection)]
+            .send((path, datagram))
+            .await
+            .is_ok()
+        {
             waker.wake();
         }
     }

@@ -19,7 +19,9 @@ use tokio_rustls::TlsAcceptor;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use super::admission::Permit;
-use super::{Context, HANDSHAKE_TIMEOUT, Web, canonical, websocket};
+use super::config::Web;
+use super::context::{Context, HANDSHAKE_TIMEOUT, canonical};
+use super::websocket;
 use crate::server::shared::lock;
 
 /// A browser sends its cookies for the host along.
@@ -52,8 +54,9 @@ fn take(stream: TcpStream, peer: SocketAddr, tls: &Option<TlsAcceptor>, context:
         log::debug!("refusing a socket of {peer}: a limit is reached");
         return context.counters.refused.up();
     };
-    let (tls, context) = (tls.clone(), Arc::clone(context));
-    tokio::spawn(async move {
+    let (strangers, players) = (&context.strangers, context.players.clone());
+    let (tls, context, settled) = (tls.clone(), Arc::clone(context), permit.settled());
+    let mut life = Box::pin(async move {
         let visit = Visit {
             context: &context,
             permit: &permit,
@@ -63,6 +66,12 @@ fn take(stream: TcpStream, peer: SocketAddr, tls: &Option<TlsAcceptor>, context:
         tokio::select! {
             () = visit.run(stream, tls) => {}
             () = permit.evicted() => context.counters.expired.up(),
+        }
+    });
+    strangers.spawn(async move {
+        tokio::select! {
+            () = &mut life => {}
+            () = settled => drop(players.spawn(life)),
         }
     });
 }

@@ -1,11 +1,13 @@
 //! The web listener: WebSocket on a TCP port, and WebTransport on the UDP port of the same number.
 //!
 //! It runs on threads of its own, and only moves datagrams between its sockets and the workers, to
-//! which its clients are connections like any other.
+//! which its clients are connections like any other. One thread takes the handshakes and the sockets
+//! that have no connection yet, so that those hold up no player's frames.
 
 mod admission;
 mod certificate;
 mod config;
+mod context;
 mod exchange;
 mod http;
 mod pump;
@@ -27,14 +29,13 @@ use tokio::task::JoinHandle;
 use self::admission::Admission;
 use self::certificate::Certificates;
 pub use self::config::Web;
+use self::context::Context;
 use self::exchange::Exchange;
 pub(super) use self::exchange::Port;
 pub(super) use self::stats::Counters;
 pub use self::stats::WebStats;
 use super::sockets;
 
-/// The time for TLS and the request together.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// What the kernel may hold for a TCP socket in each direction. Linux doubles it.
 const SOCKET_BUFFER: usize = 64 << 10;
 const UDP_BUFFER: usize = 4 << 20;
@@ -42,20 +43,13 @@ const BACKLOG: i32 = 1024;
 /// The time that the workers' last datagrams get to leave.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// What the listener's tasks share.
-struct Context {
-    config: Web,
-    admission: Admission,
-    certificates: Arc<Certificates>,
-    exchange: Exchange,
-    counters: Arc<Counters>,
-}
-
 pub(super) struct Listener {
     pub(super) address: SocketAddr,
     pub(super) counters: Arc<Counters>,
     runtime: Runtime,
+    strangers: Runtime,
     dispatchers: Vec<JoinHandle<()>>,
+    webtransport: webtransport::Listener,
 }
 
 impl Listener {
@@ -65,11 +59,10 @@ impl Listener {
         let certificates = Arc::new(Certificates::open(config.pem_files.clone())?);
         let (tcp, udp) = bind(config.address)?;
         let address = tcp.local_addr()?;
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(wakers.len())
-            .thread_name("relay-web")
-            .enable_all()
-            .build()?;
+        let (runtime, strangers) = (
+            runtime("relay-web", wakers.len())?,
+            runtime("relay-web-new", 1)?,
+        );
         let counters = Arc::<Counters>::default();
         let (exchange, ports, outboxes) = Exchange::new(wakers, &counters);
         let context = Arc::new(Context {
@@ -77,11 +70,13 @@ impl Listener {
             config,
             certificates,
             exchange,
+            players: runtime.handle().clone(),
+            strangers: strangers.handle().clone(),
             counters: Arc::clone(&counters),
         });
         let entered = runtime.enter();
         tokio::spawn(http::listen(tcp, Arc::clone(&context))?);
-        tokio::spawn(webtransport::listen(udp, Arc::clone(&context))?);
+        let webtransport = webtransport::Listener::start(udp, Arc::clone(&context))?;
         tokio::spawn(Arc::clone(&context.certificates).keep_fresh(Arc::clone(&counters)));
         let dispatch = |outbox| {
             let context = Arc::clone(&context);
@@ -93,7 +88,9 @@ impl Listener {
             address,
             counters,
             runtime,
+            strangers,
             dispatchers,
+            webtransport,
         };
         Ok((listener, ports))
     }
@@ -103,10 +100,21 @@ impl Listener {
         self.runtime.block_on(async {
             futures_util::future::join_all(self.dispatchers).await;
             tokio::time::sleep(LINGER).await;
+            self.webtransport.close().await;
         });
+        drop(self.strangers);
         // A read of the certificate's files may hang.
         self.runtime.shutdown_timeout(Duration::from_secs(1));
     }
+}
+
+fn runtime(name: &str, threads: usize) -> io::Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder
+        .worker_threads(threads)
+        .thread_name(name)
+        .enable_all()
+        .build()
 }
 
 /// For port 0, looks for a number that is free in both protocols.
@@ -133,9 +141,4 @@ fn bind(address: SocketAddr) -> io::Result<(TcpListener, UdpSocket)> {
             }
         }
     }
-}
-
-/// An IPv4 client of a dual-stack socket has its address in the IPv6 form.
-fn canonical(address: SocketAddr) -> SocketAddr {
-    (address.ip().to_canonical(), address.port()).into()
 }

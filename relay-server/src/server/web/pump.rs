@@ -7,8 +7,8 @@ use fsp::{Carrier, MAX_DATAGRAM, Path};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::sleep;
 
-use super::Context;
 use super::admission::Permit;
+use super::context::Context;
 use super::rate::{Bucket, Rate};
 use super::stats::Counter;
 
@@ -80,12 +80,16 @@ impl Pump<'_> {
     async fn read(&self, mut source: impl Source) {
         let mut buckets = [Bucket::full(Instant::now()); 2];
         while let Some(datagram) = source.next().await {
-            let kind = usize::from(self.has_connection.load(Relaxed));
+            let has_connection = self.has_connection.load(Relaxed);
+            let kind = usize::from(has_connection);
             while let Err(wait) = buckets[kind].take(Instant::now(), [STRANGER, PLAYER][kind]) {
                 sleep(wait).await;
             }
             if (1..=MAX_DATAGRAM).contains(&datagram.len()) {
-                self.context.exchange.deliver(self.path, datagram).await;
+                self.context
+                    .exchange
+                    .deliver(self.path, datagram, has_connection)
+                    .await;
             }
         }
     }

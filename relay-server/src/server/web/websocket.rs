@@ -12,7 +12,8 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use super::admission::Permit;
-use super::{Context, pump};
+use super::context::Context;
+use super::pump;
 
 const BUFFER: usize = 4 << 10;
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fsp::{Carrier, Path};
+use tokio::task::{JoinHandle, JoinSet};
 use wtransport::Connection;
 use wtransport::endpoint::IncomingSessionFuture;
 use wtransport::error::SendDatagramError;
@@ -16,26 +17,48 @@ use wtransport::quinn::{self, Incoming};
 use wtransport::tls::WEBTRANSPORT_ALPN;
 
 use super::admission::Permit;
-use super::{Context, HANDSHAKE_TIMEOUT, canonical, pump};
+use super::context::{Context, HANDSHAKE_TIMEOUT, canonical};
+use super::pump;
 
 /// What a session may hold: of datagrams in each direction, and of streams.
 const BUFFER: u32 = 64 << 10;
 /// HTTP/3 needs three one-way streams, and one for the request. Browsers open a few to no purpose.
 const STREAMS: u32 = 8;
+const H3_NO_ERROR: u32 = 0x100;
 const MAX_WAITING: usize = 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(super) fn listen(
-    socket: UdpSocket,
-    context: Arc<Context>,
-) -> io::Result<impl Future<Output = ()>> {
-    let (config, runtime) = (Some(config(&context)?), Arc::new(quinn::TokioRuntime));
-    let endpoint = quinn::Endpoint::new(Default::default(), config, socket, runtime)?;
-    Ok(async move {
-        while let Some(incoming) = endpoint.accept().await {
-            take(incoming, &context);
-        }
-    })
+pub(super) struct Listener {
+    endpoint: quinn::Endpoint,
+    accepting: JoinHandle<()>,
+}
+
+impl Listener {
+    pub(super) fn start(socket: UdpSocket, context: Arc<Context>) -> io::Result<Self> {
+        let (config, runtime) = (Some(config(&context)?), Arc::new(quinn::TokioRuntime));
+        let endpoint = quinn::Endpoint::new(Default::default(), config, socket, runtime)?;
+        let accepting = tokio::spawn(accept(endpoint.clone(), context));
+        Ok(Self {
+            endpoint,
+            accepting,
+        })
+    }
+
+    /// Ends the sessions, as must be done before their runtime stops: `wtransport` panics in one
+    /// that outlives its own task.
+    pub(super) async fn close(self) {
+        self.endpoint.close(H3_NO_ERROR.into(), b"");
+        let _ = self.accepting.await;
+    }
+}
+
+async fn accept(endpoint: quinn::Endpoint, context: Arc<Context>) {
+    let mut sessions = JoinSet::new();
+    while let Some(incoming) = endpoint.accept().await {
+        while sessions.try_join_next().is_some() {}
+        take(incoming, &context, &mut sessions);
+    }
+    sessions.shutdown().await;
 }
 
 fn config(context: &Context) -> io::Result<quinn::ServerConfig> {
@@ -60,7 +83,7 @@ fn config(context: &Context) -> io::Result<quinn::ServerConfig> {
     Ok(config)
 }
 
-fn take(incoming: Incoming, context: &Arc<Context>) {
+fn take(incoming: Incoming, context: &Arc<Context>, sessions: &mut JoinSet<()>) {
     // A round trip first shows that the address is not forged, before it is counted or computed for.
     if !incoming.remote_address_validated() {
         return drop(incoming.retry());
@@ -75,7 +98,7 @@ fn take(incoming: Incoming, context: &Arc<Context>) {
         Path::from(client).by(Carrier::WebTransport),
         Arc::clone(context),
     );
-    tokio::spawn(async move {
+    sessions.spawn(async move {
         tokio::select! {
             () = run(incoming, path, &context, &permit) => {}
             () = permit.evicted() => context.counters.expired.up(),
@@ -84,17 +107,20 @@ fn take(incoming: Incoming, context: &Arc<Context>) {
 }
 
 async fn run(incoming: Incoming, path: Path, context: &Context, permit: &Permit) {
-    let handshake = async {
-        IncomingSessionFuture::with_quic_incoming(incoming)
-            .await?
+    let players = context.players.clone();
+    // This computes most of the TLS handshake, and starts the connection's task.
+    let connecting = context.strangers.spawn(async move {
+        let _entered = players.enter();
+        incoming
             .accept()
-            .await
+            .map(IncomingSessionFuture::with_quic_connecting)
+    });
+    let handshake = async {
+        let request = connecting.await??.await.map_err(io::Error::other)?;
+        request.accept().await.map_err(io::Error::other)
     };
     let outcome = tokio::time::timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake)).await;
-    match outcome
-        .map_err(io::Error::from)
-        .and_then(|it| it.map_err(io::Error::other))
-    {
+    match outcome.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(session) => pump::run(context, permit, path, &session, &session).await,
         Err(error) => {
             // The text may be the client's.
