@@ -5,6 +5,8 @@ mod action;
 mod bulk;
 #[cfg(target_os = "linux")]
 mod capacity;
+#[cfg(target_os = "linux")]
+mod carriers;
 mod chart;
 mod error;
 mod flow;
@@ -67,6 +69,9 @@ enum Benchmark {
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
     Relay { kind: String },
+    /// Frame delay and the relay's CPU time on UDP, WebTransport and WebSocket; run bench/carriers.py
+    #[cfg(target_os = "linux")]
+    Carriers(carriers::Options),
     /// Wait and stalls of the client's buffer on each link, in virtual time
     Smoothness(smoothness::Options),
     /// Exactness, rollbacks and bytes of an action game at 60 Hz, beside GGRS, in virtual time
@@ -93,6 +98,8 @@ fn main() -> ExitCode {
         Benchmark::Soak(options) => capacity::soak::run(&options, &mut report),
         #[cfg(target_os = "linux")]
         Benchmark::Relay { kind } => capacity::serve(&kind),
+        #[cfg(target_os = "linux")]
+        Benchmark::Carriers(options) => carriers::run(&options, &mut report),
         Benchmark::Smoothness(options) => smoothness::run(&options, &mut report),
         Benchmark::Action(options) => action::run(&options, &mut report),
         Benchmark::Tcp(options) => tcp::run(&options, &mut report),
