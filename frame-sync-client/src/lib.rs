@@ -67,6 +67,8 @@
 //! # Features
 //!
 //! - `ring` (default): fast ciphers; needs a C compiler. Without it they are pure Rust.
+//! - `websocket` (default): going on over WebSocket where UDP is blocked, if the ticket says where; see
+//!   [`Client::carrier`]. It needs a C compiler too.
 //! - `lan`: finding games on the local network, in the module `lan`.
 //! - `sim`: a simulated link in front of the client's socket, to try a game on a bad network.
 

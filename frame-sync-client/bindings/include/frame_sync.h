@@ -416,6 +416,27 @@ typedef int32_t FscPathState;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What takes a path's datagrams across the network.
+enum FscCarrier
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // There is no link.
+    FSC_CARRIER_NONE = 0,
+    // UDP itself.
+    FSC_CARRIER_UDP = 1,
+    // A WebSocket, since UDP gets no answer. Each lost packet holds up the frames behind it.
+    FSC_CARRIER_WEB_SOCKET = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscCarrier FscCarrier;
+#else
+typedef int32_t FscCarrier;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What a check of a replay has found.
 enum FscFindingKind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -790,6 +811,8 @@ typedef struct {
     float loss_in;
     // The same for this client's packets.
     float loss_out;
+    // What carries it.
+    FscCarrier carrier;
 } FscPathStats;
 
 // What a replay holds.
@@ -922,6 +945,8 @@ typedef struct {
     uint64_t rollbacks;
     // The steps that they undid.
     uint64_t undone_steps;
+    // Link: what carries the match.
+    FscCarrier carrier;
 } FscStats;
 
 // One seat's connection, as the relay tells every client once a second.

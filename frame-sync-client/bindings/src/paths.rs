@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::net::UdpSocket;
 
-use frame_sync_client::{PathMode, PathState, Via};
+use frame_sync_client::{Carrier, PathMode, PathState, Via};
 
 use crate::client::{FscClient, with};
 use crate::config::{FscConfig, change};
@@ -21,6 +21,28 @@ pub enum FscPathState {
     Standby = 1,
     /// It carries the match.
     Active = 2,
+}
+
+/// What takes a path's datagrams across the network.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FscCarrier {
+    /// There is no link.
+    #[default]
+    None = 0,
+    /// UDP itself.
+    Udp = 1,
+    /// A WebSocket, since UDP gets no answer. Each lost packet holds up the frames behind it.
+    WebSocket = 2,
+}
+
+impl From<Carrier> for FscCarrier {
+    fn from(carrier: Carrier) -> Self {
+        match carrier {
+            Carrier::WebSocket => Self::WebSocket,
+            _ => Self::Udp,
+        }
+    }
 }
 
 /// How a path is doing, and all that it has carried since the client was made.
@@ -43,6 +65,8 @@ pub struct FscPathStats {
     pub loss_in: f32,
     /// The same for this client's packets.
     pub loss_out: f32,
+    /// What carries it.
+    pub carrier: FscCarrier,
 }
 
 /// Adds a way to the relay: up to four, the preferred one first. `via` is the name of an interface,
@@ -162,6 +186,7 @@ pub unsafe extern "C" fn fsc_client_path_stats(
             rtt_ms: stats.rtt.as_secs_f32() * 1000.0,
             loss_in: stats.loss_in,
             loss_out: stats.loss_out,
+            carrier: stats.carrier.into(),
         })
     })
 }

@@ -7,6 +7,7 @@ use frame_sync_client::{LinkStats, Stats};
 use crate::client::{FscClient, with};
 use crate::kinds::FscSeatState;
 use crate::memory::Out;
+use crate::paths::FscCarrier;
 use crate::status::{EMPTY, FscStatus};
 
 /// What an update did.
@@ -87,6 +88,8 @@ pub struct FscStats {
     pub rollbacks: u64,
     /// The steps that they undid.
     pub undone_steps: u64,
+    /// Link: what carries the match.
+    pub carrier: FscCarrier,
 }
 
 /// One seat's connection, as the relay tells every client once a second.
@@ -124,6 +127,7 @@ impl From<LinkStats> for FscStats {
             loss_out: link.loss_out,
             silence_ms: ms(link.last_heard.elapsed()),
             has_link: true,
+            carrier: link.carrier.into(),
             ..Self::default()
         }
     }

@@ -39,6 +39,9 @@ namespace FrameSync
         /// <summary>What it is doing.</summary>
         public PathState State => raw.state;
 
+        /// <summary>What carries it.</summary>
+        public Carrier Carrier => raw.carrier;
+
         /// <summary>The smoothed round trip.</summary>
         public float RttMs => raw.rtt_ms;
 

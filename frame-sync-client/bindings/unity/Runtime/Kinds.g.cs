@@ -268,6 +268,17 @@ namespace FrameSync
         Active = 2,
     }
 
+    /// <summary>What takes a path's datagrams across the network.</summary>
+    public enum Carrier
+    {
+        /// <summary>There is no link.</summary>
+        None = 0,
+        /// <summary>UDP itself.</summary>
+        Udp = 1,
+        /// <summary>A WebSocket, since UDP gets no answer. Each lost packet holds up the frames behind it.</summary>
+        WebSocket = 2,
+    }
+
     /// <summary>What a check of a replay has found.</summary>
     public enum FindingKind
     {

@@ -126,6 +126,7 @@ namespace FrameSync
         internal float @rtt_ms;
         internal float @loss_in;
         internal float @loss_out;
+        internal Carrier @carrier;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -213,6 +214,7 @@ namespace FrameSync
         internal ulong @late_inputs;
         internal ulong @rollbacks;
         internal ulong @undone_steps;
+        internal Carrier @carrier;
     }
 
     [StructLayout(LayoutKind.Sequential)]

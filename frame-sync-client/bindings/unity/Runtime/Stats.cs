@@ -44,6 +44,9 @@ namespace FrameSync
         /// <summary>Whether there is a connection. Without one, its figures are zero.</summary>
         public bool HasLink => raw.has_link != 0;
 
+        /// <summary>What carries the match: UDP, or a WebSocket where that is blocked.</summary>
+        public Carrier Carrier => raw.carrier;
+
         /// <summary>The smoothed round trip.</summary>
         public float RttMs => raw.rtt_ms;
 
