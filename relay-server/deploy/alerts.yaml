@@ -38,6 +38,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Most players lose over 5% of their packets; suspect the relay's own network"
+      - alert: RelayRefusesWebSockets
+        expr: rate(relay_web_refused_total[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Web sockets meet a limit; look for a flood, or for a proxy that web_proxy does not name"
+      - alert: RelayCertificateStale
+        expr: relay_web_certificate_stale == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The web certificate's files cannot be used, so an older one is served; the log says why"
       - alert: RelayRefusesTickets
         expr: rate(relay_refusals_total{reason=~"bad_ticket|expired|not_yet_valid"}[10m]) > 0.1
         for: 10m

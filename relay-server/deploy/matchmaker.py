@@ -46,8 +46,11 @@ def free_seats(seats: int) -> Iterator[dict[str, object]]:
             yield {"match": match, "seats": seats, "seat": seat}
 
 
-def sign_ticket(secret: str, kid: str | None, seat: dict[str, object], relays: list[str]) -> str:
-    claims = {**seat, "relays": relays, "exp": int(time.time()) + TICKET_SECONDS}
+def sign_ticket(options: argparse.Namespace, seat: dict[str, object]) -> str:
+    secret, kid = options.secret_file, options.kid
+    claims = {**seat, "relays": options.relay, "exp": int(time.time()) + TICKET_SECONDS}
+    if options.web:
+        claims["web"] = options.web
     claims["jti"] = uuid.uuid4().hex  # or spectators, who have no seat, would share a key
     return jwt.encode(claims, secret, algorithm="HS256", headers={"kid": kid} if kid else None)
 
@@ -71,7 +74,7 @@ def handler(options: argparse.Namespace) -> type[BaseHTTPRequestHandler]:
             if self.path == "/join":
                 with lock:
                     seat = next(seats)
-                ticket = sign_ticket(options.secret_file, options.kid, seat, options.relay)
+                ticket = sign_ticket(options, seat)
                 return self.answer(HTTPStatus.OK, ticket)
             if self.path != "/results":
                 return self.answer(HTTPStatus.NOT_FOUND, "there are /join and /results")
@@ -105,6 +108,7 @@ def main() -> None:
     parser.add_argument("--kid", help="the name that the relays have for that secret")
     parser.add_argument("--webhook-secret-file", type=read_secret, required=True)
     parser.add_argument("--relay", nargs="+", required=True, metavar="HOST:PORT")
+    parser.add_argument("--web", nargs="+", metavar="URL", help="one for each relay")
     parser.add_argument("--seats", type=int, default=2, choices=range(1, 129), metavar="N")
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=8000)
