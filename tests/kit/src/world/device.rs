@@ -54,7 +54,10 @@ impl Device {
             .filter(|sent| sent.outcome.is_none())
             .count();
         let (state, frame, corrupt) = (client.state(), game.frame(), game.is_corrupt());
-        format!("{life}, {state:?}, at {frame:?}, {open} commands open, corrupt: {corrupt}")
+        let (live, settled) = (self.bot.is_live(), self.bot.is_settled());
+        format!(
+            "{life}, {state:?}, at {frame:?}, {open} commands open, corrupt: {corrupt}, live: {live}, settled: {settled}"
+        )
     }
 
     pub(super) fn match_id(&self) -> &str {
