@@ -29,6 +29,9 @@ pub(crate) enum Feed<'a> {
     },
     /// Save the state after a coming frame, or after the last one in a pause. It replaces an earlier order of the same purpose.
     Save(SaveOrder),
+    /// A snapshot is needed, so say what the game's state holds. One that has none yet can be built
+    /// from this body of frame 0.
+    Sign { first_frame: Option<Vec<u8>> },
     /// The relay has another seat's held input for a frame that it has yet to close.
     Preview {
         seat: Seat,

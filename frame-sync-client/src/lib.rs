@@ -74,6 +74,7 @@
 
 mod client;
 mod config;
+mod delta;
 mod disk;
 mod effects;
 mod engine;

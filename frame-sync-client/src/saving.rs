@@ -73,7 +73,7 @@ impl SavedStart {
     /// For a match of `params`, and a state of at most `limit` bytes.
     pub(crate) fn open(save: &SavedGame, params: &Params, limit: usize) -> Result<Self, SaveError> {
         save.check_fit(params)?;
-        let snapshot = Snapshot::read(save.snapshot(), params, limit, None);
+        let snapshot = Snapshot::read_stored(save.snapshot(), params, limit);
         let Snapshot { start, game, .. } =
             snapshot.map_err(|why| SaveError::Unfit(why.to_string()))?;
         Ok(Self { start, state: game })

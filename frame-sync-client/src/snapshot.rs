@@ -1,11 +1,13 @@
 //! A snapshot's bytes: a version, then one DEFLATE stream of frame 0, the seats and the game's state.
+//! A [delta] has the same in parts.
 
-use frame_sync_proto::internal::{Checkpoint, Digest, Malformed, Put, Reader};
+use frame_sync_proto::internal::{Checkpoint, DELTA_SNAPSHOT, Digest, Malformed, Put, Reader};
 use frame_sync_proto::{Params, Seat};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
 
 use crate::Start;
+use crate::delta::{self, Base};
 use crate::event_order::EventOrder;
 use crate::seats::Seats;
 
@@ -29,8 +31,20 @@ pub(crate) fn contents(start: &Start, seats: &Seats, game: &[u8]) -> Vec<u8> {
 }
 
 pub(crate) fn compress(contents: &[u8]) -> Vec<u8> {
-    let mut bytes = compress_to_vec(contents, LEVEL);
-    bytes.insert(0, VERSION);
+    deflate(VERSION, contents)
+}
+
+/// Leaves out what the receiver that gave `signature` has, where that is worth it.
+pub(crate) fn compress_for(contents: &[u8], signature: &[u8]) -> Vec<u8> {
+    match delta::encode(contents, signature) {
+        Some(delta) => deflate(DELTA_SNAPSHOT, &delta),
+        None => compress(contents),
+    }
+}
+
+fn deflate(version: u8, plain: &[u8]) -> Vec<u8> {
+    let mut bytes = compress_to_vec(plain, LEVEL);
+    bytes.insert(0, version);
     bytes
 }
 
@@ -46,26 +60,42 @@ pub(crate) enum Unusable {
 }
 
 impl Snapshot {
-    /// Reads one whose contents have at most `limit` bytes, and this `digest` if one is given.
+    /// Reads one whose contents have at most `limit` bytes, and this `digest` if one is given. A
+    /// delta needs the `base` that it was made for.
     pub(crate) fn read(
         bytes: &[u8],
         params: &Params,
         limit: usize,
-        digest: Option<Digest>,
+        (digest, base): (Option<Digest>, &Base),
     ) -> Result<Self, Unusable> {
-        let [VERSION, stream @ ..] = bytes else {
+        let [version @ (VERSION | DELTA_SNAPSHOT), stream @ ..] = bytes else {
             return Err(Malformed("a snapshot of an unknown version").into());
         };
-        match decompress_to_vec_with_limit(stream, limit) {
-            Ok(contents) if digest.is_some_and(|digest| digest != Digest::of(&contents)) => {
-                Err(Unusable::Unvouched)
-            }
-            Ok(contents) => Ok(Self::parse(contents, params)?),
+        let mut contents = match decompress_to_vec_with_limit(stream, limit) {
+            Ok(contents) => contents,
             Err(error) if error.status == TINFLStatus::HasMoreOutput => {
-                Err(Unusable::TooLarge(limit))
+                return Err(Unusable::TooLarge(limit));
             }
-            Err(_) => Err(Malformed("a snapshot that does not decompress").into()),
+            Err(_) => return Err(Malformed("a snapshot that does not decompress").into()),
+        };
+        if *version == DELTA_SNAPSHOT {
+            contents = base
+                .apply(&contents, limit)?
+                .ok_or(Unusable::TooLarge(limit))?;
         }
+        if digest.is_some_and(|digest| digest != Digest::of(&contents)) {
+            return Err(Unusable::Unvouched);
+        }
+        Ok(Self::parse(contents, params)?)
+    }
+
+    /// Reads one from a file, which is never a delta.
+    pub(crate) fn read_stored(
+        bytes: &[u8],
+        params: &Params,
+        limit: usize,
+    ) -> Result<Self, Unusable> {
+        Self::read(bytes, params, limit, (None, &Base::default()))
     }
 
     fn parse(mut contents: Vec<u8>, params: &Params) -> Result<Self, Malformed> {
@@ -134,7 +164,7 @@ mod tests {
             b"\x16\x80\0\0\0\0\0\0\0\x07\x81\x01\0\0\0\0\0\0\0\0\0\x01d\x01\x02\0\x02upgame";
         assert_eq!(contents(&start, &seats, b"game"), golden);
         let stored = [&[VERSION, 1, 33, 0, !33, !0], &golden[..]].concat();
-        let read = Snapshot::read(&stored, &start.params, 100, None).unwrap();
+        let read = Snapshot::read_stored(&stored, &start.params, 100).unwrap();
         assert_eq!(
             (read.seats.held(Seat(1)), &read.game[..]),
             (&b"up"[..], &b"game"[..])
@@ -150,14 +180,14 @@ mod tests {
         let (start, seats) = sample(Seat(0));
         let bomb = compress(&contents(&start, &seats, &vec![0; 1 << 20]));
         assert!(bomb.len() < 10_000);
-        let error = Snapshot::read(&bomb, &start.params, 1 << 19, None).unwrap_err();
+        let error = Snapshot::read_stored(&bomb, &start.params, 1 << 19).unwrap_err();
         assert!(
             error
                 .to_string()
                 .contains("524288 bytes; raise Config::max_state")
         );
         assert_eq!(
-            Snapshot::read(&bomb, &start.params, 1 << 21, None)
+            Snapshot::read_stored(&bomb, &start.params, 1 << 21)
                 .unwrap()
                 .game
                 .len(),
@@ -170,13 +200,8 @@ mod tests {
         let ((start, seats), (bad_start, bad_seats)) = (sample(Seat(0)), sample(Seat(2)));
         for (start, seats) in [(&bad_start, &seats), (&start, &bad_seats)] {
             assert!(
-                Snapshot::read(
-                    &compress(&contents(start, seats, b"")),
-                    &start.params,
-                    100,
-                    None
-                )
-                .is_err()
+                Snapshot::read_stored(&compress(&contents(start, seats, b"")), &start.params, 100)
+                    .is_err()
             );
         }
     }
@@ -187,7 +212,7 @@ mod tests {
             let (mut start, seats) = sample(Seat(0));
             start.body = start.body.repeat(copies);
             let bytes = compress(&contents(&start, &seats, b""));
-            let error = Snapshot::read(&bytes, &start.params, 100, None).unwrap_err();
+            let error = Snapshot::read_stored(&bytes, &start.params, 100).unwrap_err();
             assert!(error.to_string().contains("no match can have"));
         }
     }
@@ -201,7 +226,7 @@ mod tests {
             let index = rng.below(bytes.len() as u64) as usize;
             bytes[index] ^= 1 + rng.below(255) as u8;
             let mut stream = compress(&bytes);
-            if let Ok(read) = Snapshot::read(&stream, &start.params, 100, None) {
+            if let Ok(read) = Snapshot::read_stored(&stream, &start.params, 100) {
                 assert_ne!(
                     read.seats.checksum(&read.start.body, None),
                     seats.checksum(&start.body, None)
@@ -209,7 +234,7 @@ mod tests {
             }
             stream.truncate(index);
             assert!(
-                Snapshot::read(&stream, &start.params, 100, None).is_err()
+                Snapshot::read_stored(&stream, &start.params, 100).is_err()
                     || index >= compress(&bytes).len()
             );
         }

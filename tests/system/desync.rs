@@ -24,7 +24,7 @@ fn seats<const N: usize>(numbers: [u8; N]) -> SeatSet {
 
 /// Five players on `lte`, of whom seat 2 may diverge in frame 100.
 fn five_players(seed: u64, ballast: usize, desync: bool) -> World {
-    let game = Game::default().with_ballast(ballast);
+    let game = Game::default().with_unique_ballast(ballast);
     let mut world = World::with_players(5)
         .link(Link::lte())
         .game(game)
@@ -151,7 +151,7 @@ fn with_only_bad_donors_the_match_is_replayed() {
 
 #[test]
 fn a_slow_donor_is_passed_over() {
-    let game = Game::default().with_ballast(200_000);
+    let game = Game::default().with_unique_ballast(200_000);
     let mut world = World::with_players(3).link(Link::far()).game(game).start();
     world.set_link(Seat(0), Link::lan().rate(32_000, 20));
     world.set_link(Seat(2), Link::wifi());

@@ -249,7 +249,7 @@ fn a_donor_that_never_finishes_is_passed_over() {
 fn a_snapshot_may_take_longer_than_its_checksum_is_remembered() {
     let scenario = World::with_players(3)
         .params(|params| params.with_checksum_interval(ms(100)))
-        .game(Game::default().with_ballast(400_000))
+        .game(Game::default().with_unique_ballast(400_000))
         .display_rate(15);
     let mut world = scenario.start();
     for seat in [0, 2] {

@@ -363,7 +363,7 @@ fn frames_are_recorded_before_they_are_trimmed() {
 #[test]
 fn repairs_stay_within_the_limit_on_memory() {
     const LIMIT: u64 = 2 << 20;
-    let scenario = World::with_players(3).game(Game::default().with_ballast(1_000_000));
+    let scenario = World::with_players(3).game(Game::default().with_unique_ballast(1_000_000));
     let scenario = scenario.limits(|limits| limits.memory_bytes = LIMIT);
     let mut world = scenario.display_rate(20).empty();
     let mut broken = Vec::new();
@@ -424,7 +424,9 @@ fn a_tick_is_exact_or_refused() {
 fn a_snapshot_of_nearly_16_mib_repairs_and_a_larger_one_gives_way_to_a_replay() {
     for (ballast, limit, starts) in [(16_700_000, 16 << 20, 1), (60_000, 50_000, 2)] {
         let scenario = World::with_players(3).limits(|limits| limits.snapshot_bytes = limit);
-        let mut world = scenario.game(Game::default().with_ballast(ballast)).start();
+        let mut world = scenario
+            .game(Game::default().with_unique_ballast(ballast))
+            .start();
         world.desync(Seat(0));
         world.run(secs(1));
         world.finish();

@@ -5,6 +5,7 @@ mod allocations;
 mod builds;
 mod chaos;
 mod delivery;
+mod deltas;
 mod desync;
 mod endings;
 mod failover;

@@ -165,7 +165,7 @@ fn rejoin_time(game: &Game, seed: u64, pause_after: Option<Duration>) -> Duratio
 #[test]
 fn a_seat_that_restarts_in_a_pause_is_current_from_a_snapshot_as_fast_as_without_one() {
     for game in [Game::default(), Game::default().with_snapshots_alone()] {
-        let game = game.with_ballast(200_000);
+        let game = game.with_unique_ballast(200_000);
         let mean = |pause_after| {
             (0..4)
                 .map(|seed| rejoin_time(&game, seed, pause_after))

@@ -50,7 +50,7 @@ fn a_spectator_joins_a_long_match_from_a_snapshot() {
 #[test]
 fn players_notice_nothing_of_spectators_who_vanish_or_read_slowly() {
     let mut world = World::with_players(2)
-        .game(Game::default().with_ballast(100_000))
+        .game(Game::default().with_unique_ballast(100_000))
         .start();
     let [vanishing, hidden, throttled] = [(); 3].map(|()| world.join(Role::Spectator));
     world.run(secs(2));

@@ -108,7 +108,7 @@ fn a_rejoin_that_nobody_can_vouch_for_is_refused_with_the_cause() {
 
 #[test]
 fn a_rejoin_that_needs_too_large_a_snapshot_is_refused_with_the_cause() {
-    let scenario = World::with_players(3).game(Game::default().with_ballast(200_000));
+    let scenario = World::with_players(3).game(Game::default().with_unique_ballast(200_000));
     let mut world = trimmed(scenario.limits(|limits| {
         (limits.history_bytes, limits.snapshot_bytes) = (1, 100_000);
     }));

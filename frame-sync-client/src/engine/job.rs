@@ -27,6 +27,9 @@ pub(super) enum Job {
     Backup,
     /// Come back to it.
     Restore,
+    /// Start a game that has no state, and save any game's, for a signature.
+    Prime,
+    Sign,
     StartOffered,
     LoadOffered,
     CheckOffered,

@@ -16,6 +16,7 @@ mod output;
 mod pending;
 mod prediction;
 mod saves;
+mod signer;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -48,6 +49,7 @@ pub(crate) use output::Output;
 pub(crate) use pending::Pending;
 use prediction::{Action, Basis, Prediction};
 use saves::Saves;
+use signer::Signer;
 use timeline::Timeline;
 pub(crate) use update::Update;
 
@@ -82,6 +84,7 @@ pub(crate) struct Engine {
     max_state: usize,
     timeline: Timeline,
     saves: Saves,
+    signer: Signer,
     offer: Option<Offer>,
     lead: Lead,
     prediction: Prediction,
@@ -135,6 +138,7 @@ impl Engine {
             saved_game,
             max_state: config.max_state,
             saves: Saves::new(config.dump_dir.is_some()),
+            signer: Signer::default(),
             offer: None,
             lead: Lead::new(config.max_rollback),
             prediction,
@@ -186,6 +190,7 @@ impl Engine {
                 bytes,
             } => self.offer = Some(Offer::new((frame, chain), proof, bytes)),
             Feed::Save(order) => self.saves.order(order),
+            Feed::Sign { first_frame } => self.signer.want(first_frame),
             Feed::Preview { seat, frame, input } => {
                 self.prediction.guesser().preview(seat, frame, input)
             }
@@ -384,6 +389,7 @@ impl Engine {
         };
         Some(match *self.jobs.front()? {
             Job::Start => Task::Start(self.start.as_ref()?),
+            Job::Prime => Task::Start(self.signer.primed()?),
             Job::StartOffered => Task::Start(&offered?.start),
             Job::Input(frame) => Task::Input {
                 frame,
@@ -417,7 +423,9 @@ impl Engine {
             | Job::CheckOffered
             | Job::CheckGame
             | Job::HashGame(_) => Task::Checksum(&mut answers.checksum),
-            Job::Save(_) | Job::Digest(..) | Job::SaveGame(..) => Task::Save(&mut answers.saved),
+            Job::Save(_) | Job::Digest(..) | Job::SaveGame(..) | Job::Sign => {
+                Task::Save(&mut answers.saved)
+            }
             Job::Backup => Task::Save(backup),
             Job::Restore | Job::LoadGame => Task::Load {
                 bytes: backup,
@@ -471,13 +479,16 @@ impl Engine {
                 self.report(frame, chain, None, digest);
             }
             Some(Job::Save(frame)) => self.on_saved(frame, saved),
+            Some(Job::Sign) => self
+                .outputs
+                .push_back(Output::Signature(self.signer.sign(saved))),
             Some(Job::LoadOffered) if loaded => self.jobs.push_back(Job::CheckOffered),
             Some(Job::LoadOffered) => self.reject_trial("the game could not load it"),
             Some(Job::CheckOffered) => match &self.phase {
                 Phase::Trying(offer, it) if offer.passes(it, checksum) => self.accept_trial(),
                 _ => self.reject_trial("it fails the agreed checksum"),
             },
-            Some(Job::Start | Job::StartOffered | Job::Backup | Job::Restore) => {}
+            Some(Job::Start | Job::Prime | Job::StartOffered | Job::Backup | Job::Restore) => {}
             Some(Job::Predict(_) | Job::Undo(_) | Job::Confirm(_)) | None => {}
         }
     }
@@ -518,7 +529,7 @@ impl Engine {
 
     fn plan_confirmed(&mut self, pending: &Pending) {
         let refilled = matches!(self.phase, Phase::Refilling);
-        if !refilled && self.plan_standing_saves() {
+        if !refilled && (self.plan_signature() || self.plan_standing_saves()) {
             return;
         }
         self.phase = Phase::Confirming;
@@ -600,12 +611,15 @@ impl Engine {
     fn plan_start(&mut self, body: Vec<u8>) {
         let (params, save) = (self.setup.params().clone(), self.saved_game.as_ref());
         self.seats = Seats::new(params.seats()).with_origin(Origin::of(save));
-        self.jobs.push_back(Job::Start);
         match save.map(|save| SavedStart::open(save, &params, self.max_state)) {
-            None => self.start = Some(Start { params, body }),
+            None => {
+                let start = self.start.insert(Start { params, body });
+                self.jobs
+                    .extend(self.signer.needs_start(start).then_some(Job::Start));
+            }
             Some(Ok(SavedStart { start, state })) => {
                 (self.start, self.backup) = (Some(start), state);
-                self.jobs.push_back(Job::LoadGame);
+                self.jobs.extend([Job::Start, Job::LoadGame]);
             }
             Some(Err(error)) => self.fail(error),
         }
@@ -619,6 +633,30 @@ impl Engine {
         self.jobs.clear();
         (self.start, self.phase) = (None, Phase::Failed);
         self.outputs.push_back(Output::Failed(error.into()));
+    }
+
+    /// Plans the signature that the source wants, and tells whether it wants one. A guess will do for
+    /// it, and so will the state that the match began with.
+    fn plan_signature(&mut self) -> bool {
+        let Some(first_frame) = self.signer.take_wish() else {
+            return false;
+        };
+        let params = self.setup.params().clone();
+        match (&self.start, &self.saved_game, first_frame) {
+            (Some(_), ..) => self.jobs.push_back(Job::Sign),
+            (None, None, Some(body)) => {
+                let is_new = self.signer.prime(Start { params, body });
+                self.jobs
+                    .extend(is_new.then_some(Job::Prime).into_iter().chain([Job::Sign]));
+            }
+            (None, save, _) => {
+                let open = |save| SavedStart::open(save, &params, self.max_state).ok();
+                let state = save.as_ref().and_then(open).map(|saved| saved.state);
+                let signature = self.signer.sign(state.unwrap_or_default());
+                self.outputs.push_back(Output::Signature(signature));
+            }
+        }
+        true
     }
 
     /// Plans what has been asked for since the last frame was confirmed, and tells whether there was any.
@@ -668,7 +706,7 @@ impl Engine {
         let Some(offer) = self.offer.take() else {
             return;
         };
-        let snapshot = match offer.open(self.setup.params(), self.max_state) {
+        let snapshot = match offer.open(self.setup.params(), self.max_state, self.signer.base()) {
             Ok(snapshot) => snapshot,
             Err(error) => return self.reject(offer.frame, &error.to_string()),
         };
@@ -678,7 +716,8 @@ impl Engine {
             self.backup.clear();
             self.jobs.push_back(Job::Backup);
         }
-        if self.start.as_ref() != Some(&snapshot.start) {
+        if self.signer.needs_start(&snapshot.start) && self.start.as_ref() != Some(&snapshot.start)
+        {
             self.jobs.push_back(Job::StartOffered);
         }
         self.jobs.push_back(Job::LoadOffered);
@@ -783,8 +822,8 @@ impl Engine {
             return;
         };
         if self.saves.wants(frame, &[Donate]) {
-            let snapshot = snapshot::compress(&contents);
-            self.outputs.push_back(Output::Donation(frame, snapshot));
+            self.outputs
+                .push_back(Output::Donation(frame, contents.clone()));
         }
         if self.saves.wants(frame, &[Dump]) {
             self.outputs.push_back(Output::Dump(frame, state));
@@ -838,6 +877,7 @@ impl Engine {
 
     fn replace_state(&mut self, start: Option<Start>) {
         self.start = start;
+        self.signer.forget();
         self.stop_predicting();
         // What a viewer seeks back to is seen and heard again.
         if self.timeline.status().seat.is_none() && !self.is_relayed() {

@@ -3,6 +3,7 @@
 use frame_sync_proto::internal::Chain;
 use frame_sync_proto::{Frame, Params};
 
+use crate::delta::Base;
 use crate::feed::Proof;
 use crate::snapshot::{Snapshot, Unusable};
 
@@ -28,12 +29,17 @@ impl Offer {
     }
 
     /// Decompresses it to at most `limit` bytes, and checks all that needs no game.
-    pub(super) fn open(&self, params: &Params, limit: usize) -> Result<Snapshot, Unusable> {
+    pub(super) fn open(
+        &self,
+        params: &Params,
+        limit: usize,
+        base: &Base,
+    ) -> Result<Snapshot, Unusable> {
         let digest = match self.proof {
             Proof::Vouched(voucher) => voucher.state,
             Proof::Recorded(_) => None,
         };
-        Snapshot::read(&self.bytes, params, limit, digest)
+        Snapshot::read(&self.bytes, params, limit, (digest, base))
     }
 
     /// Whether the opened `snapshot` is the agreed state, given the game's checksum after loading it.

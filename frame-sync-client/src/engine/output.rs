@@ -18,8 +18,10 @@ pub(crate) enum Output {
     Checksum(Frame, Chain, Voucher),
     /// The uncompressed contents of a snapshot of the state after a frame.
     Saved(Frame, Vec<u8>),
-    /// The compressed snapshot that the source ordered.
+    /// The same, of the snapshot that the source ordered.
     Donation(Frame, Vec<u8>),
+    /// The signature of the game's state that the source asked for; empty if it has none.
+    Signature(Vec<u8>),
     /// What the game saved after a frame, to be written out for a desync.
     Dump(Frame, Vec<u8>),
     /// The game has loaded the offered state after a frame, which is these bytes.

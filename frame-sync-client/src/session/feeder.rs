@@ -17,8 +17,9 @@ use crate::feed::{Feed, Proof};
 const ARRIVALS: usize = 256;
 /// How long history may fail to come before a snapshot is tried, and the time between such tries.
 const HISTORY_PATIENCE: Duration = Duration::from_secs(6);
-/// The snapshot bytes handed to the transport ahead of its acknowledgements.
-pub(super) const DONATION_AHEAD: usize = 192 * 1024;
+/// How long a request for a snapshot waits for the game to say what its own state holds. One that is
+/// hidden says nothing.
+const SIGNATURE_WAIT: Duration = Duration::from_secs(1);
 
 /// Where the game's next state comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,7 +75,8 @@ pub(super) struct Feeder {
 struct WithRelay {
     /// The game has been told of a rewind.
     announced: bool,
-    has_asked_for_snapshot: bool,
+    asking: Asking,
+    first_frame: Option<Vec<u8>>,
     fetching: Option<Position>,
     snapshot: Option<Arriving>,
     /// When the wait for history began, or some last came.
@@ -82,8 +84,17 @@ struct WithRelay {
     /// Why the relay will give no snapshot, if it has said so.
     obstacle: Option<Refusal>,
     saves: Vec<SaveOrder>,
-    /// A snapshot on its way to the relay, and how much of it has gone.
-    donation: Option<(Frame, Vec<u8>, usize)>,
+}
+
+/// How far the request for a snapshot has come.
+#[derive(Debug, Default, PartialEq)]
+enum Asking {
+    #[default]
+    No,
+    /// The game must sign its state by this time, and has been told or not.
+    Signing(Instant, bool),
+    Signed(Vec<u8>),
+    Sent,
 }
 
 impl WithRelay {
@@ -194,30 +205,23 @@ impl Feeder {
         self.relay.saves.push(order);
     }
 
-    pub(super) fn poll_save(&mut self) -> Option<SaveOrder> {
-        self.relay.saves.pop()
+    /// The next thing that the game must save its state for.
+    pub(super) fn poll_order(&mut self) -> Option<Feed<'static>> {
+        if let Asking::Signing(_, is_told @ false) = &mut self.relay.asking {
+            *is_told = true;
+            let first_frame = self.relay.first_frame.clone();
+            return Some(Feed::Sign { first_frame });
+        }
+        self.relay.saves.pop().map(Feed::Save)
     }
 
-    /// Takes the compressed snapshot that a [`SaveOrder`] asked for.
-    pub(super) fn donate(&mut self, frame: Frame, bytes: Vec<u8>) {
-        self.relay.donation = Some((frame, bytes, 0));
+    pub(super) fn set_first_frame(&mut self, body: Option<Vec<u8>>) {
+        self.relay.first_frame = body;
     }
 
-    /// Offers `send` the next pieces of the donation, until it gives false.
-    pub(super) fn flush_donation(&mut self, mut send: impl FnMut(SnapshotPiece<'_>) -> bool) {
-        while let Some((frame, bytes, sent)) = &mut self.relay.donation
-            && let piece = SnapshotPiece::of(*frame, bytes, *sent)
-            && send(piece)
-        {
-            *sent = piece.end();
-            let (len, is_too_large) = (bytes.len(), bytes.len() > MAX_SNAPSHOT);
-            if is_too_large {
-                // The relay refuses it at its first piece, and can then name the cause.
-                log::warn!("a snapshot of {len} bytes is over the limit of {MAX_SNAPSHOT}");
-            }
-            self.relay
-                .donation
-                .take_if(|(.., sent)| *sent == len || is_too_large);
+    pub(super) fn set_signature(&mut self, signature: Vec<u8>) {
+        if matches!(self.relay.asking, Asking::Signing(_, true)) {
+            self.relay.asking = Asking::Signed(signature);
         }
     }
 
@@ -359,9 +363,18 @@ impl Feeder {
     ) {
         self.choose_source(now, log, role, patience);
         let (relay, wants_snapshot) = (&mut self.relay, self.source == Source::Snapshot);
-        if !std::mem::replace(&mut relay.has_asked_for_snapshot, wants_snapshot) && wants_snapshot {
-            self.effects.push(Effect::Tell(Request::NeedSnapshot));
-        }
+        let mut ask = |signature| {
+            self.effects
+                .push(Effect::Tell(Request::NeedSnapshot { signature }));
+            Asking::Sent
+        };
+        relay.asking = match std::mem::take(&mut relay.asking) {
+            _ if !wants_snapshot => Asking::No,
+            Asking::No => Asking::Signing(now + SIGNATURE_WAIT, false),
+            Asking::Signing(until, _) if until <= now => ask(Vec::new()),
+            Asking::Signed(signature) => ask(signature),
+            unchanged => unchanged,
+        };
         // While a snapshot is on its way, old history would only slow it down.
         if let Some(fetch) = log
             .wanted()

@@ -29,6 +29,7 @@ mod search;
 mod situation;
 #[cfg(test)]
 mod tests;
+mod uploads;
 
 pub(crate) use options::{Entrance, Options};
 pub(crate) use router::Session;

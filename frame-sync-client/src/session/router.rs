@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use frame_sync_proto::internal::{
     Chain, Down, Entrance as Start, Entry, HISTORY_PIECE, Holder, Log, MAX_NOTE, Malformed, Notice,
-    Order, Rates, Reader, Replica, Request, SaveOrder, Seal, Setup, Status, Voter, Voucher,
-    Welcome, entries,
+    Order, Rates, Reader, Replica, Request, Seal, Setup, Status, Voter, Voucher, Welcome, entries,
 };
 use frame_sync_proto::{
     Frame, Outcome, Refusal, RefusalKind, Role, SavedGame, SeatLink, SeatSet, Ticket, VerdictKind,
@@ -15,7 +14,7 @@ use frame_sync_proto::{
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 use web_time::Instant;
 
-use super::feeder::{DONATION_AHEAD, Effect, Feeder};
+use super::feeder::{Effect, Feeder};
 use super::hints::Hints;
 use super::links::{Links, Use};
 use super::log::MatchLog;
@@ -27,6 +26,7 @@ use super::progress::Reporter;
 use super::save_transfer::SaveTransfer;
 use super::search::{Parts, Search};
 use super::situation::{Membership, Situation};
+use super::uploads::{UPLOAD_AHEAD, Uploads};
 use crate::error::{Error, SendError};
 use crate::event::{CommandId, CommandOutcome, Event, State};
 use crate::feed::Feed;
@@ -60,6 +60,7 @@ pub(crate) struct Session {
     search: Search,
     log: MatchLog,
     feeder: Feeder,
+    uploads: Uploads,
     hints: Hints,
     outbox: Outbox,
     pacing: Pacing,
@@ -97,6 +98,7 @@ impl Session {
             search: Search::default(),
             log: MatchLog::new(options.history_bytes),
             feeder: Feeder::default(),
+            uploads: Uploads::default(),
             hints: Hints::default(),
             outbox: Outbox::new(holder.id),
             pacing: Pacing::default(),
@@ -327,12 +329,21 @@ impl Session {
         self.hints.drain(take);
     }
 
-    pub(crate) fn save_order(&mut self) -> Option<SaveOrder> {
-        self.feeder.poll_save()
+    pub(crate) fn poll_order(&mut self) -> Option<Feed<'static>> {
+        self.feeder.poll_order()
+    }
+
+    pub(crate) fn set_signature(&mut self, signature: Vec<u8>) {
+        self.with_feeder(|feeder, _| feeder.set_signature(signature));
+    }
+
+    pub(crate) fn take_receivers_signature(&mut self, frame: Frame) -> Vec<u8> {
+        self.uploads.take_signature(frame)
     }
 
     pub(crate) fn donate(&mut self, frame: Frame, bytes: Vec<u8>) {
-        self.with_feeder(|feeder, _| feeder.donate(frame, bytes));
+        self.uploads.donate(frame, bytes);
+        self.wake = self.now;
     }
 
     pub(crate) fn report_checksum(&mut self, frame: Frame, chain: Chain, report: Voucher) {
@@ -457,10 +468,9 @@ impl Session {
                 is_sent
             });
         let mut upload = |piece: Request<'_>| {
-            links.queued(SNAPSHOTS) <= Some(DONATION_AHEAD) && links.send(now, SNAPSHOTS, &piece)
+            links.queued(SNAPSHOTS) <= Some(UPLOAD_AHEAD) && links.send(now, SNAPSHOTS, &piece)
         };
-        self.feeder
-            .flush_donation(|piece| upload(Request::Snapshot(piece)));
+        self.uploads.flush(&mut upload);
         self.save.flush(|piece| upload(Request::SavePiece(piece)));
         // Only what this client would vote with counts as acknowledged.
         let is_voter = links.role().and_then(Role::seat).is_some() && self.log.is_connected();
@@ -710,6 +720,7 @@ impl Session {
                 self.outbox.settle(&self.log, &mut self.events);
             }
             Notice::Save(order) => self.feeder.order_save(order),
+            Notice::Signature { frame, signature } => self.uploads.on_signature(frame, signature),
             Notice::Snapshot {
                 chain,
                 voucher,
@@ -752,6 +763,7 @@ impl Session {
         (self.me.holder, self.me.pass) = (welcome.holder, welcome.pass);
         self.with_feeder(|feeder, log| {
             feeder.on_welcome(log, resume.forked || (other_run && had_frames), jumped);
+            feeder.set_first_frame(welcome.first_frame);
             if resume.forked || is_sending_again {
                 feeder.announce_rewind();
             }
@@ -762,6 +774,7 @@ impl Session {
         self.search.reset();
         self.pacing.on_welcome();
         self.save.on_welcome();
+        self.uploads = Uploads::default();
         self.reporter = Reporter::new(self.now);
         self.links.send(self.now, MAIN, &Request::Seated { epoch });
         let relay = self.links.candidates()[relay].name.clone();

@@ -16,6 +16,7 @@ use super::thread::{Network, Sockets};
 use crate::engine::{Engine, Output};
 use crate::feed::{Clock, Feed, Status};
 use crate::session::{Entrance, Session};
+use crate::snapshot;
 use crate::{CommandId, Config, Error, Event, SendError, State};
 
 pub(crate) struct Online {
@@ -105,8 +106,8 @@ impl Online {
         if session.setup() != Some(engine.setup()) {
             return;
         }
-        while let Some(order) = session.save_order() {
-            engine.feed(Feed::Save(order));
+        while let Some(order) = session.poll_order() {
+            engine.feed(order);
         }
         session.take_hints(|hint| engine.feed(hint));
         let was_restoring = session.history_progress().is_some();
@@ -147,8 +148,10 @@ impl Online {
             Output::Checksum(frame, chain, voucher) => {
                 self.tell(|session| session.report_checksum(frame, chain, voucher))
             }
-            Output::Donation(frame, ref snapshot) => {
-                let snapshot = snapshot.clone();
+            Output::Signature(ref signature) => self.tell(|it| it.set_signature(signature.clone())),
+            Output::Donation(frame, ref contents) => {
+                let signature = self.session().take_receivers_signature(frame);
+                let snapshot = snapshot::compress_for(contents, &signature);
                 self.tell(|session| session.donate(frame, snapshot));
             }
             Output::Accepted(frame, _) => self.tell(|it| it.snapshot_loaded(frame, true)),

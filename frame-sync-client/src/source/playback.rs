@@ -149,9 +149,10 @@ impl Playback {
                     self.events.push(Event::ReplayDiverged { frame });
                 }
             }
-            Output::Donation(frame, ref snapshot) => {
+            Output::Donation(frame, ref contents) => {
+                let snapshot = crate::snapshot::compress(contents);
                 self.keyframe_bytes += snapshot.len();
-                self.keyframes.insert(frame, snapshot.clone());
+                self.keyframes.insert(frame, snapshot);
             }
             Output::Rejected(frame) => {
                 self.rejected.insert(frame);

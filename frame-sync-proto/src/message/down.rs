@@ -90,6 +90,8 @@ pub struct Welcome {
     pub resume: Resume,
     /// For a spectator or referee, whom the log does not name, to show in its offers.
     pub pass: Option<Digest>,
+    /// The body of frame 0, for a player with no log. The state that it makes is like a snapshot's.
+    pub first_frame: Option<Vec<u8>>,
 }
 
 wire_struct!(Welcome {
@@ -99,7 +101,8 @@ wire_struct!(Welcome {
     holder,
     next_command,
     resume,
-    pass
+    pass,
+    first_frame
 });
 
 /// Every seat's link. It is sent unreliably, and again a second later.
@@ -235,6 +238,11 @@ pub enum Notice<'a> {
     SendSave,
     /// Part of that saved game. Its frame means nothing.
     SavePiece(SnapshotPiece<'a>),
+    /// Comes before the order to donate the state after `frame`, if its receiver has a state like it.
+    Signature {
+        frame: Frame,
+        signature: Vec<u8>,
+    },
 }
 
 wire_enum!(Notice<'a> {
@@ -260,6 +268,7 @@ wire_enum!(Notice<'a> {
     27 => Preview { seat, frame, input },
     40 => SendSave,
     41 => SavePiece(piece),
+    60 => Signature { frame, signature },
 });
 
 /// A message from a relay.

@@ -8,7 +8,7 @@ mod up;
 pub use down::{
     Down, Entrance, Notice, Resume, Roster, SaveOrder, SavePurpose, Status, Timing, Welcome,
 };
-pub use transfer::{Fetch, SnapshotPiece, Voucher};
+pub use transfer::{DELTA_SNAPSHOT, Fetch, MAX_SIGNATURE, SnapshotPiece, Voucher};
 pub use up::{Attach, ChecksumReport, Offer, Promise, Request, Up};
 
 /// The version of these messages. A client gives it first on every connection.

@@ -15,6 +15,11 @@ pub struct Voucher {
 
 wire_struct!(Voucher { checksum, state });
 
+/// The first byte of a snapshot that holds only what differs from one client's own state.
+pub const DELTA_SNAPSHOT: u8 = 2;
+/// The most bytes in which a client says what its own state holds.
+pub const MAX_SIGNATURE: usize = 1 + 1024 * 8;
+
 /// Asks for the frames before a known position. Either side may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fetch {

@@ -123,7 +123,10 @@ pub enum Request<'a> {
     History {
         segment: Option<Segment<'a>>,
     },
-    NeedSnapshot,
+    NeedSnapshot {
+        /// Of the state that the client has, for a donor to leave out; or empty.
+        signature: Vec<u8>,
+    },
     /// Answers a snapshot. After a bad one the relay asks another donor.
     SnapshotLoaded {
         good: bool,
@@ -182,7 +185,7 @@ wire_enum!(Request<'a> {
     21 => Side { to, bytes },
     22 => Fetch(fetch),
     23 => History { segment },
-    24 => NeedSnapshot,
+    24 => NeedSnapshot { signature },
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
     27 => Ticket { player, token, relay, params },

@@ -175,7 +175,9 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             down_to: FRAME,
         }),
         Request::History { segment },
-        Request::NeedSnapshot,
+        Request::NeedSnapshot {
+            signature: b"has".to_vec(),
+        },
         Request::SnapshotLoaded { good: true },
         Request::Snapshot(SnapshotPiece::of(FRAME, b"state", 2)),
         Request::Ticket {
@@ -222,6 +224,7 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
             next_command: 4,
             resume,
             pass: None,
+            first_frame: None,
         })
     };
     let mut link = SeatLink::new(SEAT, SeatState::Playing);

@@ -92,6 +92,7 @@ pub struct Game {
     no_checksums: bool,
     no_snapshots: bool,
     ballast_len: usize,
+    is_ballast_unique: bool,
     /// The frame from which the state goes wrong, and by what.
     fault: Option<(Frame, u64)>,
     fault_recurs: bool,
@@ -138,6 +139,15 @@ impl Game {
         Self {
             ballast_len,
             ..self
+        }
+    }
+
+    /// Like [`with_ballast`](Self::with_ballast), but no delta can leave it out: the first step and
+    /// any corruption replace all of it.
+    pub fn with_unique_ballast(self, ballast_len: usize) -> Self {
+        Self {
+            is_ballast_unique: true,
+            ..self.with_ballast(ballast_len)
         }
     }
 
@@ -295,13 +305,10 @@ impl Game {
 
 impl OperationExecutor for Game {
     fn start(&mut self, start: &Start) {
-        let mut rng = Rng::new(start.seed());
         let history = start.players().fold(start.seed(), |hash, (seat, data)| {
             absorb(mix(hash, seat.0.into()), data)
         });
-        let ballast = (0..self.ballast_len)
-            .map(|_| rng.next_u64() as u8)
-            .collect();
+        let ballast = noise(start.seed(), self.ballast_len);
         self.multiple = start.params().multiple().into();
         self.initial = Some(start.clone());
         self.starts += 1;
@@ -334,12 +341,17 @@ impl OperationExecutor for Game {
             .iter()
             .fold(hash, |hash, seat| absorb(hash, step.held(seat)));
         state.steps = step.number() + 1;
+        let was_damage = state.damage;
         if let Some((_, damage)) = self
             .fault
             .filter(|(from, _)| frame >= *from && !step.is_predicted())
         {
             state.damage = damage;
             self.fault = self.fault.filter(|_| self.fault_recurs);
+        }
+        if self.is_ballast_unique && (step.number() == 0 || state.damage != was_damage) {
+            state.ballast = noise(state.history ^ state.damage, self.ballast_len);
+            self.ballast_hash = absorb(0, &state.ballast);
         }
         if state.steps.is_multiple_of(self.multiple) {
             let index = frame.0.saturating_sub(state.forgotten.before.0);
@@ -371,6 +383,11 @@ impl Snapshots for Game {
         self.adopt(state);
         true
     }
+}
+
+fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut rng = Rng::new(seed);
+    (0..len).map(|_| rng.next_u64() as u8).collect()
 }
 
 fn mix(hash: u64, word: u64) -> u64 {

@@ -3,7 +3,10 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::internal::{Chain, Notice, SaveOrder, SavePurpose, SnapshotPiece, Voucher};
+use frame_sync_proto::internal::{
+    Chain, DELTA_SNAPSHOT, MAX_SIGNATURE, Notice, Position, SaveOrder, SavePurpose, SnapshotPiece,
+    Voucher,
+};
 use frame_sync_proto::{Frame, Refusal, RefusalKind, Role, SeatSet};
 use fsp::ConnectionId;
 
@@ -19,6 +22,21 @@ const DONOR_SEARCH: Duration = Duration::from_secs(2);
 const REST: Duration = Duration::from_secs(1);
 /// The snapshot bytes handed to the transport ahead of its acknowledgements.
 pub(super) const AHEAD_BYTES: usize = 384 * 1024;
+/// A delta serves one client. So when more than this many wait, they share a whole snapshot.
+const MOST_DELTAS: usize = 3;
+/// A larger frame 0 is not worth holding up a welcome.
+const LARGEST_FIRST_FRAME: usize = 16 * 1024;
+
+/// Frame 0, for a player whose log ends at `theirs`, if it has no other way to a state of its own.
+pub(super) fn first_frame(
+    log: &SealedLog,
+    role: Role,
+    theirs: Option<Position>,
+) -> Option<Vec<u8>> {
+    let (body, _) = log.log.get(Frame(0))?;
+    let is_of_use = theirs.is_none() && role.seat().is_some() && body.len() <= LARGEST_FIRST_FRAME;
+    is_of_use.then(|| body.to_vec())
+}
 
 #[derive(Debug)]
 struct Snapshot {
@@ -33,6 +51,10 @@ struct Snapshot {
 #[derive(Debug)]
 struct Need {
     since: Instant,
+    /// Of the state that the client has; empty if it wants a whole snapshot.
+    signature: Vec<u8>,
+    /// The snapshot that is being made is for this signature.
+    awaits_delta: bool,
     /// The donors that have failed it.
     passed: Vec<Role>,
     /// Why the relay could not take a donor's snapshot, and never will.
@@ -74,6 +96,8 @@ pub(super) struct Repairs {
     clients: Vec<Client>,
     /// The one snapshot that is being made.
     donation: Option<Donation>,
+    /// Its donor was given a signature.
+    is_delta_ordered: bool,
     /// The snapshot that spectators are being sent. They share it, so that hundreds of slow ones
     /// cannot each hold their own.
     watched: Weak<Snapshot>,
@@ -126,14 +150,20 @@ impl Repairs {
         }
     }
 
-    pub(super) fn on_need(&mut self, now: Instant, id: ConnectionId) {
+    pub(super) fn on_need(&mut self, now: Instant, id: ConnectionId, mut signature: Vec<u8>) {
         if let Some(client) = self
             .clients
             .iter_mut()
             .find(|c| c.id == id && c.need.is_none())
         {
+            // Spectators share a snapshot.
+            if signature.len() > MAX_SIGNATURE || client.role == Role::Spectator {
+                signature = Vec::new();
+            }
             client.need = Some(Box::new(Need {
                 since: now.max(client.rests_until),
+                signature,
+                awaits_delta: false,
                 passed: Vec::new(),
                 obstacle: None,
                 transfer: None,
@@ -269,9 +299,12 @@ impl Repairs {
 
     fn hand_out(&mut self, snapshot: Arc<Snapshot>) {
         let is_watched = self.watched.strong_count() > 0;
+        // A donor that sends a delta unasked is found out by whoever gets it.
+        let is_delta = self.is_delta_ordered && snapshot.bytes.first() == Some(&DELTA_SNAPSHOT);
         for Client { role, need, .. } in &mut self.clients {
             if let Some(need) = need.as_mut().filter(|need| need.would_take(snapshot.donor))
                 && !(is_watched && *role == Role::Spectator)
+                && (need.awaits_delta || !is_delta)
             {
                 need.transfer = Some((Arc::clone(&snapshot), None));
                 if *role == Role::Spectator {
@@ -334,7 +367,7 @@ impl Repairs {
         });
         let patience = DONOR_SEARCH + log.period() * params.checksum_frames();
         if let Some((_, donor)) = donors.min_by_key(|(rank, _)| *rank) {
-            self.order(now, (donor.id, donor.role), (log, judge), effects);
+            self.order(now, (donor.id, donor.role), receiver, (log, judge), effects);
         } else if !need.passed.is_empty() || !possible || need.since + patience <= now {
             let is_duel = role.seat().is_some() && electorate.len() <= 2 && !self.has_referee();
             let too_few = "a snapshot needs the word of a referee or of two other players";
@@ -349,6 +382,7 @@ impl Repairs {
         &mut self,
         now: Instant,
         donor: (ConnectionId, Role),
+        receiver: usize,
         (log, judge): (&SealedLog, &Judge),
         effects: &mut Vec<Effect>,
     ) {
@@ -356,6 +390,26 @@ impl Repairs {
             true => log.end().0 - 1,
             false => log.end().0.next_multiple_of(log.params().checksum_frames()),
         });
+        let needs = self
+            .clients
+            .iter()
+            .filter_map(|client| client.need.as_ref());
+        let are_few = needs.filter(|need| need.transfer.is_none()).count() <= MOST_DELTAS;
+        self.is_delta_ordered = false;
+        for (index, client) in self.clients.iter_mut().enumerate() {
+            let Some(need) = &mut client.need else {
+                continue;
+            };
+            need.awaits_delta = index == receiver && are_few && !need.signature.is_empty();
+            if need.awaits_delta {
+                self.is_delta_ordered = true;
+                let signature = need.signature.clone();
+                effects.push(Effect::Notify(
+                    donor.0,
+                    Notice::Signature { frame, signature },
+                ));
+            }
+        }
         let closes = now + log.period() * (frame.since(log.end()) + 1);
         for client in self.clients.iter().filter(|c| c.role != Role::Spectator) {
             let purpose = match client.role.seat() {

@@ -21,6 +21,7 @@ use super::outcome::result_of;
 use super::pacing::Pacing;
 use super::pause::Pause;
 use super::recording::{self, Recording};
+use super::repairs;
 use super::roster::Roster;
 use super::sealed_log::SealedLog;
 use super::seats::{Applicant, Seats};
@@ -215,6 +216,7 @@ impl Match {
             next_command: place.next_command,
             resume,
             pass,
+            first_frame: repairs::first_frame(&self.log, role, attach.position),
         };
         self.streams
             .add(cx, &self.log, (id, role), attach.position, welcome);

@@ -98,7 +98,7 @@ impl Streams {
                 self.repairs
                     .on_checksum(id, report.frame, report.can_donate, voucher);
             }
-            Request::NeedSnapshot => self.repairs.on_need(cx.now, id),
+            Request::NeedSnapshot { signature } => self.repairs.on_need(cx.now, id, signature),
             Request::SnapshotLoaded { good } => self.repairs.on_loaded(cx.now, id, good),
             Request::Snapshot(piece) => {
                 let used = cx.total_load().memory_bytes;

@@ -203,6 +203,7 @@ fn the_broadcaster_keeps_spectators_behind_and_a_full_queue_loses_nothing() {
     let mut broadcaster = Broadcaster::new(f.now, &f.log);
     for (id, role) in [(f.ids[0], player(0)), (f.ids[1], Role::Spectator)] {
         broadcaster.add(&f.log, (id, role), None, |resume| Welcome {
+            first_frame: None,
             setup: f.log.setup.clone(),
             epoch: Epoch::default(),
             rates: Rates::default(),
@@ -259,7 +260,7 @@ fn repairs_pass_a_snapshot_on_only_with_a_majority_of_witnesses() {
             repairs.add(f.now, f.ids[seat], player(seat as u8));
         }
         repairs.on_checksum(f.ids[0], Frame(0), true, None);
-        repairs.on_need(f.now, f.ids[2]);
+        repairs.on_need(f.now, f.ids[2], Vec::new());
         let orders = repairs.review(f.now, &f.log, &judge, |_| Some(Duration::ZERO));
         let frame = Frame(f.log.params().checksum_frames());
         let donate = Notice::Save(SaveOrder {
