@@ -378,3 +378,24 @@ fn a_relay_that_is_killed_between_the_last_report_and_the_result_loses_nothing()
         "only {from_the_other} were killed before their result"
     );
 }
+
+#[test]
+fn an_app_that_restarts_onto_a_longer_fork_soon_knows_its_history() {
+    let anyone = frame_sync_client::SpeedBy::Anyone;
+    let scenario = World::with_players(3).relays(2);
+    let mut world = scenario.params(|it| it.with_speed_by(anyone)).start();
+    world.client(Seat(1)).request_speed(400).unwrap();
+    world.run(secs(1));
+    (0..3).for_each(|seat| world.partition(Seat(seat), 0, secs(60)));
+    world.run(secs(3));
+    world.client(Seat(1)).request_speed(25).unwrap();
+    world.run(secs(8));
+
+    let id = world.restart(Seat(0));
+    world.partition(id, 0, ms(0));
+    world.partition(id, 1, secs(4));
+    world.stop_updating(id, secs(8));
+    world.wait_for("its history", secs(20), |it| it.bot(id).knows_history());
+    let is_rewind = |event: &Event| *event == Event::Rewound;
+    assert!(world.bot(id).time_of(is_rewind).is_some());
+}

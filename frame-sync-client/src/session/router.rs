@@ -757,6 +757,10 @@ impl Session {
         );
         self.log.enter(welcome.setup, resume.entrance)?;
         self.outcome.take_if(|_| other_run);
+        if matches!(self.phase, Phase::Seated(_)) {
+            // That frame may be of a fork, and far ahead of this log.
+            self.phase = Phase::Entering;
+        }
         let is_sending_again =
             self.outbox
                 .on_welcome(self.role(), welcome.rates, welcome.next_command)?;
