@@ -4,9 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use frame_sync_proto::internal::{Order, OrderKind, Rates, Speed};
-use frame_sync_proto::{
-    Frame, Params, Replay, Role, SavedGame, Seat, SeatLink, SeatSet, Ticket, VerdictKind,
-};
+use frame_sync_proto::{Frame, Params, Replay, Role, SavedGame, Seat, SeatLink, SeatSet, Ticket};
 use web_time::Instant;
 
 use crate::disk::Recorder;
@@ -14,6 +12,7 @@ use crate::engine::{Engine, Output, Pending, Update};
 use crate::event_order::EventOrder;
 use crate::held::{HeldInput, MAX_FRAMES_UNDER_WAY};
 use crate::inbox::Inbox;
+use crate::inspector::Inspector;
 use crate::session::Entrance;
 use crate::source::{ClientNode, Control, Offline, Online, Playback, Source};
 use crate::{
@@ -47,6 +46,7 @@ pub struct Client {
     /// `None` until the source knows the match's setup.
     engine: Option<Engine>,
     recorder: Option<Recorder>,
+    inspector: Inspector,
     pending: Pending,
     /// Each local player's held input, and whose turn it is. Only an offline client has several.
     held: Vec<HeldInput>,
@@ -141,6 +141,7 @@ impl Client {
             source.control(Control::Ready(&data)).ok();
         }
         Self {
+            inspector: Inspector::new(&config),
             config,
             source,
             engine: None,
@@ -256,6 +257,7 @@ impl Client {
             return self.end_update();
         };
         self.source.fill(engine);
+        self.inspector.listen(engine, &self.source);
         engine.begin(update);
         // A command's outcome is known before its frame, so this gets those of all frames taken.
         self.collect_events();
@@ -280,6 +282,8 @@ impl Client {
         if let Some(recorder) = &mut self.recorder {
             recorder.handle(&output, engine, &self.source);
         }
+        self.inspector
+            .handle(&output, engine, (&self.source, self.recorder.as_mut()));
         match output {
             Output::NeedFrames => self.collect_events(),
             Output::Input(frame) => {
@@ -575,16 +579,14 @@ impl Client {
             .poll_event()
             .or_else(|| self.recorder.as_mut()?.poll_event())
         {
-            match (&event, &mut self.engine, &mut self.recorder) {
+            match (&event, &mut self.recorder) {
                 (Event::Command { id, outcome }, ..) if self.pending.settle(*id, *outcome) => {
                     continue;
                 }
-                (Event::Verdict(verdict), Some(engine), _)
-                    if verdict.kind == VerdictKind::Disputed =>
-                {
-                    engine.dump_dispute(verdict.frame);
+                (Event::Verdict(verdict), Some(files)) => {
+                    self.inspector.on_verdict(*verdict, &self.source, files)
                 }
-                (Event::Ended { outcome, .. }, _, Some(recorder)) => {
+                (Event::Ended { outcome, .. }, Some(recorder)) => {
                     let result = outcome.as_ref().and_then(|it| it.result.as_deref());
                     recorder.finish(&self.source, result);
                 }

@@ -227,9 +227,12 @@ impl Config {
         self
     }
 
-    /// When this client has diverged, writes its own state and the agreed one into `directory`, as
-    /// the game saved them. After a match's first dispute, every client writes its own state of the
-    /// same frame. See [`Event::Dumped`](crate::Event::Dumped).
+    /// After a desync, writes this client's state at the first checksum frame that differed into
+    /// `directory`, for `relay-server explain`. For that the game is saved and
+    /// [described](crate::OperationExecutor::describe) at every checksum frame, and the last 32 are kept.
+    ///
+    /// A client that is repaired also writes its own state and the agreed one as the game saved them,
+    /// and after a match's first dispute every client writes its own. See [`Event::Dumped`](crate::Event::Dumped).
     pub fn dump_dir(mut self, directory: impl Into<PathBuf>) -> Self {
         self.dump_dir = Some(directory.into());
         self

@@ -118,12 +118,12 @@ pub enum Event {
     Saved(SavedGame),
     /// It could not be made, because the state is too large.
     SaveFailed(SaveError),
-    /// A state of a desync has been written: this client's own, or the agreed one.
+    /// A file about a desync has been written.
     #[non_exhaustive]
     Dumped {
         /// It is the state after this frame.
         frame: Frame,
-        /// The file, which holds what the game saved.
+        /// The file. A `.state` holds what the game saved, and a `.desync` is for `relay-server explain`.
         path: PathBuf,
     },
     /// The recording has stopped, or a dump was not written. The match goes on.

@@ -19,6 +19,15 @@ pub trait OperationExecutor {
         None
     }
 
+    /// The state as JSON of up to 8 MiB, with which a desync is shown as the fields that differ. With
+    /// serde, that is `serde_json::to_string(&self.world).ok()`.
+    ///
+    /// It is called about once a second while there is a [`dump_dir`](crate::Config::dump_dir) or an
+    /// operator is watching the match, and once after a desync. Otherwise it never is.
+    fn describe(&self) -> Option<String> {
+        None
+    }
+
     /// `Some(self)` for a game that can save and restore its state. That makes rejoins and repairs
     /// quick, and allows prediction and seeking. It is asked before [`start`](Self::start) too.
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {
@@ -90,6 +99,8 @@ pub enum Task<'a> {
     Step(Step<'a>),
     /// Put the state's checksum here, if the game has one.
     Checksum(&'a mut Option<u64>),
+    /// Put the state here as JSON, if the game [can](OperationExecutor::describe).
+    Describe(&'a mut Option<String>),
     /// Append the state to this empty buffer.
     Save(&'a mut Vec<u8>),
     /// Replace the state.
@@ -126,6 +137,7 @@ impl Task<'_> {
             Self::Start(start) => game.start(start),
             Self::Step(step) => game.execute(&step),
             Self::Checksum(checksum) => *checksum = game.checksum(),
+            Self::Describe(json) => *json = game.describe(),
             Self::Save(out) => {
                 if let Some(snapshots) = game.snapshots() {
                     snapshots.save(out);

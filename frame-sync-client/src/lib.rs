@@ -54,7 +54,7 @@
 //! | Make an action game, with rollback | [`Rollback`], [`Step::input`], [`Effects`], [`Config::input_delay`] |
 //! | Show how the connection stands | [`Client::state`], [`poll_event`](Client::poll_event), [`roster`](Client::roster), [`stats`](Client::stats), [`Progress`] |
 //! | Change the speed, pause, save and load | [`Client::request_speed`], [`tempo`](Client::tempo), [`save`](Client::save), [`Config::saved_game`] |
-//! | Find and repair desyncs | [`OperationExecutor::checksum`], [`Snapshots`], [`Config::dump_dir`], [`check_determinism`] |
+//! | Find and repair desyncs | [`OperationExecutor::checksum`], [`Snapshots`], [`describe`](OperationExecutor::describe), [`Config::dump_dir`], [`check_determinism`] |
 //! | Record a match, and check it on a backend | [`Config::record`], [`verify`] |
 //! | Poll for steps, with no callbacks | [`Client::begin_update`], [`Task`] |
 //! | Use your own socket, or virtual time | [`Client::without_socket`], [`update_at`](Client::update_at) |
@@ -86,6 +86,7 @@ mod feed;
 mod held;
 mod inbox;
 mod input;
+mod inspector;
 #[cfg(feature = "lan")]
 pub mod lan;
 mod origin;

@@ -13,7 +13,7 @@ use crate::seats::Seats;
 
 const VERSION: u8 = 1;
 /// The fastest, since a donor compresses between two steps.
-const LEVEL: u8 = 1;
+pub(crate) const LEVEL: u8 = 1;
 
 #[derive(Debug)]
 pub(crate) struct Snapshot {

@@ -3,6 +3,8 @@
 mod checkpoint;
 mod claims;
 mod codec;
+mod description;
+mod desync_dump;
 mod digest;
 mod entry;
 mod ids;
@@ -51,6 +53,8 @@ pub mod internal {
     pub use crate::checkpoint::{Checkpoint, SeatRecord, Standing};
     pub use crate::claims::{params_from_json, params_to_json};
     pub use crate::codec::{Malformed, Put, Reader, Wire};
+    pub use crate::description::*;
+    pub use crate::desync_dump::{DesyncDump, DumpError};
     pub use crate::digest::Digest;
     pub use crate::entry::{Entry, Holder, entries};
     pub use crate::log::{Chain, Index, Log, Position, Segment};

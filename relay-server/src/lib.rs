@@ -35,6 +35,8 @@ pub use crate::core::{
     AdminError, Config, ConfigError, Event, Limits, Load, MatchInfo, MatchResult, Phase, Relay,
     SeatInfo, SeatReport, Stats, Tombstone,
 };
+#[doc(hidden)]
+pub use crate::core::{Description, Inspection};
 pub use crate::server::{Builder, Server};
 #[cfg(feature = "web")]
 pub use crate::server::{Web, WebStats};

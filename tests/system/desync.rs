@@ -269,8 +269,9 @@ fn both_states_are_dumped_for_the_developer() {
     world.finish();
     drop(world);
     let files = std::fs::read_dir(directory.path()).unwrap();
-    let states: Vec<_> = files
-        .map(|file| std::fs::read(file.unwrap().path()).unwrap())
+    let states: Vec<_> = (files.map(|file| file.unwrap().path()))
+        .filter(|path| path.extension().unwrap() == "state")
+        .map(|path| std::fs::read(path).unwrap())
         .collect();
     assert_eq!(states.len(), 2);
     // The test game saves its step count and its history first, and its damage after them.

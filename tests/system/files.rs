@@ -129,5 +129,5 @@ fn after_a_dispute_each_side_dumps_the_same_frame() {
         0o600
     );
     drop(world);
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 4);
 }

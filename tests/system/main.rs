@@ -14,6 +14,7 @@ mod files;
 mod finality;
 mod forfeits;
 mod hostile;
+mod inspection;
 mod knowledge;
 mod limits;
 mod lobby;

@@ -65,6 +65,9 @@ pub(crate) struct Options {
     /// Corrupt this seat's state once, in this frame; may be repeated
     #[arg(long, value_name = "SEAT@FRAME", value_parser = desync)]
     pub(crate) desync: Vec<(Seat, Frame)>,
+    /// Write each bot's side of a desync there, for `relay-server explain`
+    #[arg(long, value_name = "DIR")]
+    pub(crate) dump_dir: Option<PathBuf>,
     /// Add a referee to each match, whose checksums decide
     #[arg(long)]
     pub(crate) referee: bool,

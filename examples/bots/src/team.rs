@@ -60,6 +60,7 @@ impl Team {
             .iter()
             .cloned()
             .fold(Config::default(), Config::path);
+        config = options.dump_dir.iter().fold(config, Config::dump_dir);
         if !options.no_snapshots {
             config = config.max_history((HISTORY_BYTES / plan.bots()).clamp(1 << 20, 72 << 20));
         }

@@ -13,11 +13,12 @@ internal static class Program
             case "play": new MatchPlayer().Play(arguments[1]); break;
             case "duel": new Duel().Play(arguments[1]); break;
             case "fallback": Fallback.Play(arguments[1]); break;
+            case "explained": new Explained().Play(arguments[1], arguments[2]); break;
             case "replay": Wrapper.PlayRecording(arguments[1]); break;
             case "wrapper": Wrapper.CheckAll(); break;
             case "strategy": Strategy.CheckAll(); break;
             case "lan": Lan.Host(); break;
-            default: throw new ArgumentException("usage: play TICKET | duel TICKET | fallback TICKET | replay FILE | wrapper | strategy | lan");
+            default: throw new ArgumentException("usage: play TICKET | duel TICKET | fallback TICKET | explained TICKET FOLDER | replay FILE | wrapper | strategy | lan");
         }
     }
 

@@ -194,7 +194,7 @@ enum FscEventKind
     FSC_EVENT_KIND_SIDE = 10,
     // The match allows no pause, or this seat has used up its own.
     FSC_EVENT_KIND_PAUSE_DENIED = 11,
-    // A state of a desync has been written: first this client's own, then the agreed one.
+    // A file about a desync has been written: a `.state` as the game saved it, or a `.desync`.
     FSC_EVENT_KIND_DUMPED = 12,
     // The recording has stopped, or a dump was not written. The match goes on.
     FSC_EVENT_KIND_WRITE_FAILED = 13,
@@ -564,6 +564,8 @@ enum FscTaskKind
     FSC_TASK_KIND_UNDO = 9,
     // `step` is final, as it was last run. A game may ignore this.
     FSC_TASK_KIND_CONFIRM = 10,
+    // Give the state as JSON, if the game can. Answer with `fsc_task_set_description`.
+    FSC_TASK_KIND_DESCRIBE = 11,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1164,8 +1166,10 @@ FscStatus fsc_config_set_record(FscConfig *config, const char *path);
 // Puts a snapshot into the recording about this often, so that its viewers can seek at once.
 FscStatus fsc_config_set_record_snapshots(FscConfig *config, uint32_t ms);
 
-// After a desync, writes the client's own state and the agreed one into this directory.
-FscStatus fsc_config_set_dump_dir(FscConfig *config, const char *path);
+// After a desync, writes the client's state into this directory, for `relay-server explain`. For that
+// the game is saved and described at every checksum frame.
+FscStatus fsc_config_set_dump_dir(FscConfig *config,
+                                  const char *path);
 
 // Sets the seed of an offline match, which is random by default.
 FscStatus fsc_config_set_offline_seed(FscConfig *config, uint64_t seed);
@@ -1464,6 +1468,12 @@ FscStatus fsc_task_held(FscClient *client, uint32_t seat, FscBytes *out);
 
 // Checksum: gives the hash of the state. Only what it covers is protected from desyncs.
 FscStatus fsc_task_set_checksum(FscClient *client, uint64_t checksum);
+
+// Describe: gives the state as `len` bytes of JSON in UTF-8, up to 8 MiB. With it, a desync is shown
+// as the fields that differ.
+FscStatus fsc_task_set_description(FscClient *client,
+                                   const uint8_t *json,
+                                   size_t len);
 
 // Save: appends to the saved state. Call it as often as it takes.
 FscStatus fsc_task_save(FscClient *client, const uint8_t *data, size_t len);

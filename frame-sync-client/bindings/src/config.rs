@@ -193,7 +193,8 @@ pub extern "C" fn fsc_config_set_record_snapshots(
     change(config, |config| Ok(config.record_snapshots(millis(ms))))
 }
 
-/// After a desync, writes the client's own state and the agreed one into this directory.
+/// After a desync, writes the client's state into this directory, for `relay-server explain`. For that
+/// the game is saved and described at every checksum frame.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsc_config_set_dump_dir(
     config: Option<&mut FscConfig>,

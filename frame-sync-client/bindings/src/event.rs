@@ -38,7 +38,7 @@ pub enum FscEventKind {
     Side = 10,
     /// The match allows no pause, or this seat has used up its own.
     PauseDenied = 11,
-    /// A state of a desync has been written: first this client's own, then the agreed one.
+    /// A file about a desync has been written: a `.state` as the game saved it, or a `.desync`.
     Dumped = 12,
     /// The recording has stopped, or a dump was not written. The match goes on.
     WriteFailed = 13,

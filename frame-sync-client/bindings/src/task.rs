@@ -36,6 +36,8 @@ pub enum FscTaskKind {
     Undo = 9,
     /// `step` is final, as it was last run. A game may ignore this.
     Confirm = 10,
+    /// Give the state as JSON, if the game can. Answer with `fsc_task_set_description`.
+    Describe = 11,
 }
 
 /// One thing for the game to do. Fields that are not for its kind are zero or empty.
@@ -174,6 +176,7 @@ impl CurrentTask {
             Some(Task::Start(start)) => self.describe_start(start),
             Some(Task::Step(step)) => self.describe_step(step),
             Some(Task::Checksum(_)) => FscTaskKind::Checksum,
+            Some(Task::Describe(_)) => FscTaskKind::Describe,
             Some(Task::Save(_)) => FscTaskKind::Save,
             Some(Task::Load { bytes, .. }) => {
                 self.task.state = self.loans.bytes(bytes);

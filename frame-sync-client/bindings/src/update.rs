@@ -190,6 +190,24 @@ pub extern "C" fn fsc_task_set_checksum(
     })
 }
 
+/// Describe: gives the state as `len` bytes of JSON in UTF-8, up to 8 MiB. With it, a desync is shown
+/// as the fields that differ.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fsc_task_set_description(
+    client: Option<&mut FscClient>,
+    json: *const u8,
+    len: usize,
+) -> FscStatus {
+    with(client, |client| {
+        let Some(Task::Describe(answer)) = client.current_task() else {
+            return Err(not_current(FscTaskKind::Describe));
+        };
+        // SAFETY: the header's rules.
+        *answer = Some(String::from_utf8_lossy(unsafe { bytes(json, len, "json") }?).into());
+        Ok(())
+    })
+}
+
 /// Save: appends to the saved state. Call it as often as it takes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fsc_task_save(

@@ -78,23 +78,30 @@ impl Recorder {
             {
                 engine.save(frame)
             }
-            Output::Saved(frame, ref contents) if self.wants_snapshot(setup.params(), frame) => {
+            Output::Saved(frame, ref contents, _) if self.wants_snapshot(setup.params(), frame) => {
                 self.writer.push(Record::Snapshot(frame, contents));
             }
             Output::Dump(frame, ref state) | Output::Accepted(frame, ref state) => {
                 let own = matches!(output, Output::Dump(..));
                 // The agreed state is of use only beside this client's own.
                 let follows_own = std::mem::replace(&mut self.half_dumped, own);
-                if (own || follows_own) && self.dumps < MAX_DUMPS {
-                    self.dumps += 1;
+                if own || follows_own {
                     let seat = source.role().and_then(Role::seat).unwrap_or(Seat(0));
                     let side = if own { "own" } else { "agreed" };
                     let name = format!("{}-frame{frame}-seat{seat}-{side}.state", setup.instance());
-                    self.writer.push(Record::Dump(frame, &name, state));
-                    self.writer.flush();
+                    self.dump(frame, &name, state);
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Writes a file about the state after `frame` into the directory for dumps.
+    pub(crate) fn dump(&mut self, frame: Frame, name: &str, bytes: &[u8]) {
+        if self.dumps < MAX_DUMPS {
+            self.dumps += 1;
+            self.writer.push(Record::Dump(frame, name, bytes));
+            self.writer.flush();
         }
     }
 

@@ -23,6 +23,8 @@ pub(super) enum Job {
     Digest(Frame, Chain),
     /// Save the state after a frame, for whoever ordered it.
     Save(Frame),
+    /// Describe the confirmed state after a frame, or else the present one.
+    Describe(Option<Frame>),
     /// Save the confirmed state, to come back to after a bad snapshot.
     Backup,
     /// Come back to it.
@@ -58,4 +60,5 @@ pub(super) struct Answers {
     pub(super) checksum: Option<u64>,
     pub(super) loaded: bool,
     pub(super) saved: Vec<u8>,
+    pub(super) description: Option<String>,
 }

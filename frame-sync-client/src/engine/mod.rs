@@ -53,9 +53,6 @@ use signer::Signer;
 use timeline::Timeline;
 pub(crate) use update::Update;
 
-/// How long after a disputed frame all clients dump their states. None has got there by the verdict.
-const DISPUTE_DUMP_DELAY: Duration = Duration::from_secs(4);
-
 /// No honest input is stamped further ahead than this, and no client that is live is further behind.
 const NEAR: Duration = Duration::from_secs(3);
 
@@ -228,19 +225,25 @@ impl Engine {
         }
     }
 
-    /// Nobody is repaired after a dispute, so each client dumps its own state of one later frame.
-    pub(crate) fn dump_dispute(&mut self, disputed: Frame) {
-        let delay = self.setup.params().frames_in(DISPUTE_DUMP_DELAY);
-        self.saves
-            .order_dispute_dump(Frame(disputed.0.saturating_add(delay)));
-    }
-
     /// Has the game save its state after `frame`, whose last step has just been confirmed.
     pub(crate) fn save(&mut self, frame: Frame) {
         if self.update.snapshots && !self.jobs.contains(&Job::Save(frame)) {
             self.plan_way_back();
             self.jobs.push_back(Job::Save(frame));
         }
+    }
+
+    /// Has the game describe its state after `frame`, as for [`save`](Self::save); or else as it stands.
+    pub(crate) fn describe(&mut self, frame: Option<Frame>) {
+        if frame.is_some() {
+            self.plan_way_back();
+        }
+        self.jobs.push_back(Job::Describe(frame));
+    }
+
+    /// Whether the source has more frames than the queue holds.
+    pub(crate) fn is_far_behind(&self) -> bool {
+        self.timeline.status().backlog > 0
     }
 
     /// Has the next confirmed state at the end of a frame saved for the player, if the game can do that.
@@ -426,6 +429,7 @@ impl Engine {
             Job::Save(_) | Job::Digest(..) | Job::SaveGame(..) | Job::Sign => {
                 Task::Save(&mut answers.saved)
             }
+            Job::Describe(_) => Task::Describe(&mut answers.description),
             Job::Backup => Task::Save(backup),
             Job::Restore | Job::LoadGame => Task::Load {
                 bytes: backup,
@@ -444,6 +448,7 @@ impl Engine {
             checksum,
             loaded,
             saved,
+            description,
         } = mem::take(&mut self.answers);
         let job = self.jobs.pop_front();
         if let Some(job) = job {
@@ -482,6 +487,9 @@ impl Engine {
             Some(Job::Sign) => self
                 .outputs
                 .push_back(Output::Signature(self.signer.sign(saved))),
+            Some(Job::Describe(frame)) => self
+                .outputs
+                .push_back(Output::Described(frame, description)),
             Some(Job::LoadOffered) if loaded => self.jobs.push_back(Job::CheckOffered),
             Some(Job::LoadOffered) => self.reject_trial("the game could not load it"),
             Some(Job::CheckOffered) => match &self.phase {
@@ -826,10 +834,11 @@ impl Engine {
                 .push_back(Output::Donation(frame, contents.clone()));
         }
         if self.saves.wants(frame, &[Dump]) {
-            self.outputs.push_back(Output::Dump(frame, state));
+            self.outputs.push_back(Output::Dump(frame, state.clone()));
         }
         self.saves.expire(frame.next());
-        self.outputs.push_back(Output::Saved(frame, contents));
+        self.outputs
+            .push_back(Output::Saved(frame, contents, state));
     }
 
     /// The game is left with a guess or with wreckage, and neither may pass for confirmed.

@@ -16,9 +16,11 @@ pub(crate) enum Output {
     Stepped(Frame),
     /// The checksum of the confirmed state after a frame, with the log's hash there.
     Checksum(Frame, Chain, Voucher),
-    /// The uncompressed contents of a snapshot of the state after a frame.
-    Saved(Frame, Vec<u8>),
-    /// The same, of the snapshot that the source ordered.
+    /// The uncompressed contents of a snapshot of the state after a frame, and what the game saved.
+    Saved(Frame, Vec<u8>, Vec<u8>),
+    /// What the game gave for its confirmed state after a frame, or else for its present one.
+    Described(Option<Frame>, Option<String>),
+    /// The uncompressed contents of the snapshot that the source ordered.
     Donation(Frame, Vec<u8>),
     /// The signature of the game's state that the source asked for; empty if it has none.
     Signature(Vec<u8>),

@@ -10,7 +10,6 @@ pub(super) struct Saves {
     orders: Vec<SaveOrder>,
     /// Whether the states of a desync are wanted.
     dumps: bool,
-    dispute_seen: bool,
     /// The last frame that has been confirmed, with the log's hash after it.
     last: Option<(Frame, Chain)>,
     /// An order for that frame came after it, as happens in a pause.
@@ -24,7 +23,6 @@ impl Saves {
         Self {
             orders: Vec::new(),
             dumps,
-            dispute_seen: false,
             last: None,
             is_late: false,
             is_game_wanted: false,
@@ -58,14 +56,6 @@ impl Saves {
     pub(super) fn take_game(&mut self) -> Option<Frame> {
         let (frame, _) = self.last?;
         std::mem::take(&mut self.is_game_wanted).then_some(frame)
-    }
-
-    /// Orders a dump for the first dispute, and none for later ones.
-    pub(super) fn order_dispute_dump(&mut self, frame: Frame) {
-        if !std::mem::replace(&mut self.dispute_seen, true) && self.dumps {
-            let purpose = SavePurpose::Dump;
-            self.orders.push(SaveOrder { frame, purpose });
-        }
     }
 
     pub(super) fn clear(&mut self) {
@@ -116,15 +106,11 @@ mod tests {
     }
 
     #[test]
-    fn only_the_first_dispute_is_dumped_and_only_if_dumps_are_wanted() {
+    fn a_dump_is_made_only_if_dumps_are_wanted() {
         for dumps in [false, true] {
             let mut saves = Saves::new(dumps);
-            saves.order_dispute_dump(Frame(5));
-            saves.order_dispute_dump(Frame(9));
-            assert_eq!(saves.dump_within(Frame(0)..=Frame(5)).is_some(), dumps);
-            assert!(!saves.wants(Frame(9), &[Dump]));
             order(&mut saves, 12, Dump);
-            assert_eq!(saves.wants(Frame(12), &[Dump]), dumps);
+            assert_eq!(saves.dump_within(Frame(0)..=Frame(12)).is_some(), dumps);
         }
     }
 }

@@ -108,7 +108,7 @@ fn donation() -> Vec<u8> {
     let (mut donor, frame, purpose) = (Rig::new(4), Frame(3), SavePurpose::Donate);
     donor.engine.feed(Feed::Save(SaveOrder { frame, purpose }));
     let found = donor.run(8).0.into_iter().find_map(|output| match output {
-        Output::Donation(Frame(3), contents) => Some(snapshot::compress(&contents)),
+        Output::Donation(Frame(3), contents) => Some(crate::snapshot::compress(&contents)),
         _ => None,
     });
     found.unwrap()

@@ -33,3 +33,4 @@ mod uploads;
 
 pub(crate) use options::{Entrance, Options};
 pub(crate) use router::Session;
+pub(crate) use uploads::Question;

@@ -26,7 +26,7 @@ use super::progress::Reporter;
 use super::save_transfer::SaveTransfer;
 use super::search::{Parts, Search};
 use super::situation::{Membership, Situation};
-use super::uploads::{UPLOAD_AHEAD, Uploads};
+use super::uploads::{Question, UPLOAD_AHEAD, Uploads};
 use crate::error::{Error, SendError};
 use crate::event::{CommandId, CommandOutcome, Event, State};
 use crate::feed::Feed;
@@ -337,12 +337,13 @@ impl Session {
         self.with_feeder(|feeder, _| feeder.set_signature(signature));
     }
 
-    pub(crate) fn take_receivers_signature(&mut self, frame: Frame) -> Vec<u8> {
-        self.uploads.take_signature(frame)
+    pub(crate) fn uploads(&mut self) -> &mut Uploads {
+        &mut self.uploads
     }
 
-    pub(crate) fn donate(&mut self, frame: Frame, bytes: Vec<u8>) {
-        self.uploads.donate(frame, bytes);
+    /// Lets `add` give something to send.
+    pub(crate) fn upload(&mut self, add: impl FnOnce(&mut Uploads)) {
+        add(&mut self.uploads);
         self.wake = self.now;
     }
 
@@ -719,6 +720,10 @@ impl Session {
                 self.with_feeder(|feeder, log| feeder.on_history(log));
                 self.outbox.settle(&self.log, &mut self.events);
             }
+            Notice::Describe { frame } => self
+                .uploads
+                .ask(frame.map_or(Question::Present, Question::After)),
+            Notice::Watched { until } => self.uploads.ask(Question::Watched(until)),
             Notice::Save(order) => self.feeder.order_save(order),
             Notice::Signature { frame, signature } => self.uploads.on_signature(frame, signature),
             Notice::Snapshot {

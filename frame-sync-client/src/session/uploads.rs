@@ -1,10 +1,25 @@
-//! The states that this client is sending to its relay. None of it outlives a welcome.
+//! What the relay has asked of the game's state, and the snapshots and descriptions on their way to
+//! it. None of it outlives a welcome.
+
+use std::collections::VecDeque;
 
 use frame_sync_proto::Frame;
-use frame_sync_proto::internal::{MAX_SNAPSHOT, Request, SnapshotPiece};
+use frame_sync_proto::internal::{MAX_SNAPSHOT, Request, SnapshotPiece, Undescribed};
 
 /// The bytes of states handed to the transport ahead of its acknowledgements.
 pub(super) const UPLOAD_AHEAD: usize = 192 * 1024;
+
+/// The most questions, and answers, that wait. A relay has no more than three open.
+const MAX_WAITING: usize = 4;
+
+/// What the relay wants described.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Question {
+    Present,
+    After(Frame),
+    /// Perhaps any checksum frame before this one.
+    Watched(Frame),
+}
 
 /// Compressed bytes of the state after a frame, and how many of them have gone.
 #[derive(Debug)]
@@ -40,10 +55,13 @@ impl Upload {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Uploads {
+pub(crate) struct Uploads {
     /// What the receiver of the snapshot of this frame has.
     signature: Option<(Frame, Vec<u8>)>,
     donation: Option<Upload>,
+    questions: VecDeque<Question>,
+    /// Each with the frame that was asked for.
+    descriptions: VecDeque<(Option<Frame>, Result<Upload, Undescribed>)>,
 }
 
 impl Uploads {
@@ -52,7 +70,7 @@ impl Uploads {
     }
 
     /// Empty if the snapshot of `frame` must be whole.
-    pub(super) fn take_signature(&mut self, frame: Frame) -> Vec<u8> {
+    pub(crate) fn take_signature(&mut self, frame: Frame) -> Vec<u8> {
         let signature = self.signature.take_if(|(ordered, _)| *ordered == frame);
         signature
             .map(|(_, signature)| signature)
@@ -60,7 +78,7 @@ impl Uploads {
     }
 
     /// Takes the compressed snapshot that the relay has ordered.
-    pub(super) fn donate(&mut self, frame: Frame, bytes: Vec<u8>) {
+    pub(crate) fn donate(&mut self, frame: Frame, bytes: Vec<u8>) {
         let len = bytes.len();
         if len > MAX_SNAPSHOT {
             log::warn!("a snapshot of {len} bytes is over the limit of {MAX_SNAPSHOT}");
@@ -68,9 +86,40 @@ impl Uploads {
         self.donation = Some(Upload::new(frame, bytes));
     }
 
-    /// Offers `send` the next pieces, until it gives false.
+    pub(super) fn ask(&mut self, question: Question) {
+        self.questions.retain(|old| *old != question);
+        if self.questions.len() == MAX_WAITING {
+            self.questions.pop_front();
+        }
+        self.questions.push_back(question);
+    }
+
+    pub(crate) fn poll_question(&mut self) -> Option<Question> {
+        self.questions.pop_front()
+    }
+
+    /// Takes the compressed description that was `asked` for, of the state after `frame`.
+    pub(crate) fn describe(
+        &mut self,
+        asked: Option<Frame>,
+        frame: Frame,
+        answer: Result<Vec<u8>, Undescribed>,
+    ) {
+        if self.descriptions.len() < MAX_WAITING {
+            self.descriptions
+                .push_back((asked, answer.map(|bytes| Upload::new(frame, bytes))));
+        }
+    }
+
+    /// Offers `send` the next pieces, until it gives false. A snapshot goes first: a player waits for it.
     pub(super) fn flush(&mut self, mut send: impl FnMut(Request<'_>) -> bool) {
         self.donation
             .take_if(|it| it.flush(|piece| send(Request::Snapshot(piece))));
+        let mut has_gone = |&mut (asked, ref mut answer): &mut (_, Result<Upload, _>)| match answer
+        {
+            Ok(upload) => upload.flush(|piece| send(Request::Description { asked, piece })),
+            Err(why) => send(Request::NoDescription { asked, why: *why }),
+        };
+        while self.donation.is_none() && self.descriptions.pop_front_if(&mut has_gone).is_some() {}
     }
 }

@@ -16,12 +16,12 @@ mod thread;
 
 use std::sync::MutexGuard;
 
-use frame_sync_proto::internal::{Log, Order, Setup, Speed};
+use frame_sync_proto::internal::{Log, Order, Setup, Speed, Undescribed};
 use frame_sync_proto::{Frame, Params, Role, SavedGame};
 
 use crate::engine::{Engine, Output};
 use crate::saving::SeatsAfter;
-use crate::session::Session;
+use crate::session::{Question, Session};
 use crate::tempo::Tempo;
 use crate::{CommandId, Event, SendError, State};
 pub(crate) use control::Control;
@@ -173,6 +173,28 @@ impl Source {
                     .cloned()
             }
             _ => Some(self.new_setup(None)?.params().clone()),
+        }
+    }
+
+    /// Whether a relay compares this client's checksums with others'.
+    pub(crate) fn is_judged(&self) -> bool {
+        matches!(self, Self::Online(_)) && self.role() != Some(Role::Spectator)
+    }
+
+    /// What the relay wants to know of the game's state.
+    pub(crate) fn poll_question(&self) -> Option<Question> {
+        self.session()?.uploads().poll_question()
+    }
+
+    /// Gives the relay the compressed description that it `asked` for, of the state after `frame`.
+    pub(crate) fn answer(
+        &self,
+        asked: Option<Frame>,
+        frame: Frame,
+        answer: Result<Vec<u8>, Undescribed>,
+    ) {
+        if let Self::Online(online) = self {
+            online.tell(|session| session.upload(|it| it.describe(asked, frame, answer)));
         }
     }
 

@@ -69,7 +69,7 @@ impl Online {
     }
 
     /// Runs `act`, and has the network thread send what comes of it.
-    fn tell<R>(&self, act: impl FnOnce(&mut Session) -> R) -> R {
+    pub(super) fn tell<R>(&self, act: impl FnOnce(&mut Session) -> R) -> R {
         let result = act(&mut self.session());
         self.shared.wake();
         result
@@ -150,9 +150,9 @@ impl Online {
             }
             Output::Signature(ref signature) => self.tell(|it| it.set_signature(signature.clone())),
             Output::Donation(frame, ref contents) => {
-                let signature = self.session().take_receivers_signature(frame);
+                let signature = self.session().uploads().take_signature(frame);
                 let snapshot = snapshot::compress_for(contents, &signature);
-                self.tell(|session| session.donate(frame, snapshot));
+                self.tell(|session| session.upload(|it| it.donate(frame, snapshot)));
             }
             Output::Accepted(frame, _) => self.tell(|it| it.snapshot_loaded(frame, true)),
             Output::Rejected(frame) => self.tell(|it| it.snapshot_loaded(frame, false)),

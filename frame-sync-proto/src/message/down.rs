@@ -243,6 +243,14 @@ pub enum Notice<'a> {
         frame: Frame,
         signature: Vec<u8>,
     },
+    /// Asks for a description of the confirmed state after `frame`, or else of the present one.
+    Describe {
+        frame: Option<Frame>,
+    },
+    /// An operator is watching, so keep a description of each checksum frame before this one.
+    Watched {
+        until: Frame,
+    },
 }
 
 wire_enum!(Notice<'a> {
@@ -269,6 +277,8 @@ wire_enum!(Notice<'a> {
     40 => SendSave,
     41 => SavePiece(piece),
     60 => Signature { frame, signature },
+    61 => Describe { frame },
+    62 => Watched { until },
 });
 
 /// A message from a relay.

@@ -2,6 +2,7 @@
 
 use super::transfer::{Fetch, SnapshotPiece, Voucher};
 use crate::codec::{Malformed, Put, Reader, Wire, wire_enum, wire_struct};
+use crate::description::Undescribed;
 use crate::digest::Digest;
 use crate::entry::Holder;
 use crate::ids::{Epoch, Frame, Instance, SeatSet};
@@ -166,6 +167,15 @@ pub enum Request<'a> {
     },
     /// Part of that saved game. Its frame means nothing.
     SavePiece(SnapshotPiece<'a>),
+    /// Part of the DEFLATE stream of a description, which was `asked` for as in `Notice::Describe`.
+    Description {
+        asked: Option<Frame>,
+        piece: SnapshotPiece<'a>,
+    },
+    NoDescription {
+        asked: Option<Frame>,
+        why: Undescribed,
+    },
 }
 
 wire_enum!(Request<'a> {
@@ -196,6 +206,8 @@ wire_enum!(Request<'a> {
     42 => Sustains { percent },
     43 => HasSave { has },
     44 => SavePiece(piece),
+    60 => Description { asked, piece },
+    61 => NoDescription { asked, why },
 });
 
 /// A message from a client. Tags 0 to 7 are a command's flags.

@@ -179,6 +179,14 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             signature: b"has".to_vec(),
         },
         Request::SnapshotLoaded { good: true },
+        Request::Description {
+            asked: Some(FRAME),
+            piece: SnapshotPiece::of(FRAME, b"json", 0),
+        },
+        Request::NoDescription {
+            asked: None,
+            why: frame_sync_proto::internal::Undescribed::TooLarge,
+        },
         Request::Snapshot(SnapshotPiece::of(FRAME, b"state", 2)),
         Request::Ticket {
             params: Params::new("room", 8),
@@ -239,6 +247,12 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
             joined: seats,
         }),
         Notice::Status(Status::Recovering),
+        Notice::Signature {
+            frame: FRAME,
+            signature: b"has".to_vec(),
+        },
+        Notice::Describe { frame: Some(FRAME) },
+        Notice::Watched { until: FRAME },
         Notice::Status(Status::Declined(refusal.clone())),
         Notice::Status(Status::Ended {
             instance: ballot.instance,

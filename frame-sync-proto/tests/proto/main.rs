@@ -1,5 +1,6 @@
 //! Tickets, the log, the sequencer and the messages, without a network.
 
+mod desync_dump;
 mod golden;
 mod log;
 mod sequencer;

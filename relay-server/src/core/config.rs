@@ -198,6 +198,7 @@ pub struct Config {
     pub(crate) audience: Option<String>,
     pub(crate) open: bool,
     pub(crate) record: bool,
+    pub(crate) inspect: bool,
     pub(crate) confirm_results: bool,
     pub(crate) ack_every_frame: bool,
     pub(crate) limits: Limits,
@@ -219,6 +220,7 @@ impl Config {
             audience: None,
             open: true,
             record: false,
+            inspect: false,
             confirm_results: false,
             ack_every_frame: false,
             limits: Limits::default(),
@@ -251,6 +253,12 @@ impl Config {
             confirm_results,
             ..self
         }
+    }
+
+    /// Has the sides of a desync describe their states, for the program's viewer.
+    #[doc(hidden)]
+    pub fn inspect(self, inspect: bool) -> Self {
+        Self { inspect, ..self }
     }
 
     /// Has every frame ask for an ack, so that the saving can be measured.

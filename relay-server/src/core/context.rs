@@ -29,6 +29,7 @@ pub(crate) struct Context {
     pub(super) wall: (Instant, SystemTime),
     pub(super) limits: Limits,
     pub(super) record: bool,
+    pub(super) inspect: bool,
     pub(super) confirm_results: bool,
     pub(super) ack_every_frame: bool,
     /// While the worker is busy, no frame asks for an ack.

@@ -11,6 +11,7 @@ mod context;
 mod effect;
 mod election;
 mod event;
+mod inspection;
 mod issuer;
 mod mailbox;
 mod matches;
@@ -24,6 +25,7 @@ mod tombstones;
 
 pub use config::{Config, ConfigError, Limits};
 pub use event::{Event, MatchResult, SeatReport};
+pub use inspection::{Description, Inspection};
 pub use relay::{AdminError, Relay};
 pub use stats::{Load, MatchInfo, Phase, SeatInfo, Stats};
 pub use tombstones::Tombstone;

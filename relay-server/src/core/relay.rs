@@ -4,13 +4,14 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use frame_sync_proto::internal::{SealKey, transport};
-use frame_sync_proto::{Refusal, RefusalKind, Seat, Secret};
+use frame_sync_proto::{Frame, Refusal, RefusalKind, Seat, Secret};
 use fsp::{ConnectionId, Disconnect, Endpoint, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 
 use super::admission::{TicketKeys, check_ticket, full, protocol};
 use super::config::{Config, ConfigError};
 use super::context::{Context, MAIN};
 use super::event::{Event, MatchResult};
+use super::inspection::Inspection;
 use super::issuer::TicketIssuer;
 use super::matches::Match;
 use super::peer::Peer;
@@ -102,6 +103,7 @@ impl Relay {
                 wall: (now, wall),
                 limits: config.limits,
                 record: config.record,
+                inspect: config.inspect,
                 confirm_results: config.confirm_results,
                 ack_every_frame: config.ack_every_frame,
                 audience: config.audience,
@@ -242,6 +244,17 @@ impl Relay {
             .collect()
     }
 
+    /// Looks into a match for the program's viewer, at its frames from `from` on.
+    #[doc(hidden)]
+    pub fn inspect(
+        &mut self,
+        now: Instant,
+        match_id: &str,
+        from: Frame,
+    ) -> Result<Inspection, AdminError> {
+        self.with_match(now, match_id, |carried, cx| Ok(carried.inspect(cx, from)))
+    }
+
     /// The gauges and counters. It takes time in proportion to the connections.
     pub fn stats(&self) -> Stats {
         let Load {
@@ -276,12 +289,12 @@ impl Relay {
         self.cx.now = self.cx.now.max(now);
     }
 
-    fn with_match(
+    fn with_match<T>(
         &mut self,
         now: Instant,
         match_id: &str,
-        order: impl FnOnce(&mut Match, &mut Context) -> Result<(), AdminError>,
-    ) -> Result<(), AdminError> {
+        order: impl FnOnce(&mut Match, &mut Context) -> Result<T, AdminError>,
+    ) -> Result<T, AdminError> {
         self.advance(now);
         let index = self
             .table

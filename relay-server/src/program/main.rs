@@ -1,5 +1,7 @@
-//! The relay program: serves matches, signs tickets and reads replays.
+//! The relay program: serves matches, signs tickets, reads replays and explains desyncs.
 
+mod difference;
+mod explain;
 mod failure;
 mod files;
 mod replay;
@@ -24,6 +26,8 @@ enum Command {
     /// Look into a recorded match
     #[command(subcommand)]
     Replay(replay::Command),
+    /// Show the fields in which players' states differed at a desync, from their dumps
+    Explain(explain::Options),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +35,7 @@ fn main() -> ExitCode {
         Command::Serve(flags) => serve::run(&flags),
         Command::Ticket(options) => ticket::run(&options),
         Command::Replay(command) => replay::run(&command),
+        Command::Explain(options) => explain::run(&options),
     };
     let code = outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS);
     log::logger().flush();

@@ -73,7 +73,7 @@ fn export(replay: &Replay, held: bool, out: &mut impl Write) -> io::Result<()> {
     })
 }
 
-fn describe(entry: &Entry<'_>) -> String {
+pub(crate) fn describe(entry: &Entry<'_>) -> String {
     match entry {
         Entry::Start { seed } => format!("the match starts with seed {seed:016x}"),
         Entry::Joined { seat, data: [], .. } => format!("seat {seat} joins"),

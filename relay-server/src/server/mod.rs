@@ -30,7 +30,8 @@ pub use web::{Web, WebStats};
 use worker::Worker;
 
 use crate::{
-    AdminError, Config, Event, MatchInfo, MatchResult, Relay, Seat, Secret, Stats, Tombstone,
+    AdminError, Config, Event, Frame, Inspection, MatchInfo, MatchResult, Relay, Seat, Secret,
+    Stats, Tombstone,
 };
 
 /// A worker that takes longer than this to answer is stuck.
@@ -128,6 +129,14 @@ impl Server {
         matches
     }
 
+    /// As [`Relay::inspect`].
+    #[doc(hidden)]
+    pub fn inspect(&self, match_id: &str, from: Frame) -> Result<Inspection, AdminError> {
+        self.order(match_id, move |relay, id| {
+            relay.inspect(Instant::now(), id, from)
+        })
+    }
+
     /// Whether all its threads are alive. One ends at shutdown, or if its socket dies.
     pub fn is_running(&self) -> bool {
         self.shared.stopped_threads.load(Relaxed) == 0
@@ -213,11 +222,11 @@ impl Server {
             .map(move |answer| answer.recv_deadline(deadline).ok())
     }
 
-    fn order(
+    fn order<T: Send + 'static>(
         &self,
         match_id: &str,
-        order: impl FnOnce(&mut Relay, &str) -> Result<(), AdminError> + Send + 'static,
-    ) -> Result<(), AdminError> {
+        order: impl FnOnce(&mut Relay, &str) -> Result<T, AdminError> + Send + 'static,
+    ) -> Result<T, AdminError> {
         let (mailbox, match_id) = (self.mailbox(match_id), match_id.to_owned());
         let answer = mailbox.ask(move |relay| order(relay, &match_id));
         answer

@@ -1,5 +1,8 @@
 //! A small deterministic game that remembers all that it executed, and can be made to go wrong.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use frame_sync_client::{OperationExecutor, SavedGame, Snapshots, Start, Step, StepEvent};
 use frame_sync_proto::internal::{Malformed, Put, Reader};
 use frame_sync_proto::{Frame, Seat};
@@ -107,6 +110,7 @@ pub struct Game {
     trail: Vec<Option<u64>>,
     starts: u32,
     loads: u32,
+    descriptions: Arc<AtomicU32>,
 }
 
 impl Game {
@@ -295,6 +299,11 @@ impl Game {
         self.loads
     }
 
+    /// How often this game and its clones have been described.
+    pub fn descriptions(&self) -> u32 {
+        self.descriptions.load(Relaxed)
+    }
+
     fn adopt(&mut self, state: State) {
         self.ballast_hash = absorb(0, &state.ballast);
         // The frames run so far may be of a history that the match has left.
@@ -362,6 +371,21 @@ impl OperationExecutor for Game {
 
     fn checksum(&self) -> Option<u64> {
         (!self.no_checksums).then(|| self.state_hash())
+    }
+
+    fn describe(&self) -> Option<String> {
+        let State {
+            steps,
+            history,
+            damage,
+            ended,
+            ..
+        } = &self.state;
+        let (commands, ballast) = (self.executed_count(), self.ballast_hash);
+        self.descriptions.fetch_add(1, Relaxed);
+        Some(format!(
+            r#"{{"steps":{steps},"history":{history},"damage":{damage},"ended":{ended},"commands":{commands},"ballast_hash":{ballast}}}"#
+        ))
     }
 
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {

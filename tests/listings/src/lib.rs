@@ -120,8 +120,15 @@ fn pausing(mut client: Client) -> Fallible {
 
 fn checker() -> Fallible {
     use test_kit::Game;
-    listing!("integrating-5");
+    listing!("desyncs-2");
     Ok(())
+}
+
+fn description() {
+    struct Game {
+        world: Vec<u32>,
+    }
+    listing!("desyncs-1");
 }
 
 fn lan(mut client: Client, params: Params, button: fn(&str, &str) -> bool) -> Fallible {

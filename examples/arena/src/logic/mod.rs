@@ -177,6 +177,10 @@ impl OperationExecutor for Game {
         Some(self.world.checksum())
     }
 
+    fn describe(&self) -> Option<String> {
+        serde_json::to_string(&self.world).ok()
+    }
+
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {
         Some(self)
     }

@@ -74,6 +74,11 @@ impl<W: BorrowMut<World>> OperationExecutor for Game<W> {
         Some(XxHash3_64::oneshot(&bytes))
     }
 
+    fn describe(&self) -> Option<String> {
+        let world = self.0.borrow();
+        Some(MatchCopy::of(world).describe(world))
+    }
+
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {
         Some(self)
     }

@@ -1,12 +1,14 @@
 //! A copy of the match's state: its entities, and a column for each type that the game has registered.
 
 use std::any::type_name;
+use std::collections::BTreeMap;
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use disqualified::ShortName;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use crate::synced::{SyncId, SyncIds, Synced};
 
@@ -19,6 +21,9 @@ trait Column: Send + Sync {
     fn remove_others(&self, world: &mut World);
 
     fn write(&self, out: &mut Vec<u8>) -> postcard::Result<()>;
+
+    /// Each value with its entity, if it has one.
+    fn describe(&self) -> Vec<(Option<SyncId>, Value)>;
 }
 
 /// Sorted by id.
@@ -64,6 +69,10 @@ impl<T: Component + Clone + Serialize> Column for Components<T> {
     fn write(&self, out: &mut Vec<u8>) -> postcard::Result<()> {
         postcard::to_io(&self.0, out).map(drop)
     }
+
+    fn describe(&self) -> Vec<(Option<SyncId>, Value)> {
+        self.0.iter().map(|(id, value)| (Some(*id), json(value))).collect()
+    }
 }
 
 struct Singleton<T>(Option<T>);
@@ -94,6 +103,15 @@ impl<T: Resource + Clone + Serialize> Column for Singleton<T> {
     fn write(&self, out: &mut Vec<u8>) -> postcard::Result<()> {
         postcard::to_io(&self.0, out).map(drop)
     }
+
+    fn describe(&self) -> Vec<(Option<SyncId>, Value)> {
+        self.0.iter().map(|value| (None, json(value))).collect()
+    }
+}
+
+/// A value that JSON cannot hold, such as a map whose keys are pairs, is shown as its saved bytes.
+fn json(value: &impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_else(|_| postcard::to_stdvec(value).ok().into())
 }
 
 fn take<T: DeserializeOwned>(bytes: &mut &[u8]) -> Option<T> {
@@ -196,6 +214,21 @@ impl MatchCopy {
                 panic!("{} cannot be saved with postcard: {error}", kind.names.1);
             }
         }
+    }
+
+    /// Entities by their ids, and components and resources by their types' names.
+    pub(crate) fn describe(&self, world: &World) -> String {
+        let mut resources = Map::new();
+        let mut entities: BTreeMap<_, _> = self.ids.iter().map(|id| (*id, Map::new())).collect();
+        for (column, kind) in self.columns.iter().zip(kinds(world)) {
+            let (short, full) = (kind.names.0.as_str(), kind.names.1);
+            let is_unique = kinds(world).iter().filter(|it| it.names.0 == short).count() == 1;
+            for (id, value) in column.describe() {
+                let owner = id.map_or(&mut resources, |id| entities.entry(id).or_default());
+                owner.insert(if is_unique { short } else { full }.into(), value);
+            }
+        }
+        json!({ "next_id": self.next_id, "entities": entities, "resources": resources }).to_string()
     }
 
     /// Makes the world's match this one. An entity that both have keeps its other components.

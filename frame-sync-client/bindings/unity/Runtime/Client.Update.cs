@@ -86,6 +86,10 @@ namespace FrameSync
                 case TaskKind.Checksum when game is IChecksum hashed:
                     Check(fsc_task_set_checksum(client, hashed.Checksum()));
                     break;
+                case TaskKind.Describe when game is IDescription described:
+                    byte[] json = System.Text.Encoding.UTF8.GetBytes(described.Describe());
+                    fixed (byte* bytes = json) Check(fsc_task_set_description(client, bytes, (UIntPtr)json.Length));
+                    break;
                 case TaskKind.Save when game is ISnapshots snapshots:
                     Save(client, snapshots);
                     break;

@@ -65,7 +65,7 @@ namespace FrameSync
         /// <summary>How often the recording gets a snapshot, for quick seeking. By default never.</summary>
         public TimeSpan? RecordSnapshots { get; set; }
 
-        /// <summary>Where the client's own state and the agreed one are written after a desync.</summary>
+        /// <summary>Where the client's state is written after a desync, for <c>relay-server explain</c>.</summary>
         public string? DumpDirectory { get; set; }
 
         /// <summary>The seed of an offline match, which is random by default.</summary>

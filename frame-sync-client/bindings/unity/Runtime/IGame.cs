@@ -27,6 +27,16 @@ namespace FrameSync
         ulong Checksum();
     }
 
+    /// <summary>A game whose desyncs can be shown as the fields that differ.</summary>
+    public interface IDescription
+    {
+        /// <summary>
+        /// The state as JSON of up to 8 MiB. It is asked for only after a desync, with a dump directory, and
+        /// while an operator watches.
+        /// </summary>
+        string Describe();
+    }
+
     /// <summary>
     /// A game that can save and restore its state. That makes rejoins and repairs quick, and allows
     /// prediction and seeking.

@@ -123,7 +123,7 @@ namespace FrameSync
         Side = 10,
         /// <summary>The match allows no pause, or this seat has used up its own.</summary>
         PauseDenied = 11,
-        /// <summary>A state of a desync has been written: first this client's own, then the agreed one.</summary>
+        /// <summary>A file about a desync has been written: a `.state` as the game saved it, or a `.desync`.</summary>
         Dumped = 12,
         /// <summary>The recording has stopped, or a dump was not written. The match goes on.</summary>
         WriteFailed = 13,
@@ -371,6 +371,8 @@ namespace FrameSync
         Undo = 9,
         /// <summary>`step` is final, as it was last run. A game may ignore this.</summary>
         Confirm = 10,
+        /// <summary>Give the state as JSON, if the game can.</summary>
+        Describe = 11,
     }
 
     /// <summary>What happens in a step besides commands. Skip a kind that you do not know.</summary>

@@ -629,6 +629,9 @@ namespace FrameSync
         internal static extern Status fsc_task_set_checksum(FscClient* @client, ulong @checksum);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_task_set_description(FscClient* @client, byte* @json, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_task_save(FscClient* @client, byte* @data, UIntPtr @len);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -104,6 +104,24 @@ impl Judge {
         })
     }
 
+    /// One who reported each of the checksums of `frame`.
+    pub(super) fn sides(&self, frame: Frame) -> Vec<Role> {
+        let round = &self.rounds[self.slot(frame)];
+        let players = round
+            .reports
+            .iter()
+            .map(|(seat, value)| (*value, Role::Player(*seat)));
+        let mut sides: Vec<_> = round
+            .referee
+            .map(|it| (it, Role::Referee))
+            .into_iter()
+            .chain(players)
+            .collect();
+        sides.sort_by_key(|(value, _)| (Some(*value) != round.truth, *value));
+        sides.dedup_by_key(|(value, _)| *value);
+        sides.into_iter().map(|(_, role)| role).collect()
+    }
+
     /// A frame whose reports have had their time, and which should be weighed once more.
     pub(super) fn poll_overdue(&mut self, now: Instant) -> Option<Frame> {
         let (_, frame) = self.deadlines.pop_front_if(|(at, _)| *at <= now)?;

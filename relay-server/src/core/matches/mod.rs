@@ -13,6 +13,7 @@ mod commits;
 mod donation;
 mod ending;
 mod inputs;
+mod inspector;
 mod judge;
 mod lobby;
 mod outcome;

@@ -30,6 +30,7 @@ use super::succession::Succession;
 use crate::core::admission::{CLOCK_SKEW, check_agreement, check_expiry, check_limit, protocol};
 use crate::core::context::Context;
 use crate::core::event::Event;
+use crate::core::inspection::Inspection;
 use crate::core::peer::{Origin, Peer};
 use crate::core::stats::MatchInfo;
 use crate::core::ticker::Ticker;
@@ -131,6 +132,13 @@ impl Match {
 
     pub(crate) fn info(&self, cx: &Context) -> MatchInfo {
         self.roster(cx).info()
+    }
+
+    pub(crate) fn inspect(&mut self, cx: &mut Context, from: Frame) -> Inspection {
+        let view = (self.info(cx), from);
+        let (inspection, effects) = self.streams.inspector().look(cx.now, &self.log, view);
+        cx.apply(effects);
+        inspection
     }
 
     pub(crate) fn check_entry(&self, cx: &Context, peer: &Peer) -> Result<(), Refusal> {
@@ -695,6 +703,10 @@ impl Match {
             verdict,
         });
         self.notify_all(cx, &Notice::Verdict(verdict));
+        if cx.inspect {
+            let whom = (self.judge.sides(frame), self.log.end());
+            cx.apply(self.streams.inspector().on_verdict(cx.now, verdict, whom));
+        }
         for seat in self
             .judge
             .enforce(verdict, cx.limits.repairs, &self.log, &mut self.sequencer)

@@ -1,16 +1,18 @@
-//! All that flows to a match's connections: frames, history, snapshots, a saved game and side messages.
+//! All that flows to a match's connections: frames, history, snapshots, a saved game, side messages
+//! and questions about the game's state.
 //!
 //! It does the I/O of the parts that serve each connection. They read the log, and decide nothing
 //! that is logged.
 
 use std::time::Instant;
 
-use frame_sync_proto::internal::{Position, Request, Resume, Welcome};
+use frame_sync_proto::internal::{Position, Request, Resume, Undescribed, Welcome};
 use frame_sync_proto::{Outcome, Role};
 use fsp::ConnectionId;
 
 use super::backfill::Backfill;
 use super::broadcaster::{self, Broadcaster};
+use super::inspector::Inspector;
 use super::judge::Judge;
 use super::repairs::{self, Repairs};
 use super::save_transfer::SaveTransfer;
@@ -25,6 +27,7 @@ pub(super) struct Streams {
     broadcaster: Broadcaster,
     backfill: Backfill,
     repairs: Repairs,
+    inspector: Inspector,
     save: SaveTransfer,
     side: SideMessages,
     message: Vec<u8>,
@@ -36,6 +39,7 @@ impl Streams {
             broadcaster: Broadcaster::new(cx.now, log),
             backfill: Backfill::default(),
             repairs: Repairs::default(),
+            inspector: Inspector::default(),
             save: SaveTransfer::default(),
             side: SideMessages::new(log.params(), cx.limits.side_bytes_per_second),
             message: Vec::new(),
@@ -50,9 +54,16 @@ impl Streams {
         &self.repairs
     }
 
+    pub(super) fn inspector(&mut self) -> &mut Inspector {
+        &mut self.inspector
+    }
+
     /// The bytes of the states that are on their way, or kept.
     pub(super) fn memory(&self, log: &SealedLog) -> usize {
-        self.repairs.memory() + self.save.memory() + log.saved_game().map_or(0, <[u8]>::len)
+        self.repairs.memory()
+            + self.inspector.memory()
+            + self.save.memory()
+            + log.saved_game().map_or(0, <[u8]>::len)
     }
 
     /// Welcomes a connection whose log ends at `theirs`.
@@ -66,6 +77,7 @@ impl Streams {
     ) {
         cx.apply([self.broadcaster.add(log, (id, role), theirs, welcome)]);
         self.repairs.add(cx.now, id, role);
+        self.inspector.add(id, role);
         self.side.add(cx.now, id, role);
     }
 
@@ -73,6 +85,7 @@ impl Streams {
         self.broadcaster.remove(id);
         self.backfill.remove(id);
         self.repairs.remove(id);
+        self.inspector.remove(id);
         self.save.remove(id);
         self.side.remove(id);
     }
@@ -104,6 +117,15 @@ impl Streams {
                 let used = cx.total_load().memory_bytes;
                 self.repairs
                     .on_piece(cx.now, (id, &piece), &cx.limits, used);
+            }
+            Request::Description { asked, piece } => {
+                // Matches come first: their histories and snapshots.
+                let has_room = cx.total_load().memory_bytes < cx.limits.memory_bytes / 2;
+                let piece = has_room.then_some(piece).ok_or(Undescribed::NoRoom);
+                self.inspector.on_answer(cx.now, (id, asked), piece);
+            }
+            Request::NoDescription { asked, why } => {
+                self.inspector.on_answer(cx.now, (id, asked), Err(why))
             }
             Request::HasSave { has } => self.save.on_has((id, role), has),
             Request::SavePiece(piece) => {

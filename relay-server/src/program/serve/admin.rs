@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use hyper::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
-use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use hyper::header::{CONTENT_LENGTH, CONTENT_SECURITY_POLICY, TRANSFER_ENCODING};
 use hyper::http::request::Parts;
 use hyper::{Method, Response, StatusCode};
-use relay_server::{AdminError, Seat, Secret};
+use relay_server::{AdminError, Frame, Seat, Secret};
 use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use super::metrics;
 use super::service::Service;
+use super::{metrics, ui};
 use crate::text::one_line;
 use crate::value;
 
-const VIEWS: [&str; 4] = ["/metrics", "/healthz", "/readyz", "/matches"];
+const VIEWS: [&str; 5] = ["/metrics", "/healthz", "/readyz", "/matches", "/ui"];
 const ACTIONS: [&str; 3] = ["/drain", "/kick", "/end"];
 
 pub(super) struct Admin {
@@ -41,7 +41,12 @@ impl Admin {
     pub(super) fn handle(&self, request: &Parts) -> Response<String> {
         self.route(request)
             .unwrap_or_else(|Rejection(status, cause)| {
-                let mut response = json_response(&json!({ "error": cause }));
+                // A browser cannot send the token for a page. This one holds no data, and asks for it.
+                let is_page = request.uri.path() == "/ui" && status == StatusCode::UNAUTHORIZED;
+                let mut response = match is_page {
+                    true => page(),
+                    false => json_response(&json!({ "error": cause })),
+                };
                 *response.status_mut() = status;
                 let header = match status {
                     StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
@@ -60,6 +65,11 @@ impl Admin {
             Method::GET | Method::HEAD if path == "/matches" => {
                 self.authorize(request)?;
                 Ok(json_response(&json!(self.service.server.matches())))
+            }
+            Method::GET | Method::HEAD if path == "/ui" => self.authorize(request).map(|()| page()),
+            Method::GET if path.starts_with("/ui/") => {
+                self.authorize(request)?;
+                self.look(path, Query::of(request)?)
             }
             Method::GET | Method::HEAD if VIEWS.contains(&path) => self.view(path),
             Method::POST if ACTIONS.contains(&path) => {
@@ -92,6 +102,25 @@ impl Admin {
             "/readyz" if server.stats().overloaded => unavailable("the relay is overloaded"),
             _ => Ok(json_response(&json!({ "ok": true }))),
         }
+    }
+
+    /// What the viewer's page asks for.
+    fn look(&self, path: &str, query: Query<'_>) -> Result<Response<String>, Rejection> {
+        let match_id = query.required("match", |text| Ok(text.to_owned()))?;
+        let from = Frame(query.optional("from", value::count)?.unwrap_or(u32::MAX));
+        let show = match path {
+            "/ui/match" => ui::progress,
+            "/ui/state" => ui::state,
+            "/ui/desync" => ui::desync,
+            _ => {
+                return Err(Rejection(
+                    StatusCode::NOT_FOUND,
+                    "the viewer is at /ui".into(),
+                ));
+            }
+        };
+        let inspection = self.service.server.inspect(&match_id, from)?;
+        Ok(response("application/json", show(&inspection)))
     }
 
     fn act(&self, path: &str, query: Query<'_>) -> Result<Response<String>, Rejection> {
@@ -187,6 +216,13 @@ fn method_for(path: &str) -> &'static str {
     } else {
         "GET"
     }
+}
+
+fn page() -> Response<String> {
+    let mut page = response("text/html; charset=utf-8", ui::PAGE.into());
+    let policy = HeaderValue::from_static(ui::CONTENT_SECURITY_POLICY);
+    page.headers_mut().insert(CONTENT_SECURITY_POLICY, policy);
+    page
 }
 
 fn json_response(body: &Value) -> Response<String> {

@@ -13,6 +13,7 @@ mod report;
 mod service;
 mod signals;
 mod spool;
+mod ui;
 mod webhook;
 
 use std::io;
@@ -98,6 +99,7 @@ fn bind(settings: &Settings, ended: Vec<Tombstone>, open_files: u64) -> io::Resu
     let config = secrets
         .fold(config, Config::secret)
         .limits(settings.limits.clone())
+        .inspect(settings.admin.is_some() && settings.admin_token.is_some())
         .confirm_results(true);
     let config = settings.audience.iter().fold(config, Config::audience);
     let builder = Server::builder(config)

@@ -3,6 +3,7 @@
 mod admin;
 mod backend;
 mod compatibility;
+mod desyncs;
 mod exit;
 mod killed;
 mod output;

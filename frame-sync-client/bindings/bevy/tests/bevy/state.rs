@@ -133,6 +133,14 @@ fn an_entity_keeps_what_is_not_synced_through_a_rollback() {
 }
 
 #[test]
+fn the_state_is_described_by_entity_and_by_type() {
+    let (game, _) = play(duel());
+    let state: serde_json::Value = serde_json::from_str(&game.describe().unwrap()).unwrap();
+    assert_eq!(state["entities"]["1"]["Ship"]["seat"], 1);
+    assert_eq!(state["resources"]["Scores"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 #[should_panic(expected = "outside MatchStart and MatchStep")]
 fn an_entity_that_only_this_machine_would_have_is_refused() {
     duel().world_mut().spawn(Synced::default());

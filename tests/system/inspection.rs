@@ -1,0 +1,117 @@
+//! The states that are kept of a desync, and those that an operator is shown.
+
+use frame_sync_client::Config;
+use frame_sync_proto::internal::DesyncDump;
+use relay_server::Inspection;
+use test_kit::{Frame, Link, Role, Script, Seat, World, ms, secs};
+
+/// The first checksum frame after frame 100.
+const CHECKED: Frame = Frame(105);
+
+/// Seat 1 goes wrong in frame 100.
+fn doomed(players: usize, config: Config) -> World {
+    let scenario = World::with_players(players).link(Link::lte());
+    let scenario = scenario.relay_config(|config| config.inspect(true));
+    let mut world = scenario.client_config(config).start();
+    world.play(&Script::random(players, secs(10), 1));
+    world.game(Seat(1)).corrupt_at(Frame(100), 0);
+    world
+}
+
+fn look(world: &mut World) -> Inspection {
+    let id = world.params().match_id().to_owned();
+    let inspection = world.on_relay(0, |relay, now| relay.inspect(now, &id, Frame(0)));
+    inspection.unwrap()
+}
+
+/// Looks twice a second, as the viewer does.
+fn watch(world: &mut World, seconds: u32) -> Inspection {
+    for _ in 0..seconds * 2 {
+        look(world);
+        world.run(ms(500));
+    }
+    look(world)
+}
+
+/// The frames of the desync that have been described, once for each side.
+fn described(inspection: &Inspection) -> Vec<Frame> {
+    let (_, answers) = inspection.desync.as_ref().unwrap();
+    let answers = answers.iter().filter(|answer| answer.stream.is_ok());
+    let mut frames: Vec<_> = answers.map(|answer| answer.frame).collect();
+    frames.sort();
+    frames
+}
+
+#[test]
+fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
+    for (players, is_predicted) in [(2, false), (5, false), (5, true)] {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Config::default().dump_dir(folder.path());
+        let mut world = doomed(players, config.prediction(is_predicted));
+        if is_predicted {
+            // A game's confirmed steps go wrong, and the state that is dumped must be theirs.
+            world.run(secs(5));
+            world.stop_updating(Seat(4), secs(5));
+        }
+        world.run(secs(12));
+        drop(world);
+
+        let paths = folder
+            .path()
+            .read_dir()
+            .unwrap()
+            .map(|it| it.unwrap().path());
+        let paths = paths.filter(|path| path.extension().unwrap() == DesyncDump::EXTENSION);
+        let files: Vec<_> = paths.map(|path| std::fs::read(path).unwrap()).collect();
+        assert_eq!(files.len(), players);
+        for file in &files {
+            let dump = DesyncDump::from_bytes(file).unwrap();
+            let json = dump.description.unwrap();
+            assert_eq!((dump.frame, dump.bodies.len()), (CHECKED, 15));
+            assert!(
+                json.contains(r#""steps":212,"#) && dump.state.is_some(),
+                "{json}"
+            );
+            assert_eq!(json.contains(r#""damage":0,"#), dump.seat != Some(Seat(1)));
+        }
+    }
+}
+
+#[test]
+fn a_game_is_described_only_while_an_operator_watches() {
+    let mut world = World::with_players(2).start();
+    let count = |world: &World| world.bot(Seat(0)).game.descriptions();
+    world.run(secs(5));
+    assert_eq!(count(&world), 0);
+    let live = watch(&mut world, 2).live.unwrap();
+    assert!(live.stream.is_ok() && live.frame > Frame(90));
+    world.run(secs(21));
+    let before = count(&world);
+    world.run(secs(10));
+    assert_eq!(count(&world), before);
+}
+
+#[test]
+fn a_hidden_player_is_passed_over_for_the_running_state() {
+    let mut world = World::with_players(2).start();
+    let first = watch(&mut world, 1).live.unwrap().role;
+    world.stop_updating(first.seat().unwrap(), secs(60));
+    let second = watch(&mut world, 5).live.unwrap().role;
+    assert!(second != first && matches!(second, Role::Player(_)));
+}
+
+#[test]
+fn a_watched_desync_is_described_at_its_first_frame_and_any_other_just_after() {
+    for players in [2, 5] {
+        let mut watched = doomed(players, Config::default());
+        assert_eq!(described(&watch(&mut watched, 10))[..2], [CHECKED; 2]);
+
+        let mut unwatched = doomed(players, Config::default());
+        unwatched.run(secs(10));
+        let frames = described(&look(&mut unwatched));
+        assert!(
+            matches!(frames[..], [one, other] if one == other && one.since(CHECKED) < 8),
+            "{frames:?}"
+        );
+    }
+}
