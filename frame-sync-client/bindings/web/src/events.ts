@@ -56,7 +56,7 @@ export interface ClientEvents {
   side: { readonly from: number | undefined; readonly bytes: Uint8Array };
   pauseDenied: object;
   speedDenied: object;
-  /** A state of a desync, as the game saved it. See {@link ClientOptions.dumps}. */
+  /** A file about a desync, to be stored under its name. See {@link ClientOptions.dumps}. */
   dumped: { readonly frame: number; readonly name: string; readonly bytes: Uint8Array };
   /** The recording has stopped. The match goes on. */
   writeFailed: { readonly reason: string };

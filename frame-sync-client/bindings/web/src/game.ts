@@ -11,6 +11,11 @@ export interface Game {
   execute(step: Step): void;
   /** A hash of the state, with which desyncs are found. See {@link hash}. */
   checksum?(): bigint | number | undefined;
+  /**
+   * The state as an object, or as JSON text, with which a desync is shown as the fields that differ. It is
+   * asked for only after a desync, with {@link ClientOptions.dumps}, and while an operator watches.
+   */
+  describe?(): object | string | undefined;
 
   /** All of the state. With `load`, it makes rejoins and repairs quick, and allows prediction. */
   save?(): Uint8Array;

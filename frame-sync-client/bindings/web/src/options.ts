@@ -37,7 +37,7 @@ export interface ClientOptions {
   record?: boolean;
   /** Puts a snapshot into the recording about this often, so that its viewers can seek at once. */
   recordSnapshotsMs?: number;
-  /** After a desync, gives this client's state and the agreed one as `"dumped"` events. */
+  /** After a desync, gives files for `relay-server explain` as `"dumped"` events. */
   dumps?: boolean;
   /** The seed of an offline match, which is random by default. */
   offlineSeed?: bigint;

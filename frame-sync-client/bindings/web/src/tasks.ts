@@ -10,9 +10,24 @@ export type Task =
   | { kind: "step"; value: BareStep }
   | { kind: "load"; value: Uint8Array }
   | { kind: "input" | "keep" | "restore" | "undo" | "confirm"; value: number }
-  | { kind: "checksum" | "save" | "other" };
+  | { kind: "checksum" | "describe" | "save" | "other" };
 
 const NEUTRAL = new Uint8Array();
+
+/** JSON has no maps, sets, typed arrays or big integers, and would turn what is not finite into null. */
+function forJson(_: string, value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set || (ArrayBuffer.isView(value) && Symbol.iterator in value)) {
+    return [...(value as Iterable<unknown>)];
+  }
+  const isOdd = typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
+  return isOdd ? String(value) : value;
+}
+
+function describe(game: Game): string | undefined {
+  const state = game.describe?.();
+  return typeof state === "string" ? state : JSON.stringify(state, forJson);
+}
 
 function hasBoth(game: Game, first: keyof Game, second: keyof Game): boolean {
   const [hasFirst, hasSecond] = [typeof game[first] === "function", typeof game[second] === "function"];
@@ -61,6 +76,8 @@ export function perform(task: Task, game: Game): unknown {
       return undefined;
     case "checksum":
       return checked.checksum(game.checksum?.());
+    case "describe":
+      return describe(game);
     case "save":
       return checked.bytes(game.save?.(), "what save() returns");
     case "load":

@@ -13,6 +13,7 @@ pub(crate) fn describe(task: Task<'_>) -> JsValue {
         Task::Start(it) => ("start", start(it)),
         Task::Step(it) => ("step", step(&it)),
         Task::Checksum(_) => ("checksum", JsValue::UNDEFINED),
+        Task::Describe(_) => ("describe", JsValue::UNDEFINED),
         Task::Save(_) => ("save", JsValue::UNDEFINED),
         Task::Load { bytes, .. } => ("load", bytes.to_js()),
         Task::Input { frame, .. } => ("input", frame.to_js()),
@@ -29,6 +30,7 @@ pub(crate) fn describe(task: Task<'_>) -> JsValue {
 pub(crate) fn answer(task: Option<Task<'_>>, value: JsValue) -> Result {
     match task {
         Some(Task::Checksum(checksum)) => *checksum = value.try_into().ok(),
+        Some(Task::Describe(json)) => *json = value.as_string(),
         Some(Task::Save(out)) => out.extend(Uint8Array::from(value).to_vec()),
         Some(Task::Load { loaded, .. }) => *loaded = value.is_truthy(),
         Some(Task::Input { inputs, .. }) => {

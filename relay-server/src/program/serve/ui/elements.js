@@ -1,4 +1,5 @@
 // Builds the page's elements. A string only ever becomes a text node.
+/* exported byId, inputById, element, setText, tableRow, counted */
 
 /** @param {string} id */
 function byId(id) {
@@ -36,7 +37,7 @@ function setText(target, text) {
  * @param {(Node | string)[]} cells
  */
 function tableRow(tag, cells) {
-  return element('tr', '', ...cells.map((cell) => element(tag, '', cell)));
+  return element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
 }
 
 /**
@@ -45,5 +46,5 @@ function tableRow(tag, cells) {
  * @param {string} many
  */
 function counted(count, one, many) {
-  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
+  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }

@@ -1,4 +1,5 @@
 // Follows one match.
+/* exported MatchView */
 
 /**
  * @typedef {{ id: string, instance: string, phase: string, frames: number, epoch: number,
@@ -19,24 +20,28 @@
  * @param {number} most
  */
 function addLines(list, lines, when, most) {
-  const items = lines.slice(-most).map((line) => element('li', line.kind, element('span', '', when(line.frame)), line.text));
+  const items = lines
+    .slice(-most)
+    .map((line) => element("li", line.kind, element("span", "", when(line.frame)), line.text));
   list.prepend(...items.reverse());
   while (list.children.length > most) list.lastElementChild?.remove();
 }
 
 /** @param {DesyncAnswer} answer */
 function showDesync(answer) {
-  byId('desync').hidden = false;
-  if ('error' in answer) {
-    setText(byId('desync-status'), `${answer.verdict}. No fields can be shown: ${answer.error}.`);
-    byId('fields').replaceChildren();
+  byId("desync").hidden = false;
+  if ("error" in answer) {
+    setText(byId("desync-status"), `${answer.verdict}. No fields can be shown: ${answer.error}.`);
+    byId("fields").replaceChildren();
     return;
   }
-  const count = `${answer.has_more ? 'over ' : ''}${counted(answer.fields.length, 'field differs', 'fields differ')}`;
-  const late = answer.is_first ? '' : ' Nobody was watching at the first frame, so this is a later one.';
-  setText(byId('desync-status'), `${answer.verdict}. After frame ${answer.frame}, ${count}.${late}`);
-  const rows = answer.fields.map((it) => tableRow('td', [it.path, ...it.values.map((value) => value ?? '(absent)')]));
-  byId('fields').replaceChildren(tableRow('th', ['Field', ...answer.sides]), ...rows);
+  const count = `${answer.has_more ? "over " : ""}${counted(answer.fields.length, "field differs", "fields differ")}`;
+  const late = answer.is_first ? "" : " Nobody was watching at the first frame, so this is a later one.";
+  setText(byId("desync-status"), `${answer.verdict}. After frame ${answer.frame}, ${count}.${late}`);
+  const rows = answer.fields.map((it) =>
+    tableRow("td", [it.path, ...it.values.map((value) => value ?? "(absent)")]),
+  );
+  byId("fields").replaceChildren(tableRow("th", ["Field", ...answer.sides]), ...rows);
 }
 
 class MatchView {
@@ -50,13 +55,13 @@ class MatchView {
   /** @param {string} id */
   constructor(id) {
     this.id = id;
-    setText(byId('title'), id);
-    setText(byId('summary'), 'Loading…');
-    setText(byId('notice'), '');
-    setText(byId('state-status'), '');
-    byId('desync').hidden = true;
-    byId('events').replaceChildren();
-    byId('commands').replaceChildren();
+    setText(byId("title"), id);
+    setText(byId("summary"), "Loading…");
+    setText(byId("notice"), "");
+    setText(byId("state-status"), "");
+    byId("desync").hidden = true;
+    byId("events").replaceChildren();
+    byId("commands").replaceChildren();
   }
 
   close() {
@@ -70,11 +75,11 @@ class MatchView {
     } catch (error) {
       if (this.#isClosed) return false;
       const gone = this.#last
-        ? 'This match has ended, or has moved to another relay. This is the last that was seen of it.'
-        : 'This relay carries no such match. It may have ended or moved.';
+        ? "This match has ended, or has moved to another relay. This is the last that was seen of it."
+        : "This relay carries no such match. It may have ended or moved.";
       const isGone = error instanceof Refused && error.status === 404;
-      setText(byId('notice'), isGone ? gone : `The relay does not answer: ${String(error)}`);
-      if (!this.#last) setText(byId('summary'), '');
+      setText(byId("notice"), isGone ? gone : `The relay does not answer: ${String(error)}`);
+      if (!this.#last) setText(byId("summary"), "");
       return false;
     }
   }
@@ -85,38 +90,40 @@ class MatchView {
    */
   async #ask(what, more = {}) {
     const answer = await ask(`ui/${what}?${new URLSearchParams({ match: this.id, ...more }).toString()}`);
-    if (this.#isClosed) throw new Error('another match is open');
+    if (this.#isClosed) throw new Error("another match is open");
     return answer;
   }
 
   async #update() {
-    const progress = /** @type {Progress} */ (await this.#ask('match', { from: String(this.#next) }));
+    const progress = /** @type {Progress} */ (await this.#ask("match", { from: String(this.#next) }));
     const { info, state_version, desync_version } = progress;
     if (this.#last && this.#last.info.instance !== info.instance) {
       openMatch();
       return true;
     }
     /** @param {number} frame */
-    const clock = (frame) => new Date(frame * progress.tick_ms).toISOString().slice(11, 19).replace(/^00:/, '');
+    const clock = (frame) =>
+      new Date(frame * progress.tick_ms).toISOString().slice(11, 19).replace(/^00:/, "");
     const facts = [info.phase, `frame ${info.frames}`, clock(info.frames), `speed ${info.speed_percent}%`];
-    setText(byId('summary'), [...facts, counted(info.spectators, 'spectator', 'spectators')].join(' · '));
-    setText(byId('notice'), info.phase === 'ended' ? 'This match has ended.' : '');
-    addLines(byId('events'), progress.events, clock, 1000);
-    addLines(byId('commands'), progress.commands, String, 100);
+    setText(byId("summary"), [...facts, counted(info.spectators, "spectator", "spectators")].join(" · "));
+    setText(byId("notice"), info.phase === "ended" ? "This match has ended." : "");
+    addLines(byId("events"), progress.events, clock, 1000);
+    addLines(byId("commands"), progress.commands, String, 100);
     const before = this.#last;
     this.#next = progress.next;
     this.#last = progress;
     this.#seats.show(info.seats);
     if (state_version === null) {
-      const waiting = info.phase === 'lobby' ? 'The match has not started.' : 'Asking a player for the state…';
-      setText(byId('state-status'), waiting);
+      const waiting =
+        info.phase === "lobby" ? "The match has not started." : "Asking a player for the state…";
+      setText(byId("state-status"), waiting);
     } else if (state_version !== before?.state_version) {
-      const state = /** @type {StateAnswer} */ (await this.#ask('state'));
-      if ('error' in state) setText(byId('state-status'), `No state can be shown: ${state.error}.`);
+      const state = /** @type {StateAnswer} */ (await this.#ask("state"));
+      if ("error" in state) setText(byId("state-status"), `No state can be shown: ${state.error}.`);
       else this.#tree.show(state.json, `From ${state.side}, at frame ${state.frame}.`);
     }
     if (desync_version !== null && desync_version !== before?.desync_version) {
-      showDesync(/** @type {DesyncAnswer} */ (await this.#ask('desync')));
+      showDesync(/** @type {DesyncAnswer} */ (await this.#ask("desync")));
     }
     return progress.next < info.frames && progress.next !== before?.next;
   }

@@ -1,4 +1,5 @@
 // Each seat's link, with its course since the match was opened.
+/* exported Seats */
 
 /**
  * @typedef {{ seat: number, state: string, address: string | null, carrier: string | null,
@@ -7,7 +8,7 @@
 
 /** A minute of them. */
 const SAMPLES = 120;
-const SVG = 'http://www.w3.org/2000/svg';
+const SVG = "http://www.w3.org/2000/svg";
 
 /**
  * A figure, and a line of its past values.
@@ -16,13 +17,15 @@ const SVG = 'http://www.w3.org/2000/svg';
  * @param {string} unit
  */
 function course(values, least, unit) {
-  const [peak, chart] = [Math.max(...values), document.createElementNS(SVG, 'svg')];
-  const [line, title] = [document.createElementNS(SVG, 'polyline'), document.createElementNS(SVG, 'title')];
-  const points = values.map((value, index) => `${SAMPLES - values.length + index},${20 - (20 * value) / Math.max(peak, least)}`);
-  line.setAttribute('points', points.join(' '));
+  const [peak, chart] = [Math.max(...values), document.createElementNS(SVG, "svg")];
+  const [line, title] = [document.createElementNS(SVG, "polyline"), document.createElementNS(SVG, "title")];
+  const points = values.map(
+    (value, index) => `${SAMPLES - values.length + index},${20 - (20 * value) / Math.max(peak, least)}`,
+  );
+  line.setAttribute("points", points.join(" "));
   title.textContent = `The last minute. Its highest is ${Math.round(peak)}${unit}.`;
   chart.append(title, line);
-  return element('div', '', element('span', '', `${Math.round(values[values.length - 1])}${unit}`), chart);
+  return element("div", "", element("span", "", `${Math.round(values[values.length - 1])}${unit}`), chart);
 }
 
 class Seats {
@@ -30,7 +33,7 @@ class Seats {
   #samples = [];
 
   constructor() {
-    byId('seats').replaceChildren();
+    byId("seats").replaceChildren();
   }
 
   /** @param {SeatInfo[]} seats */
@@ -38,20 +41,40 @@ class Seats {
     this.#samples = [...this.#samples.slice(1 - SAMPLES), seats];
     const rows = seats.map((seat, index) => {
       const past = this.#samples.map((sample) => sample.at(index) ?? seat);
-      const state = element('div', seat.state, seat.slow ? `${seat.state}, too slow` : seat.state);
-      if (seat.address === null) return tableRow('td', [String(seat.seat), state, '', '', '', '', '']);
+      const state = element("div", seat.state, seat.slow ? `${seat.state}, too slow` : seat.state);
+      if (seat.address === null) return tableRow("td", [String(seat.seat), state, "", "", "", "", ""]);
       const carriers = past.flatMap((it) => it.carrier ?? []).filter((it, at, all) => it !== all[at - 1]);
-      return tableRow('td', [
+      return tableRow("td", [
         String(seat.seat),
         state,
-        course(past.map((it) => it.rtt_ms), 100, ' ms'),
-        course(past.map((it) => it.loss * 100), 10, '%'),
-        course(past.map((it) => it.lag_frames), 10, ''),
-        carriers.slice(-3).join(' → '),
+        course(
+          past.map((it) => it.rtt_ms),
+          100,
+          " ms",
+        ),
+        course(
+          past.map((it) => it.loss * 100),
+          10,
+          "%",
+        ),
+        course(
+          past.map((it) => it.lag_frames),
+          10,
+          "",
+        ),
+        carriers.slice(-3).join(" → "),
         seat.address,
       ]);
     });
-    const head = tableRow('th', ['Seat', 'State', 'Round trip', 'Loss', 'Lag in frames', 'Carrier', 'Address']);
-    byId('seats').replaceChildren(head, ...rows);
+    const head = tableRow("th", [
+      "Seat",
+      "State",
+      "Round trip",
+      "Loss",
+      "Lag in frames",
+      "Carrier",
+      "Address",
+    ]);
+    byId("seats").replaceChildren(head, ...rows);
   }
 }

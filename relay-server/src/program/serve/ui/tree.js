@@ -1,4 +1,5 @@
 // The game's state as a tree. Only the rows in sight are elements, so its size hardly matters.
+/* exported Tree, member */
 
 /** @typedef {{ path: string, label: string, depth: number, value: unknown, before: unknown }} Row */
 
@@ -11,6 +12,10 @@ class LongNumber {
   constructor(text) {
     this.text = text;
   }
+
+  toString() {
+    return this.text;
+  }
 }
 
 /**
@@ -20,7 +25,7 @@ class LongNumber {
 function parseState(json) {
   /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
   const keepDigits = (_, value, context) =>
-    typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && context?.source
+    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && context?.source
       ? new LongNumber(context.source)
       : value;
   return JSON.parse(json, /\d{16}/.test(json) ? keepDigits : undefined);
@@ -31,14 +36,14 @@ function parseState(json) {
  * @returns {value is Record<string, unknown>}
  */
 function isBranch(value) {
-  return typeof value === 'object' && value !== null && !(value instanceof LongNumber);
+  return typeof value === "object" && value !== null && !(value instanceof LongNumber);
 }
 
 /** @param {unknown} value */
 function summary(value) {
-  if (value instanceof LongNumber) return value.text;
-  if (Array.isArray(value)) return `[${counted(value.length, 'item', 'items')}]`;
-  if (isBranch(value)) return `{${counted(Object.keys(value).length, 'field', 'fields')}}`;
+  if (value instanceof LongNumber) return String(value);
+  if (Array.isArray(value)) return `[${counted(value.length, "item", "items")}]`;
+  if (isBranch(value)) return `{${counted(Object.keys(value).length, "field", "fields")}}`;
   return JSON.stringify(value);
 }
 
@@ -60,7 +65,9 @@ function isSame(one, other) {
   if (one instanceof LongNumber && other instanceof LongNumber) return one.text === other.text;
   if (!isBranch(one) || !isBranch(other)) return false;
   const keys = Object.keys(one);
-  return keys.length === Object.keys(other).length && keys.every((key) => isSame(one[key], member(other, key)));
+  return (
+    keys.length === Object.keys(other).length && keys.every((key) => isSame(one[key], member(other, key)))
+  );
 }
 
 /**
@@ -95,15 +102,17 @@ class Tree {
   #rows = [];
   /** @type {Set<string>} */
   #open = new Set();
-  #source = '';
+  #source = "";
 
   constructor() {
-    byId('tree').onscroll = () => this.#draw();
-    byId('search').oninput = () => {
-      byId('tree').scrollTop = 0;
+    byId("tree").onscroll = () => {
+      this.#draw();
+    };
+    byId("search").oninput = () => {
+      byId("tree").scrollTop = 0;
       this.#list();
     };
-    byId('search').hidden = byId('tree').hidden = true;
+    byId("search").hidden = byId("tree").hidden = true;
   }
 
   /**
@@ -113,15 +122,15 @@ class Tree {
   show(json, source) {
     const parsed = parseState(json);
     const value = isBranch(parsed) ? parsed : { state: parsed };
-    this.#root = { path: '', label: '', depth: -1, value, before: this.#root?.value ?? value };
+    this.#root = { path: "", label: "", depth: -1, value, before: this.#root?.value ?? value };
     this.#source = source;
-    byId('search').hidden = byId('tree').hidden = false;
+    byId("search").hidden = byId("tree").hidden = false;
     this.#list();
   }
 
   #list() {
     if (!this.#root) return;
-    const wanted = inputById('search').value.trim().toLowerCase();
+    const wanted = inputById("search").value.trim().toLowerCase();
     const rows = (this.#rows = /** @type {Row[]} */ ([]));
     walk(this.#root, (row) => {
       if (!wanted) {
@@ -133,24 +142,26 @@ class Tree {
       }
       return rows.length < MOST_FOUND;
     });
-    const found = `${rows.length >= MOST_FOUND ? 'At least ' : ''}${counted(rows.length, 'field', 'fields')} found.`;
-    setText(byId('state-status'), `${this.#source} ${wanted ? found : 'What has just changed is marked.'}`);
-    byId('rows').style.height = `${rows.length * ROW_HEIGHT}px`;
+    const found = `${rows.length >= MOST_FOUND ? "At least " : ""}${counted(rows.length, "field", "fields")} found.`;
+    setText(byId("state-status"), `${this.#source} ${wanted ? found : "What has just changed is marked."}`);
+    byId("rows").style.height = `${rows.length * ROW_HEIGHT}px`;
     this.#draw();
   }
 
   #draw() {
-    const { scrollTop, clientHeight } = byId('tree');
+    const { scrollTop, clientHeight } = byId("tree");
     const first = Math.floor(scrollTop / ROW_HEIGHT);
     const visible = this.#rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1);
-    const shown = /** @type {HTMLElement[]} */ ([...byId('rows').children]);
-    shown.slice(visible.length).forEach((old) => old.remove());
+    const shown = /** @type {HTMLElement[]} */ ([...byId("rows").children]);
+    shown.slice(visible.length).forEach((old) => {
+      old.remove();
+    });
     visible.forEach((row, index) => {
       // An element is used again, so that a click or the focus survives an update.
-      const tag = isBranch(row.value) ? 'BUTTON' : 'DIV';
+      const tag = isBranch(row.value) ? "BUTTON" : "DIV";
       const old = shown.at(index);
-      const line = old?.tagName === tag ? old : element(tag, '', element('bdi', ''), element('span', ''));
-      if (!old) byId('rows').append(line);
+      const line = old?.tagName === tag ? old : element(tag, "", element("bdi", ""), element("span", ""));
+      if (!old) byId("rows").append(line);
       else if (old !== line) old.replaceWith(line);
       this.#fill(line, row);
       line.style.top = `${(first + index) * ROW_HEIGHT}px`;
@@ -163,10 +174,10 @@ class Tree {
    */
   #fill(line, row) {
     const isOpen = this.#open.has(row.path);
-    const arrow = isBranch(row.value) ? (isOpen ? '▾' : '▸') : ' ';
-    setText(line.children[0], `${'  '.repeat(row.depth)}${arrow} ${row.label.slice(0, 300)}: `);
+    const arrow = isBranch(row.value) ? (isOpen ? "▾" : "▸") : " ";
+    setText(line.children[0], `${"  ".repeat(row.depth)}${arrow} ${row.label.slice(0, 300)}: `);
     setText(line.children[1], summary(row.value).slice(0, 300));
-    line.className = isSame(row.value, row.before) ? '' : 'changed';
+    line.className = isSame(row.value, row.before) ? "" : "changed";
     line.dataset.path = row.path;
     if (!isBranch(row.value)) return;
     line.ariaExpanded = String(isOpen);
