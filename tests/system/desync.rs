@@ -241,6 +241,17 @@ fn a_client_that_exits_before_its_checksum_leaves_a_replay_that_shows_who_was_ri
 }
 
 #[test]
+fn a_replay_takes_no_checksum_on_the_word_of_a_player_who_is_alone() {
+    let mut world = World::with_players(3).record().start();
+    (1..3).for_each(|seat| world.cut(Seat(seat), secs(20)));
+    world.run(secs(16));
+    world.desync(Seat(0));
+    world.run(secs(15));
+    world.finish();
+    assert!(frame_sync_client::verify(&world.replay(), &mut Game::default()).is_ok());
+}
+
+#[test]
 fn with_prediction_only_confirmed_state_is_compared() {
     let config = Config::default().prediction(true);
     let mut world = World::with_players(3)

@@ -95,7 +95,16 @@ impl Judge {
         round.truth.filter(|_| round.frame == Some(frame))
     }
 
-    /// Whether `role` reported that checksum.
+    /// The same, if it is the referee's or that of most of the seats that are `playing`. A player who
+    /// was alone in reporting may have been wrong.
+    pub(super) fn proven(&self, frame: Frame, playing: SeatSet) -> Option<u64> {
+        let (truth, round) = (self.truth(frame)?, &self.rounds[self.slot(frame)]);
+        let backers = round.reporters().difference(round.differing_from(truth));
+        let is_majority = backers.is_majority_of(playing.union(round.reporters()));
+        (round.referee.is_some() || is_majority).then_some(truth)
+    }
+
+    /// Whether `role` reported the agreed checksum.
     pub(super) fn was_right(&self, frame: Frame, role: Role) -> bool {
         let round = &self.rounds[self.slot(frame)];
         self.truth(frame).is_some_and(|truth| match role.seat() {

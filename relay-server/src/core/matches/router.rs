@@ -429,7 +429,8 @@ impl Match {
         }
         while let Some(frame) = self.judge.poll_overdue(cx.now) {
             self.pass_judgement(cx, frame);
-            self.recording.note_checksum(frame, self.judge.truth(frame));
+            let proven = self.judge.proven(frame, self.log.checkpoint.playing());
+            self.recording.note_checksum(frame, proven);
         }
         self.streams.serve(cx, &self.log, &self.judge);
         if self.ticker.poll_chores(cx.now) {
