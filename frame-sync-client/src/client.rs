@@ -80,7 +80,7 @@ impl Client {
     ) -> Result<Self, Error> {
         let entrance = Entrance::Open {
             relay: relay.into(),
-            params: config.complete(params)?.for_open_relay(),
+            params: config.complete(params)?.for_room(),
             player: player.into(),
         };
         Self::threaded(entrance, config)
@@ -96,7 +96,7 @@ impl Client {
     ) -> Result<(Self, ClientNode), Error> {
         let entrance = by_ticket(ticket, &config)?;
         let recorder = open_files(&config)?;
-        let (online, node) = Online::new(entrance, &config, now, seed, None)?;
+        let (online, node) = Online::new(entrance, &config, now, seed)?;
         Ok((Self::new(Source::Online(online), recorder, config), node))
     }
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use frame_sync_proto::{Frame, Refusal, SaveError, TicketError};
+use frame_sync_proto::{Frame, Refusal, RoomCodeError, SaveError, TicketError};
 
 /// What is wrong with a forged frame.
 pub(crate) const FORGERY: &str =
     "the match has no player or is over, or a seat joins twice or acts without being in it";
 
-/// Why a client could not join its match, or lost it. The `Display` form can be shown to the player.
+/// Why a client could not join its match or room, or lost it. The `Display` form can be shown to the player.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -41,6 +41,12 @@ pub enum Error {
         /// The first such frame.
         frame: Frame,
     },
+    /// The text cannot be a room's code.
+    #[error(transparent)]
+    Code(#[from] RoomCodeError),
+    /// The room's relay has gone, and no other could bring the room back, as the text says.
+    #[error("the room is lost: {0}")]
+    RoomLost(String),
     /// The saved game that the match starts from cannot be used.
     #[error(transparent)]
     Save(#[from] SaveError),
@@ -83,8 +89,8 @@ pub enum SendError {
     /// The client's role does not allow it.
     #[error("only a player may send this")]
     NotAPlayer,
-    /// The client is no longer in the match.
-    #[error("the client is no longer in the match")]
+    /// The client is no longer in the match, or the room.
+    #[error("the client is no longer in the match or the room")]
     Closed,
     /// It asks for this speed, which no match can have.
     #[error("the speed is {0}%, and must be from 25% to 400%")]

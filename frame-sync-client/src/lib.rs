@@ -49,6 +49,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Join, play alone, or watch a replay | [`Client::join`], [`join_open`](Client::join_open), [`offline`](Client::offline), [`replay`](Client::replay) |
+//! | Meet friends by a code, with no backend | [`Room`] |
 //! | Send input | [`Client::send`], [`send_at`](Client::send_at), [`hold`](Client::hold) |
 //! | Answer a press at once | [`Client::unconfirmed`], [`set_prediction`](Client::set_prediction) |
 //! | Make an action game, with rollback | [`Rollback`], [`Step::input`], [`Effects`], [`Config::input_delay`] |
@@ -92,6 +93,7 @@ pub mod lan;
 mod origin;
 mod pace;
 mod rerun;
+mod room;
 mod saving;
 mod seats;
 mod session;
@@ -109,10 +111,10 @@ pub use error::{Error, SendError};
 pub use event::{CommandId, CommandOutcome, Event, State};
 pub use executor::{OperationExecutor, Rollback, Snapshots, Task};
 pub use frame_sync_proto::{
-    Claims, EndReason, Frame, Instance, Outcome, OutcomeKind, Params, Refusal, RefusalKind,
-    RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, SaveError, SaveId,
-    SavedGame, Seat, SeatLink, SeatSet, SeatState, SpeedBy, Ticket, TicketError, Verdict,
-    VerdictKind,
+    Claims, EndReason, Frame, Instance, Member, MemberId, Outcome, OutcomeKind, Params, Refusal,
+    RefusalKind, RemovalReason, Replay, ReplayCommand, ReplayError, ReplayFlaw, Role, RoomCode,
+    RoomCodeError, SaveError, SaveId, SavedGame, Seat, SeatLink, SeatSet, SeatState, SpeedBy,
+    Ticket, TicketError, Verdict, VerdictKind,
 };
 #[cfg(not(target_family = "wasm"))]
 pub use fsp::Via;
@@ -124,6 +126,7 @@ pub use pace::Buffer;
 #[doc(hidden)]
 pub use rerun::{Checker, Rerun, Verifier};
 pub use rerun::{Divergence, DivergenceKind, Verified, VerifyError, check_determinism, verify};
+pub use room::{Room, RoomConfig, RoomEntry, RoomEvent, RoomState};
 pub use source::ClientNode;
 pub use states::States;
 pub use stats::{Progress, Stats};

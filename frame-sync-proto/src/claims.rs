@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Map, Value, json};
 
-use crate::ids::{Role, Seat};
+use crate::ids::{Role, Seat, SeatSet};
 use crate::params::{Additions, Params};
 use crate::period::Period;
 use crate::speed::SpeedBy;
@@ -23,6 +23,7 @@ pub struct Claims {
     role: Role,
     relays: Vec<String>,
     web: Vec<String>,
+    starters: Option<SeatSet>,
     expires: u64,
     not_before: Option<u64>,
     audiences: Vec<String>,
@@ -43,6 +44,7 @@ impl Claims {
             role,
             relays,
             web: Vec::new(),
+            starters: None,
             expires: to_seconds(expires),
             not_before: None,
             audiences: Vec::new(),
@@ -72,6 +74,18 @@ impl Claims {
             audiences: vec![audience.into()],
             ..self
         }
+    }
+
+    /// Sets the seats that were taken when a room started the match. The start waits only for those.
+    #[doc(hidden)]
+    pub fn with_starters(self, starters: SeatSet) -> Self {
+        let starters = Some(starters);
+        Self { starters, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn starters(&self) -> Option<SeatSet> {
+        self.starters
     }
 
     #[doc(hidden)]
@@ -132,11 +146,16 @@ impl Claims {
         let not_before = self.not_before.map(|time| ("nbf", json!(time)));
         let audiences = (!self.audiences.is_empty()).then(|| ("aud", json!(self.audiences)));
         let web = (!self.web.is_empty()).then(|| ("web", json!(self.web)));
+        let starters = self.starters.map(|seats| {
+            let bits: u128 = seats.iter().map(|seat| 1 << seat.0).sum();
+            ("room_seats", json!(format!("{bits:x}")))
+        });
         claims.extend(
             rest.into_iter()
                 .chain(not_before)
                 .chain(audiences)
                 .chain(web)
+                .chain(starters)
                 .map(|(name, value)| (name.into(), value)),
         );
         claims
@@ -148,6 +167,7 @@ impl Claims {
         Ok(Self {
             role,
             web: web(claims, relays.len())?,
+            starters: starters(claims, &params)?,
             relays,
             expires: required(time(claims, "exp")?, "exp")?,
             not_before: time(claims, "nbf")?,
@@ -298,7 +318,15 @@ fn web(claims: &Object, relays: usize) -> Result<Vec<String>, String> {
     }
 }
 
-fn is_host_and_port(relay: &str) -> bool {
+fn starters(claims: &Object, params: &Params) -> Result<Option<SeatSet>, String> {
+    let seats = (0..params.seats as u8).map(Seat);
+    claim(claims, "room_seats", "hexadecimal digits", |value| {
+        let bits = u128::from_str_radix(value.as_str()?, 16).ok()?;
+        Some(seats.filter(|seat| bits >> seat.0 & 1 == 1).collect())
+    })
+}
+
+pub(crate) fn is_host_and_port(relay: &str) -> bool {
     let named = relay.rsplit_once(':').is_some_and(|(host, port)| {
         let bracketed = host.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
         let name = match bracketed.and_then(|it| it.split_once('%')) {

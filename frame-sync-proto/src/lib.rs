@@ -20,6 +20,7 @@ mod refusal;
 mod replay;
 mod replica;
 mod report;
+mod room;
 mod run;
 mod saved_game;
 mod seal;
@@ -41,6 +42,7 @@ pub use params::Params;
 pub use refusal::{Refusal, RefusalKind};
 pub use replay::{Replay, ReplayCommand, ReplayError, ReplayFlaw};
 pub use report::{Outcome, OutcomeKind, SeatLink, SeatState, Verdict, VerdictKind};
+pub use room::{Member, MemberId, RoomCode, RoomCodeError};
 pub use saved_game::{SaveError, SavedGame};
 pub use secret::{Secret, SecretError};
 pub use speed::SpeedBy;
@@ -65,6 +67,10 @@ pub mod internal {
     pub use crate::refusal::close_code;
     pub use crate::replay::ReplayEncoder;
     pub use crate::replica::Replica;
+    pub use crate::room::{
+        Ask, Enter, List, MAX_CHAT, MatchName, Memory, Profile, Rank, RelayName, RoomNotice,
+        RoomRequest, RoomSettings, RoomView, Text, Way,
+    };
     pub use crate::run::Run;
     pub use crate::saved_game::SaveHeader;
     pub use crate::seal::{Ballot, Head, Seal, SealKey, Sealed, Tip, Withdrawals};

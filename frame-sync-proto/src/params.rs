@@ -207,15 +207,15 @@ impl Params {
     }
 
     /// Sets the fewest ready seats with which the match may start. The default is more than half of
-    /// them, so that no minority can play the match by itself; on an open relay it is 1.
+    /// them, so that no minority can play the match by itself; in a room it is 1.
     pub fn with_min_seats(mut self, seats: usize) -> Self {
         (self.min_seats, self.asked.min_seats) = (count(seats), true);
         self
     }
 
-    /// The parameters for a room of an open relay, whose match cannot be played anywhere else.
+    /// The parameters for a room, which can start with however few are there.
     #[doc(hidden)]
-    pub fn for_open_relay(self) -> Self {
+    pub fn for_room(self) -> Self {
         if self.asked.min_seats {
             self
         } else {

@@ -83,6 +83,12 @@ refusal_kinds! {
     29 Protocol "protocol",
     /// The log that the client offered does not carry a seal of this relay's secrets.
     30 Forged "forged",
+    /// No room has that code, or the room has closed.
+    31 NoRoom "no_room",
+    /// The room's match has started, so a newcomer can only watch.
+    32 Started "started",
+    /// The room does not allow it: it is locked, or only its host may, or not everybody is ready.
+    33 Denied "denied",
 }
 
 /// A relay's reason for turning a client away. Its `Display` form can be shown to the player.

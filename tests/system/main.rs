@@ -29,6 +29,7 @@ mod results;
 mod rollback;
 mod rollback_faults;
 mod rollback_port;
+mod rooms;
 mod saves;
 mod side;
 mod spectators;

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use frame_sync_client::{Client, Event, SeatState, State, verify};
+use frame_sync_client::{Client, Event, State, Ticket, verify};
 
 use crate::error::Result;
 use crate::logic::{
     Brain, Command, Game, Gamepad, Rules, SHARED_SEATS, SHIPS, Stick, encode, think,
 };
 use crate::options::Options;
+use crate::party::Party;
 use crate::session::Session;
 
 const UPDATE_INTERVAL: Duration = Duration::from_millis(16);
@@ -23,26 +24,23 @@ struct Player {
     client: Client,
     /// One for each player on its machine.
     brains: Vec<Brain>,
-    /// The rules, until this player has sent them or the match has begun without its saying so.
-    rules: Option<Rules>,
-    began: bool,
+    party: Party,
     finished: bool,
 }
 
 impl Player {
-    fn new(client: Client, rules: Rules, seed: u64, two: bool) -> Self {
+    fn new(client: Client, party: Party, seed: u64, two: bool) -> Self {
         let seeds = [seed, !seed].into_iter().take(1 + usize::from(two));
         Self {
             game: Game::default(),
             client,
             brains: seeds.map(Brain::new).collect(),
-            rules: Some(rules),
-            began: false,
+            party,
             finished: false,
         }
     }
 
-    fn update(&mut self, players: usize) -> Result<()> {
+    fn update(&mut self) -> Result<()> {
         let steps = self.client.update(&mut self.game).steps();
         self.game.take_cues();
         while let Some(event) = self.client.poll_event() {
@@ -53,7 +51,6 @@ impl Player {
             }
         }
         match (self.client.state(), self.game.result) {
-            (State::Lobby, _) => self.begin(players)?,
             (State::Playing, Some(result)) if !self.finished => {
                 self.client.finish(&result.to_be_bytes())?;
                 self.finished = true;
@@ -64,18 +61,8 @@ impl Player {
         Ok(())
     }
 
-    fn begin(&mut self, players: usize) -> Result<()> {
-        let mut ready = self.client.roster();
-        ready.retain(|link| link.state == SeatState::Ready);
-        if !self.began && ready.len() >= players && Some(ready[0].seat) == self.client.seat() {
-            self.client.begin()?;
-            self.began = true;
-        }
-        Ok(())
-    }
-
     fn steer(&mut self) -> Result<()> {
-        if let Some(rules) = self.rules.take().filter(|_| self.began) {
+        if let Some(rules) = self.party.take_rules() {
             self.client.send(&encode(&Command::Rules(rules)))?;
         }
         match self.client.seat().filter(|seat| seat.index() < SHIPS) {
@@ -136,15 +123,15 @@ pub(crate) fn play(session: &Session, options: &Options) -> Result<()> {
         ..Rules::default()
     };
     let mut players = Vec::new();
-    for number in 1..=u64::from(count) {
+    for (number, (party, ticket)) in (1..).zip(gather(session, count.into(), rules)?) {
         let name = format!("Bot {number}");
         // Half of them predict, so that a run also shows that prediction changes no outcome.
         let mut config = session.config(&name, number).prediction(number % 2 == 0);
         if let Some(path) = options.record.as_ref().filter(|_| number == 1) {
             config = config.record(path);
         }
-        let client = session.enter(&name, config)?;
-        players.push(Player::new(client, rules, number, session.two));
+        let client = Client::join(ticket.as_str(), config)?;
+        players.push(Player::new(client, party, number, session.two));
     }
     log::info!("{count} bots play through {}", session.address);
     let started = Instant::now();
@@ -152,9 +139,7 @@ pub(crate) fn play(session: &Session, options: &Options) -> Result<()> {
         .iter()
         .all(|player| player.client.state().is_final())
     {
-        players
-            .iter_mut()
-            .try_for_each(|player| player.update(count.into()))?;
+        players.iter_mut().try_for_each(Player::update)?;
         let length = Duration::from_secs(players[0].game.world.rules.seconds.into());
         if started.elapsed() > length * 7 / 6 + PATIENCE {
             return Err(format!("the match has not ended after {:.0?}", started.elapsed()).into());
@@ -166,6 +151,30 @@ pub(crate) fn play(session: &Session, options: &Options) -> Result<()> {
     crate::records::report(&players[0].game.world);
     log::info!("all {count} agree");
     Ok(())
+}
+
+/// Has the bots enter the room, one after the other, and waits for its start.
+fn gather(session: &Session, count: usize, rules: Rules) -> Result<Vec<(Party, Ticket)>> {
+    let (mut bots, deadline) = (Vec::<(Party, _)>::new(), Instant::now() + PATIENCE);
+    while bots.len() < count || bots.iter().any(|(_, ticket)| Option::is_none(ticket)) {
+        let code = bots.last().and_then(|(last, _)| last.room.code());
+        if bots.is_empty() || (code.is_some() && bots.len() < count) {
+            let room = session.enter(&format!("Bot {}", bots.len() + 1), code)?;
+            bots.push((Party::new(room, rules), None));
+        }
+        for (party, ticket) in bots.iter_mut().filter(|(_, ticket)| ticket.is_none()) {
+            *ticket = party.wait(&session.params())?;
+            if ticket.is_none() && party.ready() >= count && party.room.can_start() {
+                party.start();
+            }
+        }
+        if Instant::now() > deadline {
+            return Err(format!("the match has not started after {PATIENCE:?}").into());
+        }
+        thread::sleep(UPDATE_INTERVAL);
+    }
+    let started = |(party, ticket): (_, Option<_>)| Some((party, ticket?));
+    Ok(bots.into_iter().filter_map(started).collect())
 }
 
 fn agree(results: &[Option<u64>]) -> Result<()> {

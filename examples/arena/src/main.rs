@@ -7,6 +7,7 @@ mod error;
 mod headless;
 mod logic;
 mod options;
+mod party;
 mod records;
 mod screens;
 mod seat_file;
@@ -36,11 +37,14 @@ fn main() -> ExitCode {
             misuse("a match with rollback has four seats, so --headless takes up to --bots 4")
         }
         Some(Mode::Join { address: None }) => {
-            misuse("--headless does not look for games; give join an address")
+            misuse("--headless does not look for games; give join an address or a code")
         }
         Some(Mode::Join {
             address: Some(address),
         }) => headless::play(&Session::join(address, &options), &options),
+        Some(Mode::Host) if !options.relay.is_empty() => {
+            Session::host(&options).and_then(|session| headless::play(&session, &options))
+        }
         _ => Session::solo(&options).and_then(|session| headless::play(&session, &options)),
     };
     match outcome {

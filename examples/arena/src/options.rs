@@ -11,6 +11,9 @@ use frame_sync_client::{Link, SavedGame};
 pub(crate) struct Options {
     #[command(subcommand)]
     pub(crate) mode: Option<Mode>,
+    /// Host and join on this relay, which has --rooms, and not on the LAN; repeat it for spares
+    #[arg(long, global = true, value_name = "ADDR")]
+    pub(crate) relay: Vec<String>,
     /// Bots to play against; with --headless, the players [default: 3; with --headless, 4]
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u8).range(0..=8))]
     pub(crate) bots: Option<u8>,
@@ -49,12 +52,12 @@ pub(crate) struct Options {
 
 #[derive(Subcommand)]
 pub(crate) enum Mode {
-    /// Host a game and announce it on the LAN
+    /// Host a game and announce it on the LAN; with --relay, make a room and show its code
     Host,
     /// List the games on the LAN, or join the one at an address
     Join {
-        /// A host, with a port if it is not 7777
-        #[arg(value_name = "ADDR")]
+        /// A host, with a port if it is not 7777; with --relay, a room's code
+        #[arg(value_name = "ADDR|CODE")]
         address: Option<String>,
     },
     /// Watch a recorded match

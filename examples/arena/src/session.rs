@@ -1,22 +1,26 @@
-//! A stay at one relay, over any number of matches: its address, and the player's settings.
+//! A stay in one room, over any number of matches: the way to it, and the player's settings.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use frame_sync_client::{Client, Config, Error, Link, RefusalKind, SavedGame, SpeedBy};
+use frame_sync_client::{
+    Client, Config, Error, Link, Params, RefusalKind, Room, RoomCode, RoomConfig, SavedGame,
+    SpeedBy, Ticket,
+};
 use relay_server::Server;
 use relay_server::lan::{self, Host, Listing};
 
 use crate::error::Result;
 use crate::logic::{self, Rules, clean_name};
 use crate::options::Options;
+use crate::party::Party;
 use crate::seat_file::SeatFile;
 
-/// What announcements are filed under.
+/// What announcements and rooms are filed under.
 pub(crate) const GAME: &str = "arena";
 
-/// The lobbies that this process has entered, at any relay. It numbers the recordings.
+/// The matches that this process has entered, at any relay. It numbers the recordings.
 static ENTERED: AtomicU32 = AtomicU32::new(0);
 
 enum Relay {
@@ -25,7 +29,10 @@ enum Relay {
         _server: Server,
     },
     Announced(Host),
+    /// Another player's, on the LAN.
     Remote,
+    /// Relays with rooms, and the code to join. With none, a room is made.
+    Rooms(Vec<String>, Option<String>),
 }
 
 pub(crate) struct Session {
@@ -42,6 +49,8 @@ pub(crate) struct Session {
     load: Option<SavedGame>,
     seat_file: Option<SeatFile>,
     record: Option<PathBuf>,
+    /// The room, while its match is played. It is left before the relay ends.
+    pub(crate) party: Option<Party>,
     relay: Relay,
 }
 
@@ -63,6 +72,9 @@ impl Session {
     }
 
     pub(crate) fn host(options: &Options) -> Result<Self> {
+        if !options.relay.is_empty() {
+            return Ok(Self::on_rooms(None, options));
+        }
         let host = Host::start(Listing::new(
             GAME,
             format!("{}'s game", player_name(options)),
@@ -75,8 +87,17 @@ impl Session {
         ))
     }
 
-    pub(crate) fn join(address: &str, options: &Options) -> Self {
-        Self::new(with_port(address), Relay::Remote, options)
+    /// `target` is an address, or with relays in `options` a room's code.
+    pub(crate) fn join(target: &str, options: &Options) -> Self {
+        match options.relay.is_empty() {
+            true => Self::new(with_port(target), Relay::Remote, options),
+            false => Self::on_rooms(Some(target.into()), options),
+        }
+    }
+
+    fn on_rooms(code: Option<String>, options: &Options) -> Self {
+        let relays: Vec<_> = options.relay.iter().map(|relay| with_port(relay)).collect();
+        Self::new(relays[0].clone(), Relay::Rooms(relays, code), options)
     }
 
     fn new(address: String, relay: Relay, options: &Options) -> Self {
@@ -95,38 +116,72 @@ impl Session {
             save_file: options.save_file.clone(),
             load: options.load.clone(),
             record: options.record.clone(),
+            party: None,
             address,
             name,
             relay,
         }
     }
 
-    /// Enters the lobby, or the match if one is running.
-    pub(crate) fn connect(&mut self) -> Result<Client> {
-        let number = ENTERED.fetch_add(1, Ordering::Relaxed) + 1;
+    /// Goes back to the room after a match, or enters it.
+    pub(crate) fn meet(&mut self) -> Result<Party> {
         log::info!("entering the game at {}", self.address);
+        let ticket = self.seat_file.as_mut().and_then(SeatFile::take);
+        match (self.party.take(), ticket) {
+            (Some(party), _) => Ok(party),
+            (None, Some(ticket)) => {
+                let room = Room::rejoin(ticket.as_str(), self.room_config(&self.name))?;
+                Ok(Party::new(room, self.rules))
+            }
+            (None, None) => Ok(Party::new(self.enter(&self.name, None)?, self.rules)),
+        }
+    }
+
+    /// Enters the room, which may be known to have `code` by now.
+    pub(crate) fn enter(&self, player: &str, code: Option<RoomCode>) -> Result<Room> {
+        let config = self.room_config(player);
+        Ok(match (&self.relay, code) {
+            (_, Some(code)) => Room::join(&code.to_string(), config),
+            (Relay::Rooms(_, Some(typed)), _) => Room::join(typed, config),
+            (Relay::Rooms(_, None), _) => Room::create(self.params(), config),
+            _ => Room::open(self.params(), config),
+        }?)
+    }
+
+    fn room_config(&self, player: &str) -> RoomConfig {
+        let config = RoomConfig::new(GAME, logic::BUILD)
+            .label(player)
+            .drop_in(true);
+        match &self.relay {
+            Relay::Rooms(relays, _) => relays.iter().fold(config, RoomConfig::relay),
+            _ => config.relay(&self.address),
+        }
+    }
+
+    /// Those of the next match, if this player is its host.
+    pub(crate) fn params(&self) -> Params {
+        let params = match &self.load {
+            Some(save) => save.params_for(GAME).with_min_seats(1),
+            None if self.rollback || self.two => logic::rollback_params(),
+            None => logic::params(),
+        };
+        params.with_host_starts(false).with_speed_by(SpeedBy::Host)
+    }
+
+    /// Enters the match that the room has started.
+    pub(crate) fn connect(&mut self, ticket: &Ticket) -> Result<Client> {
+        let number = ENTERED.fetch_add(1, Ordering::Relaxed) + 1;
         let mut config = self
             .config(&self.name, number.into())
             .prediction(self.prediction);
         if let Some(path) = self.recording(number) {
             config = config.record(path);
         }
-        match (
-            self.seat_file.as_mut().and_then(SeatFile::take),
-            self.load.take(),
-        ) {
-            (Some(ticket), _) => Ok(Client::join(ticket.as_str(), config)?),
-            (None, Some(save)) => {
-                let params = save.params_for(GAME).with_min_seats(1);
-                Ok(Client::join_open(
-                    &self.address,
-                    params,
-                    &self.name,
-                    config.saved_game(save),
-                )?)
-            }
-            (None, None) => self.enter(&self.name, config),
+        let named = ticket.claims().params().save();
+        if let Some(save) = self.load.take().filter(|save| Some(save.id()) == named) {
+            config = config.saved_game(save);
         }
+        Ok(Client::join(ticket.as_str(), config)?)
     }
 
     /// Keeps the ticket of a match that has begun, if the player asked for that.
@@ -143,19 +198,6 @@ impl Session {
             .build(logic::BUILD)
             .start_data(name)
             .link(self.link.clone().unwrap_or_else(Link::perfect), seed)
-    }
-
-    pub(crate) fn enter(&self, player: &str, config: Config) -> Result<Client> {
-        let params = match self.rollback || self.two {
-            true => logic::rollback_params(),
-            false => logic::params(),
-        };
-        Ok(Client::join_open(
-            &self.address,
-            params.with_host_starts(true).with_speed_by(SpeedBy::Host),
-            player,
-            config,
-        )?)
     }
 
     fn recording(&self, number: u32) -> Option<PathBuf> {
@@ -182,6 +224,14 @@ impl Session {
         matches!(self.relay, Relay::Announced(_))
     }
 
+    /// The code to pass on to friends, where they need one.
+    pub(crate) fn invitation(&self, party: &Party) -> Option<RoomCode> {
+        party
+            .room
+            .code()
+            .filter(|_| matches!(self.relay, Relay::Rooms(..)))
+    }
+
     pub(crate) fn describe(&self) -> String {
         match &self.relay {
             Relay::Private { .. } => "Just you and the bots".into(),
@@ -189,12 +239,12 @@ impl Session {
                 "Open to your network, on port {}",
                 host.local_address().port()
             ),
-            Relay::Remote => format!("At {}", self.address),
+            Relay::Remote | Relay::Rooms(..) => format!("At {}", self.address),
         }
     }
 }
 
-/// Why a match failed, in words for a player, who knows of no tickets.
+/// Why a match or a room failed, in words for a player, who knows of no tickets.
 pub(crate) fn explain(error: Error) -> Box<dyn std::error::Error> {
     match error {
         Error::Refused(refusal) if refusal.kind() == RefusalKind::Replaced => {

@@ -5,6 +5,7 @@ mod options;
 mod plan;
 mod progress;
 mod report;
+mod room;
 mod team;
 
 use std::process::ExitCode;

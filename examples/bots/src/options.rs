@@ -11,7 +11,7 @@ use test_kit::{Frame, Link, Seat};
 /// With neither --relay nor --ticket, it starts a relay of its own on loopback. It exits 0 only if
 /// all bots of each match end in the same state and no command was lost.
 #[derive(Parser)]
-#[command(version, group(ArgGroup::new("access").args(["secret_file", "open"]).requires("relay")))]
+#[command(version, group(ArgGroup::new("access").args(["secret_file", "open", "room"]).requires("relay")))]
 pub(crate) struct Options {
     /// Players in each match [default: 4, or as many as the script has]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=128))]
@@ -40,7 +40,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR", num_args = 1.., requires = "access")]
     pub(crate) relay: Vec<String>,
     /// For each relay, the base URL of its --web listener, to go on by where UDP is blocked
-    #[arg(long, value_name = "URL", num_args = 1.., requires = "secret_file")]
+    #[arg(long, value_name = "URL", num_args = 1.., requires = "relay", conflicts_with = "open")]
     pub(crate) web: Vec<String>,
     /// The relays' secret, to sign tickets with
     #[arg(long, value_name = "F")]
@@ -51,6 +51,9 @@ pub(crate) struct Options {
     /// The relay was started with --open, and hands out the tickets
     #[arg(long, conflicts_with_all = ["referee", "spectators"])]
     pub(crate) open: bool,
+    /// The relay has --rooms. `new` makes one, prints its code and starts when it is full
+    #[arg(long, value_name = "new|CODE", conflicts_with_all = ["matches", "match_id", "referee"])]
+    pub(crate) room: Option<String>,
     /// Start one bot with this ticket; may be repeated
     #[arg(long, value_name = "JWT", num_args = 1.., conflicts_with_all = [
         "relay", "players", "matches", "match_id", "seats", "referee", "spectators",

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use frame_sync_client::Room;
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret, Ticket};
 use relay_server::{Config, Limits, Server, Web};
 use test_kit::{Script, secs};
@@ -36,6 +37,7 @@ pub(crate) struct Plan {
     pub(crate) script: Option<Arc<Script>>,
     /// The relay of our own, which runs as long as the plan is kept.
     _server: Option<Server>,
+    _rooms: Vec<Room>,
 }
 
 impl Plan {
@@ -43,8 +45,17 @@ impl Plan {
         let script = options.script.as_ref().map(Script::read).transpose()?;
         let players = options.players.map(usize::from);
         let players = players.or(script.as_ref().map(|script| script.players().max(1)));
-        let players = players.unwrap_or(DEFAULT_PLAYERS);
-        let (fixtures, server) = match &options.ticket[..] {
+        let only_watches =
+            options.spectators > 0 && options.room.as_ref().is_some_and(|it| it != "new");
+        let players = players.unwrap_or(if only_watches { 0 } else { DEFAULT_PLAYERS });
+        let (rooms, tickets) = match &options.room {
+            Some(code) => {
+                let seats = matches(options, players)?[0].seats();
+                crate::room::gather(options, code, (Params::new("bots", seats), players))?
+            }
+            None => (Vec::new(), options.ticket.clone()),
+        };
+        let (fixtures, server) = match &tickets[..] {
             [] => arrange(options, players)?,
             tickets => (group(tickets)?, None),
         };
@@ -54,6 +65,7 @@ impl Plan {
             length,
             script: script.map(|script| Arc::new(script.before(length))),
             _server: server,
+            _rooms: rooms,
         })
     }
 

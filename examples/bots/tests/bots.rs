@@ -164,3 +164,39 @@ fn a_secret_in_utf16_without_its_mark_is_refused_and_not_misread() {
     let (code, _, log) = bots(&["--relay", "127.0.0.1:1", "--secret-file", path]);
     assert!(code != 0 && log.contains("save it as UTF-8"), "{log}");
 }
+
+#[test]
+fn bots_of_two_processes_meet_in_a_room_by_its_code() {
+    use std::io::{BufRead, BufReader};
+
+    let config = relay_server::Config::new(test_kit::secret()).rooms(true);
+    let server = relay_server::Server::bind(([127, 0, 0, 1], 0).into(), config).unwrap();
+    let relay = server.local_addr().to_string();
+    let common = [
+        "--relay",
+        &relay,
+        "--players",
+        "1",
+        "--seconds",
+        "0.5",
+        "--room",
+    ];
+    let mut host = Command::new(env!("CARGO_BIN_EXE_bots"))
+        .args(common)
+        .args(["new", "--seats", "2"])
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(host.stderr.take().unwrap()).lines();
+    let first = lines.next().unwrap().unwrap();
+    let code = first.strip_prefix("room ").unwrap().to_lowercase();
+    let typo = bots(&[&common[..], &["000 000 000"]].concat());
+    let guest = bots(&[&common[..], &[&code]].concat());
+    assert!(host.wait().unwrap().success());
+    assert!(guest.0 == 0 && guest.1.contains("seat 1"), "{guest:?}");
+    assert!(
+        typo.0 == 1 && typo.2.contains("no room has that code"),
+        "{typo:?}"
+    );
+}

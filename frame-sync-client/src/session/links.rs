@@ -5,7 +5,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use frame_sync_proto::internal::{Malformed, Offer, Request, Status, Wire, close_code};
+use frame_sync_proto::internal::{
+    Malformed, Offer, Request, RoomRequest, Status, Wire, close_code,
+};
 use frame_sync_proto::{Epoch, Refusal, RefusalKind, Role, Ticket};
 use fsp::{Cause, Channel, ConnectionId, Disconnect, Endpoint, Entropy, PathStats, Stats};
 use web_time::Instant;
@@ -13,6 +15,7 @@ use web_time::Instant;
 use super::candidate::{Candidate, Inquiry};
 use super::net::{MAIN, Net, add_counters};
 use super::options::{Entrance, Options};
+use super::room::request_for_seat;
 use crate::error::Error;
 
 /// The relay sends something every 250 ms, so this much silence means trouble.
@@ -49,8 +52,8 @@ pub(super) enum Use {
 pub(super) struct Links {
     net: Net,
     entrance: Entrance,
-    /// Makes an open relay give the same seat if the request for a ticket must be repeated.
-    token: u64,
+    /// What an open relay is asked for a ticket. It gives the same seat if that must be repeated.
+    seat_request: Option<RoomRequest>,
     candidates: Vec<Candidate>,
     primary: Option<Primary>,
     /// It stays open so that its relay can be told where the client went.
@@ -72,11 +75,15 @@ impl Links {
         options: &Options,
         random: &mut Entropy,
     ) -> Result<Self, Error> {
-        let relays = match &entrance {
-            Entrance::Ticket(ticket) => ticket.claims().relays(),
-            Entrance::Open { relay, params, .. } => {
-                params.check().map_err(Error::Config)?;
-                std::slice::from_ref(relay)
+        let (relays, seat_request) = match &entrance {
+            Entrance::Ticket(ticket) => (ticket.claims().relays(), None),
+            Entrance::Open {
+                relay,
+                params,
+                player,
+            } => {
+                let request = request_for_seat(random.bytes(), (relay, player), params)?;
+                (std::slice::from_ref(relay), Some(request))
             }
         };
         Ok(Self {
@@ -86,7 +93,7 @@ impl Links {
                 .map(|name| Candidate::new(name, now))
                 .collect(),
             entrance,
-            token: random.number(),
+            seat_request,
             primary: None,
             former: None,
             closing: None,
@@ -265,7 +272,7 @@ impl Links {
             let ticket = ticket
                 .parse()
                 .map_err(|_| Malformed("a ticket that cannot be read"))?;
-            self.entrance = Entrance::Ticket(ticket);
+            (self.entrance, self.seat_request) = (Entrance::Ticket(ticket), None);
             self.forget(id);
             self.net.hang_up(id, close_code::DONE);
         }
@@ -506,23 +513,8 @@ impl Links {
         {
             Ok(id) => {
                 candidate.inquiry = Some(Inquiry::new(id, now));
-                if let Entrance::Open {
-                    relay,
-                    params,
-                    player,
-                } = &self.entrance
-                {
-                    let (params, token) = (params.clone(), self.token);
-                    self.net.request(
-                        now,
-                        id,
-                        &Request::Ticket {
-                            params,
-                            player,
-                            token,
-                            relay,
-                        },
-                    );
+                if let Some(request) = &self.seat_request {
+                    self.net.send(now, id, MAIN, request);
                 }
             }
             Err(error) => {
@@ -533,7 +525,7 @@ impl Links {
 }
 
 /// The refusal that a connection's end amounts to.
-fn refusal_of(cause: &Cause) -> Option<Refusal> {
+pub(super) fn refusal_of(cause: &Cause) -> Option<Refusal> {
     let (kind, message) = match cause {
         Cause::Peer { code, reason, .. } | Cause::Refused { code, reason, .. } => {
             (RefusalKind::from_code(*code)?, reason.clone())

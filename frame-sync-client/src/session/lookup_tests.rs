@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use frame_sync_proto::{Claims, Params, Role, Seat, Secret};
 use fsp::{MAX_DATAGRAM, Node};
 
+use super::Core;
 use super::{Entrance, Options, Session};
 use crate::Event;
 

@@ -8,9 +8,12 @@
 //! - `MatchLog` holds the log, and `Feeder` hands it to the game or finds it a new state.
 //! - `Outbox` holds commands and requests until the log shows them.
 //! - `Hints` holds what the relay says of stamped input, for the engine.
+//!
+//! `room` has a session of its own, on the same kinds of connection.
 
 mod candidate;
 mod commands;
+mod core;
 mod feeder;
 mod giving_up;
 mod hints;
@@ -23,6 +26,7 @@ mod options;
 mod outbox;
 mod pacing;
 mod progress;
+mod room;
 mod router;
 mod save_transfer;
 mod search;
@@ -32,5 +36,8 @@ mod tests;
 mod uploads;
 
 pub(crate) use options::{Entrance, Options};
+pub(crate) use room::RoomSession;
 pub(crate) use router::Session;
 pub(crate) use uploads::Question;
+
+pub(crate) use self::core::Core;

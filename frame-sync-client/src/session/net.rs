@@ -74,7 +74,7 @@ impl Net {
         Some(stats)
     }
 
-    /// Connects with the ticket, or without a key to ask an open relay for one.
+    /// Connects with the ticket, or without a key for a room.
     pub(super) fn dial(
         &mut self,
         now: Instant,
@@ -84,7 +84,7 @@ impl Net {
         let credentials = ticket.map_or_else(Credentials::keyless, transport::credentials);
         let id = self.endpoint.connect(now, addresses, &credentials)?;
         self.request(now, id, &Request::Hello { version: VERSION });
-        if let Some(build) = self.build.clone() {
+        if let Some(build) = ticket.and(self.build.clone()) {
             self.request(now, id, &Request::Build { build: &build });
         }
         Ok(id)

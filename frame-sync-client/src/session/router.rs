@@ -14,6 +14,7 @@ use frame_sync_proto::{
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 use web_time::Instant;
 
+use super::core::Core;
 use super::feeder::{Effect, Feeder};
 use super::hints::Hints;
 use super::links::{Links, Use};
@@ -120,16 +121,6 @@ impl Session {
         self.save = SaveTransfer::new(save);
     }
 
-    /// A relay whose host name must be looked up. Answer with [`resolved`](Self::resolved).
-    pub(crate) fn unresolved(&mut self) -> Option<(usize, String)> {
-        self.links.unresolved()
-    }
-
-    pub(crate) fn resolved(&mut self, index: usize, addresses: io::Result<Vec<SocketAddr>>) {
-        self.links.resolved(self.now, index, addresses);
-        self.wake = self.now;
-    }
-
     pub(crate) fn ready(&mut self, data: &[u8]) -> Result<(), SendError> {
         self.outbox_for(false)?.ready(data)
     }
@@ -178,16 +169,6 @@ impl Session {
         self.wake = self.now;
     }
 
-    /// Ends the session where it stands. Its seat drops, and may be taken again.
-    pub(crate) fn close(&mut self) {
-        self.conclude(State::Failed);
-    }
-
-    /// Whether its relay has yet to confirm that the session has ended.
-    pub(crate) fn is_closing(&self) -> bool {
-        self.links.is_closing()
-    }
-
     pub(crate) fn poll_event(&mut self) -> Option<Event> {
         self.events.pop()
     }
@@ -212,10 +193,6 @@ impl Session {
     }
 
     #[cfg_attr(not(feature = "websocket"), allow(dead_code))]
-    pub(crate) fn web_url(&self, remote: std::net::SocketAddr) -> Option<&str> {
-        self.links.web_url(remote)
-    }
-
     pub(crate) fn path_stats(&self, index: u8) -> Option<fsp::PathStats> {
         self.links.path_stats(index)
     }
@@ -279,16 +256,6 @@ impl Session {
         self.feeder
             .is_restoring(&self.log)
             .then(|| self.feeder.progress(&self.log))
-    }
-
-    /// How many of the things that the game has given are not safe with the relay yet.
-    pub(crate) fn undelivered(&self) -> usize {
-        let is_acked = |channel| Some(self.links.queued(channel)? == 0);
-        if self.is_over() {
-            0
-        } else {
-            self.outbox.undelivered(&self.log, is_acked)
-        }
     }
 
     /// The game has executed `frame`.
@@ -825,6 +792,30 @@ impl Session {
     }
 }
 
+impl Core for Session {
+    fn unresolved(&mut self) -> Option<(usize, String)> {
+        self.links.unresolved()
+    }
+
+    fn resolved(&mut self, index: usize, addresses: io::Result<Vec<SocketAddr>>) {
+        self.links.resolved(self.now, index, addresses);
+        self.wake = self.now;
+    }
+
+    fn web_url(&self, remote: SocketAddr) -> Option<&str> {
+        self.links.web_url(remote)
+    }
+
+    /// Its seat drops, and may be taken again.
+    fn close(&mut self) {
+        self.conclude(State::Failed);
+    }
+
+    fn is_closing(&self) -> bool {
+        self.links.is_closing()
+    }
+}
+
 impl Node for Session {
     fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
         self.now = self.now.max(now);
@@ -846,6 +837,14 @@ impl Node for Session {
             if transmit.is_some() || self.wake > self.now || self.is_over() {
                 return transmit;
             }
+        }
+    }
+
+    fn undelivered(&self) -> usize {
+        let is_acked = |channel| Some(self.links.queued(channel)? == 0);
+        match self.is_over() {
+            true => 0,
+            false => self.outbox.undelivered(&self.log, is_acked),
         }
     }
 

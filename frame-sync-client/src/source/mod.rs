@@ -7,6 +7,7 @@ mod browser;
 mod control;
 #[cfg(all(feature = "websocket", not(target_family = "wasm")))]
 mod fallback;
+mod hosted;
 mod node;
 mod offline;
 mod online;
@@ -25,6 +26,7 @@ use crate::session::{Question, Session};
 use crate::tempo::Tempo;
 use crate::{CommandId, Event, SendError, State};
 pub(crate) use control::Control;
+pub(crate) use hosted::Hosted;
 pub use node::ClientNode;
 pub(crate) use offline::Offline;
 pub(crate) use online::Online;

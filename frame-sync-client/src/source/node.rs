@@ -11,7 +11,7 @@ use fsp::{MAX_DATAGRAM, Node, Path, Transmit};
 use web_time::Instant;
 
 use crate::Config;
-use crate::session::Session;
+use crate::session::Core;
 
 /// How long dropping a client waits for the next thing to be delivered. It spans a change of relay.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
@@ -25,19 +25,16 @@ pub(crate) type Waker = Arc<dyn Fn() + Send + Sync + RefUnwindSafe>;
 /// The session, shared by the game's side and the network's.
 #[derive(Clone)]
 pub(crate) struct Shared {
-    session: Arc<Mutex<Session>>,
+    session: Arc<Mutex<dyn Core>>,
     waker: Option<Waker>,
 }
 
 impl Shared {
-    pub(super) fn new(session: Session, waker: Option<Waker>) -> Self {
-        Self {
-            session: Arc::new(Mutex::new(session)),
-            waker,
-        }
+    pub(super) fn new(session: Arc<Mutex<dyn Core>>, waker: Option<Waker>) -> Self {
+        Self { session, waker }
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Session> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, dyn Core> {
         self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

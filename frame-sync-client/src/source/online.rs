@@ -7,12 +7,9 @@ use frame_sync_proto::internal::{Log, Order};
 use frame_sync_proto::{Frame, Role};
 use web_time::Instant;
 
-#[cfg(target_family = "wasm")]
-use super::browser::{Network, Sockets};
 use super::control::Control;
-use super::node::{ClientNode, Shared, Waker};
-#[cfg(not(target_family = "wasm"))]
-use super::thread::{Network, Sockets};
+use super::hosted::Hosted;
+use super::node::ClientNode;
 use crate::engine::{Engine, Output};
 use crate::feed::{Clock, Feed, Status};
 use crate::session::{Entrance, Session};
@@ -20,8 +17,7 @@ use crate::snapshot;
 use crate::{CommandId, Config, Error, Event, SendError, State};
 
 pub(crate) struct Online {
-    shared: Shared,
-    network: Option<Network>,
+    hosted: Hosted<Session>,
     /// The network thread has stopped, and the game has been told.
     broken: bool,
     /// Whether the game has snapshots, as the session was last told.
@@ -29,50 +25,40 @@ pub(crate) struct Online {
 }
 
 impl Online {
-    /// A session whose node the caller drives. `waker` is that of the thread which will.
+    /// A session whose node the caller drives.
     pub(crate) fn new(
         entrance: Entrance,
         config: &Config,
         now: Instant,
         seed: [u8; 32],
-        waker: Option<Waker>,
     ) -> Result<(Self, ClientNode), Error> {
-        let mut session = Session::new(now, entrance, config.session, seed)?;
-        session.bring(config.build.clone(), config.saved_game.clone());
-        let shared = Shared::new(session, waker);
-        let node = ClientNode::new(shared.clone(), config, now);
-        let online = Self {
-            shared,
-            network: None,
-            broken: false,
-            snapshots: None,
-        };
-        Ok((online, node))
+        let (hosted, node) = Hosted::new(session(entrance, config, now, seed)?, config, now, None);
+        Ok((Self::on(hosted), node))
     }
 
     /// A session with its own socket and thread.
     pub(crate) fn threaded(entrance: Entrance, config: &Config) -> Result<Self, Error> {
-        let seed = fsp::random_seed().map_err(Error::system("get random bytes"))?;
-        #[cfg(target_family = "wasm")]
-        let config = &super::browser::add_paths(config, entrance.ticket())?;
-        let sockets = Sockets::open(config)?;
-        #[cfg(all(feature = "websocket", not(target_family = "wasm")))]
-        let config = &super::fallback::add_path(config, entrance.ticket());
-        let waker = Some(sockets.waker());
-        let (mut online, node) = Self::new(entrance, config, Instant::now(), seed, waker)?;
-        online.network = Some(sockets.start(node)?);
-        Ok(online)
+        let urls = entrance.ticket().map_or(&[][..], |it| it.claims().web());
+        let has_url = urls.iter().any(|url| !url.is_empty());
+        let make = |config: &Config, now, seed| session(entrance, config, now, seed);
+        Hosted::threaded(config, has_url, make).map(Self::on)
+    }
+
+    fn on(hosted: Hosted<Session>) -> Self {
+        Self {
+            hosted,
+            broken: false,
+            snapshots: None,
+        }
     }
 
     pub(crate) fn session(&self) -> MutexGuard<'_, Session> {
-        self.shared.lock()
+        self.hosted.lock()
     }
 
     /// Runs `act`, and has the network thread send what comes of it.
     pub(super) fn tell<R>(&self, act: impl FnOnce(&mut Session) -> R) -> R {
-        let result = act(&mut self.session());
-        self.shared.wake();
-        result
+        self.hosted.tell(act)
     }
 
     /// Says whether the client has that path, on sockets of its own.
@@ -80,7 +66,7 @@ impl Online {
     pub(crate) fn set_path(&self, index: u8, via: fsp::Via) -> bool {
         let has_path =
             (self.session().path_stats(index)).is_some_and(|it| it.carrier == fsp::Carrier::Udp);
-        let network = self.network.as_ref().filter(|_| has_path);
+        let network = self.hosted.network.as_ref().filter(|_| has_path);
         network
             .map(|network| network.set_path(index, via))
             .is_some()
@@ -88,8 +74,8 @@ impl Online {
 
     /// Changes the simulated link in front of the client's own socket.
     #[cfg(feature = "sim")]
-    pub(crate) fn impair(&self, change: impl FnOnce(&mut fsp::sim::Impaired<Shared>)) {
-        if let Some(network) = &self.network {
+    pub(crate) fn impair(&self, change: impl FnOnce(&mut fsp::sim::Impaired<super::node::Shared>)) {
+        if let Some(network) = &self.hosted.network {
             network.with_node(|node| change(node.impair()));
         }
     }
@@ -138,7 +124,7 @@ impl Online {
         }));
         drop(session);
         if was_restoring {
-            self.shared.wake();
+            self.hosted.wake();
         }
     }
 
@@ -162,7 +148,7 @@ impl Online {
                 session.set_executed(Frame(next - 1));
                 if session.set_sustains(engine.sustains()) {
                     drop(session);
-                    self.shared.wake();
+                    self.hosted.wake();
                 }
             }
             Output::Failed(ref error) => self.tell(|session| session.fail(error.clone())),
@@ -191,17 +177,10 @@ impl Online {
 
     pub(super) fn poll_event(&mut self) -> Option<Event> {
         let mut event = self.session().poll_event();
-        let Some(network) = &self.network else {
-            return event;
-        };
         match &mut event {
-            Some(Event::Failed(Error::Unreachable { detail, .. })) => {
-                if let Some(trouble) = network.trouble() {
-                    *detail = format!("{detail}; {trouble}");
-                }
-            }
+            Some(Event::Failed(error)) => self.hosted.explain(error),
             None if !self.state().is_final() => {
-                event = network.failure().map(Error::System).map(Event::Failed);
+                event = self.hosted.failure().map(Error::System).map(Event::Failed);
                 self.broken = event.is_some();
             }
             _ => {}
@@ -216,6 +195,17 @@ impl Online {
             self.session().state()
         }
     }
+}
+
+fn session(
+    entrance: Entrance,
+    config: &Config,
+    now: Instant,
+    seed: [u8; 32],
+) -> Result<Session, Error> {
+    let mut session = Session::new(now, entrance, config.session, seed)?;
+    session.bring(config.build.clone(), config.saved_game.clone());
+    Ok(session)
 }
 
 /// Feeds the frames that must be run before a snapshot, which has overtaken them.

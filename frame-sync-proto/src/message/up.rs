@@ -8,7 +8,6 @@ use crate::entry::Holder;
 use crate::ids::{Epoch, Frame, Instance, SeatSet};
 use crate::log::{Index, Position, Segment};
 use crate::order::Order;
-use crate::params::Params;
 use crate::seal::{Ballot, Head, Withdrawals};
 
 /// Asks a relay what it knows of the match, and offers it the client's log. It binds no one, takes
@@ -133,15 +132,6 @@ pub enum Request<'a> {
         good: bool,
     },
     Snapshot(SnapshotPiece<'a>),
-    /// Asks an open relay for a ticket. The match id of `params` names the room.
-    Ticket {
-        /// They end where the message does, so they are sent last.
-        params: Params,
-        player: &'a str,
-        /// Random. A request that is repeated with it gets the same seat.
-        token: u64,
-        relay: &'a str,
-    },
     /// To a draining relay: the client can reach the relay that invites with this token.
     Successor {
         token: u64,
@@ -198,7 +188,6 @@ wire_enum!(Request<'a> {
     24 => NeedSnapshot { signature },
     25 => SnapshotLoaded { good },
     26 => Snapshot(piece),
-    27 => Ticket { player, token, relay, params },
     28 => Successor { token },
     29 => Withdrawals(withdrawals),
     40 => Build { build },

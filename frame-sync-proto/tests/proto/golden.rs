@@ -188,12 +188,6 @@ fn requests(listing: &mut Listing, head: &Head, ballot: Ballot) {
             why: frame_sync_proto::internal::Undescribed::TooLarge,
         },
         Request::Snapshot(SnapshotPiece::of(FRAME, b"state", 2)),
-        Request::Ticket {
-            params: Params::new("room", 8),
-            player: "p",
-            token: 9,
-            relay: "r:1",
-        },
     ] {
         listing.add(&request);
     }
@@ -336,6 +330,93 @@ fn notices(listing: &mut Listing, head: &Head, ballot: Ballot) {
     });
 }
 
+fn rooms(listing: &mut Listing) {
+    use frame_sync_proto::internal::{
+        Ask, Enter, List, Memory, Profile, Rank, RelayName, RoomNotice, RoomRequest, RoomSettings,
+        RoomView, Text, Way,
+    };
+    use frame_sync_proto::{Member, MemberId, RoomCode};
+
+    let (code, id, params) = (
+        RoomCode::derive(&secret(), 1),
+        MemberId(5),
+        Params::new("g", 2),
+    );
+    let (label, data) = (Text::new("Ada").unwrap(), vec![7]);
+    let (profile, text) = (Profile { label, data }, Text::new("hi").unwrap());
+    let settings = RoomSettings {
+        params: params.clone(),
+        drop_in: true,
+        locked: false,
+    };
+    let memory = Memory {
+        settings: settings.clone(),
+        was_host: true,
+        was_ready: false,
+        is_back: true,
+    };
+    listing.add(&RoomRequest::Enter(Enter {
+        token: [9; 16],
+        game: "g".into(),
+        build: "1".into(),
+        profile: profile.clone(),
+        watches: false,
+        relays: List(vec![RelayName::parse("r:1 http://r").unwrap()]),
+        way: Way::Join {
+            code: Some(code),
+            ticket: Some("a.b.c".into()),
+            memory: Some(memory),
+        },
+    }));
+    for way in [Way::Create, Way::Open, Way::Seat] {
+        listing.add(&way(settings.clone()));
+    }
+    for ask in [
+        Ask::Profile(profile.clone()),
+        Ask::Ready {
+            round: 2,
+            is_ready: true,
+        },
+        Ask::Seat(Some(SEAT)),
+        Ask::Chat(text.clone()),
+        Ask::Params(params),
+        Ask::Remove(id),
+        Ask::Start { round: 2 },
+        Ask::Lock(true),
+    ] {
+        listing.add(&RoomRequest::Ask { number: 3, ask });
+    }
+    listing.add(&RoomRequest::Look {
+        ticket: "a.b.c".into(),
+    });
+    let rank = Rank {
+        round: 2,
+        present: 1,
+        tiebreak: 4,
+    };
+    for notice in [
+        RoomNotice::View(RoomView {
+            code,
+            rank,
+            is_playing: true,
+            host: Some(id),
+            awaited: SeatSet::EMPTY,
+            members: List(vec![id]),
+            changed: List(vec![Member::new(id, Some(SEAT), profile)]),
+            settings: Some(settings),
+            ticket: None,
+        }),
+        RoomNotice::Done {
+            number: 3,
+            denial: None,
+        },
+        RoomNotice::Chat { from: id, text },
+        RoomNotice::Found(Some(rank)),
+    ] {
+        listing.add(&notice);
+    }
+}
+
 #[test]
 fn every_message_has_its_golden_bytes() {
     let setup = Setup::new(Params::new("golden", 2), Instance(0xabcd));
@@ -352,6 +433,7 @@ fn every_message_has_its_golden_bytes() {
     let head = replica.head().unwrap();
     requests(&mut listing, &head, ballot);
     notices(&mut listing, &head, ballot);
+    rooms(&mut listing);
     let claims = Claims::new(
         setup.params().clone(),
         Role::Player(SEAT),

@@ -28,7 +28,7 @@ impl Keys for TicketKeys {
         Some(transport::static_key(secret))
     }
 
-    /// So that a relay that is not open can say so.
+    /// So that a relay without rooms can say so.
     fn allows_keyless(&self) -> bool {
         true
     }
@@ -163,7 +163,7 @@ pub(super) fn check_version(version: u32) -> Result<(), Refusal> {
 }
 
 /// Whether the relay would take on one more match.
-pub(super) fn check_room(cx: &Context) -> Result<(), Refusal> {
+pub(super) fn check_capacity(cx: &Context) -> Result<(), Refusal> {
     let (load, limits) = (cx.total_load(), &cx.limits);
     if cx.stats.draining {
         Err(Refusal::new(

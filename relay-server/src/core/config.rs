@@ -39,7 +39,8 @@ pub struct Limits {
     pub history_bytes: usize,
     /// The silence after which a seat drops: 15 s.
     pub silence: Duration,
-    /// How long a match with no player connected is kept: 120 s.
+    /// How long a match with no player connected is kept, and the place of a room's member who is
+    /// away: 120 s.
     pub empty_timeout: Duration,
     /// The longest match: 12 h.
     pub longest_match: Duration,
@@ -53,6 +54,15 @@ pub struct Limits {
     /// Ended matches that are remembered, so that their tickets cannot begin them again: 250,000.
     /// Past it, those whose tickets expire first are forgotten.
     pub remembered_matches: usize,
+    /// Rooms: 10,000.
+    pub rooms: usize,
+    /// The rooms that one address has made: 16. For each, it may have 16 connections to a worker
+    /// for rooms and their matches, and start 2 matches a minute. An IPv6 /56 is one address.
+    pub rooms_per_address: usize,
+    /// Wrong codes from one address, in a bucket a minute deep: 10.
+    pub guesses_per_minute: u32,
+    /// How long a room with no match running is kept while nobody does anything in it: 30 min.
+    pub room_idle: Duration,
 }
 
 impl Default for Limits {
@@ -80,6 +90,10 @@ impl Default for Limits {
             matches: 4096,
             memory_bytes: 4 << 30,
             remembered_matches: 250_000,
+            rooms: 10_000,
+            rooms_per_address: 16,
+            guesses_per_minute: 10,
+            room_idle: Duration::from_secs(30 * 60),
         }
     }
 }
@@ -173,6 +187,28 @@ impl Limits {
             ),
             ("connections", size(self.connections), 1, 60_000, ""),
             ("matches", size(self.matches), 1, 60_000, ""),
+            ("rooms", size(self.rooms), 1, 60_000, ""),
+            (
+                "rooms_per_address",
+                size(self.rooms_per_address),
+                1,
+                60_000,
+                "",
+            ),
+            (
+                "guesses_per_minute",
+                self.guesses_per_minute.into(),
+                1,
+                60_000,
+                "",
+            ),
+            (
+                "room_idle",
+                self.room_idle.as_millis(),
+                1000,
+                30 * DAY_MS,
+                " ms",
+            ),
         ];
         match ranges
             .iter()
@@ -197,6 +233,7 @@ pub struct Config {
     pub(crate) secrets: Vec<Secret>,
     pub(crate) audience: Option<String>,
     pub(crate) open: bool,
+    pub(crate) rooms: bool,
     pub(crate) record: bool,
     pub(crate) inspect: bool,
     pub(crate) confirm_results: bool,
@@ -213,18 +250,24 @@ impl Config {
         }
     }
 
-    /// A relay that gives anyone a ticket for a free seat. For a LAN.
+    /// A relay with [rooms](Self::rooms) that anyone can enter without a code. For a LAN.
     pub fn open() -> Self {
         Self {
             secrets: Vec::new(),
             audience: None,
             open: true,
+            rooms: false,
             record: false,
             inspect: false,
             confirm_results: false,
             ack_every_frame: false,
             limits: Limits::default(),
         }
+    }
+
+    /// Whether anyone may make a room, whose members get tickets that the first secret signs.
+    pub fn rooms(self, rooms: bool) -> Self {
+        Self { rooms, ..self }
     }
 
     /// Accepts tickets of one more secret. Each needs a name of its own, but for one.

@@ -36,6 +36,10 @@ pub(crate) struct Context {
     pub(super) sheds_acks: bool,
     pub(super) secrets: Vec<Secret>,
     pub(super) audience: Option<String>,
+    /// It lets anyone in, with tickets that the last of its secrets signs.
+    pub(super) is_open: bool,
+    /// The scheme and port of its web listener.
+    pub(super) web_port: Option<(&'static str, u16)>,
     pub(super) seal_keys: Vec<SealKey>,
     pub(super) random: Entropy,
     pub(super) tombstones: Tombstones,

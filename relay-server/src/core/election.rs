@@ -9,7 +9,7 @@ use frame_sync_proto::internal::{
 use frame_sync_proto::{Epoch, Frame, Instance, Seat, SeatSet};
 use fsp::ConnectionId;
 
-use super::admission::check_room;
+use super::admission::check_capacity;
 use super::context::Context;
 use super::matches::Match;
 use super::peer::Peer;
@@ -403,7 +403,7 @@ fn has_room_for(cx: &Context, head: &Head) -> bool {
     let tombstone = cx
         .tombstones
         .get(head.setup.params().match_id(), cx.wall_time());
-    check_room(cx).is_ok() && tombstone.is_none_or(|tombstone| tombstone.yields_to(head))
+    check_capacity(cx).is_ok() && tombstone.is_none_or(|tombstone| tombstone.yields_to(head))
 }
 
 fn may_succeed(cx: &Context, head: &Head, carried: Option<&Match>) -> bool {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use frame_sync_proto::internal::Digest;
+use frame_sync_proto::internal::{Digest, MatchName};
 use frame_sync_proto::{EndReason, Epoch, Instance, Outcome, Refusal, Seat, SeatSet, Verdict};
 use serde::{Serialize, Serializer};
 
@@ -149,6 +149,18 @@ pub struct MatchResult {
     /// The seats that were still in the match and reported nothing. In a forfeit, they have lost.
     pub absent: SeatSet,
     pub(super) tombstone: Box<Tombstone>,
+}
+
+impl Event {
+    /// The id of a room's match, if this is its final result.
+    pub(crate) fn ended_room_match(&self) -> Option<&str> {
+        match self {
+            Self::Result(result) if result.tombstone.is_final => {
+                MatchName::parse(&result.match_id).map(|_| &*result.match_id)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl MatchResult {

@@ -3,6 +3,7 @@
 //! - `relay` lets connections in, and leads each to the `slot` of its match id in the `table`.
 //! - A slot answers offers, holds an `election` when a match must be recovered, and gives clients
 //!   their places in the match, whose parts are in `matches`.
+//! - A connection without a ticket goes to `rooms`, which signs tickets.
 
 mod admission;
 mod builds;
@@ -12,11 +13,11 @@ mod effect;
 mod election;
 mod event;
 mod inspection;
-mod issuer;
 mod mailbox;
 mod matches;
 mod peer;
 mod relay;
+mod rooms;
 mod slot;
 mod stats;
 mod table;

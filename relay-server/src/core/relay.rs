@@ -12,9 +12,9 @@ use super::config::{Config, ConfigError};
 use super::context::{Context, MAIN};
 use super::event::{Event, MatchResult};
 use super::inspection::Inspection;
-use super::issuer::TicketIssuer;
 use super::matches::Match;
 use super::peer::Peer;
+use super::rooms::Rooms;
 use super::slot::MatchSlot;
 use super::stats::{Load, MatchInfo, Stats};
 use super::table::MatchTable;
@@ -59,10 +59,11 @@ pub enum AdminError {
 pub struct Relay {
     cx: Context,
     handshake_secrets: Arc<RwLock<Vec<Secret>>>,
-    /// Only an open relay has one.
-    issuer: Option<TicketIssuer>,
+    rooms: Option<Rooms>,
+    /// What an open relay signs its tickets with.
+    own_secret: Option<Secret>,
     /// Each open connection and its slot in the table, by the connection's index. One without a
-    /// slot has come for a ticket.
+    /// slot has come for a room.
     connections: Vec<Option<(ConnectionId, Option<usize>)>>,
     table: MatchTable,
     shut: bool,
@@ -96,7 +97,10 @@ impl Relay {
         )
         .map_err(|error| ConfigError(error.to_string()))?;
         let mut relay = Self {
-            issuer: config.open.then(|| TicketIssuer::new(random.bytes())),
+            rooms: None,
+            // Its name keeps it from standing in for an operator's secret.
+            own_secret: (config.open)
+                .then(|| Secret::from_key(&random.bytes::<32>()).with_id("open")),
             cx: Context {
                 endpoint,
                 now,
@@ -107,6 +111,8 @@ impl Relay {
                 confirm_results: config.confirm_results,
                 ack_every_frame: config.ack_every_frame,
                 audience: config.audience,
+                web_port: None,
+                is_open: config.open,
                 sheds_acks: false,
                 secrets: Vec::new(),
                 seal_keys: Vec::new(),
@@ -127,6 +133,7 @@ impl Relay {
             incoming: Vec::new(),
         };
         relay.set_secrets(config.secrets);
+        relay.rooms = (config.rooms || config.open).then(|| Rooms::new(&mut relay.cx));
         Ok(relay)
     }
 
@@ -138,7 +145,7 @@ impl Relay {
     /// Replaces the secrets. Running matches go on, but their clients come back only with tickets
     /// of these.
     pub fn set_secrets(&mut self, mut secrets: Vec<Secret>) {
-        secrets.extend(self.issuer.as_ref().map(|issuer| issuer.secret().clone()));
+        secrets.extend(self.own_secret.clone());
         self.cx.seal_keys = secrets.iter().map(SealKey::new).collect();
         let static_keys: Vec<_> = secrets.iter().map(transport::static_key).collect();
         self.cx.endpoint.set_static_keys(&static_keys);
@@ -158,6 +165,12 @@ impl Relay {
         self.cx.stats.overloaded = busy >= REFUSE_FROM;
     }
 
+    /// Tells of the web listener, which the tickets of rooms are to name.
+    #[cfg(feature = "web")]
+    pub(crate) fn set_web_port(&mut self, is_secure: bool, port: u16) {
+        self.cx.web_port = Some((if is_secure { "https" } else { "http" }, port));
+    }
+
     /// What this relay uses of its limits.
     #[doc(hidden)]
     pub fn load(&self) -> Load {
@@ -171,7 +184,18 @@ impl Relay {
 
     /// The next event. While 65,536 wait, further ones are lost, but never a result.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.cx.events.pop_front()
+        let event = self.cx.events.pop_front()?;
+        if let Some(match_id) = event.ended_room_match() {
+            self.tell_room_of_result(match_id);
+        }
+        Some(event)
+    }
+
+    /// Says that a room's match has ended, on this worker or another.
+    pub(crate) fn tell_room_of_result(&mut self, match_id: &str) {
+        if let Some(rooms) = &mut self.rooms {
+            rooms.on_result(self.cx.now, match_id);
+        }
     }
 
     /// Says that `result` is stored, so that its players may be told. See
@@ -231,8 +255,8 @@ impl Relay {
         self.drain(now);
         self.shut = true;
         self.table.visit_all(&mut self.cx, MatchSlot::shut_down);
-        if let Some(issuer) = &self.issuer {
-            issuer.shut_down(&mut self.cx);
+        if let Some(rooms) = &self.rooms {
+            rooms.shut_down(&mut self.cx);
         }
     }
 
@@ -263,7 +287,10 @@ impl Relay {
             memory_bytes,
             ..
         } = self.cx.load;
+        let (rooms, room_members) = self.rooms.as_ref().map_or((0, 0), Rooms::count);
         let mut stats = Stats {
+            rooms,
+            room_members,
             matches,
             connections,
             memory_bytes,
@@ -340,7 +367,7 @@ impl Relay {
         }
     }
 
-    /// Gives the connection's slot, or `None` if it has come for a ticket.
+    /// Gives the connection's slot, or `None` if it has come for a room.
     fn admit(&mut self, id: ConnectionId) -> Result<Option<usize>, Refusal> {
         let limit = self.cx.limits.connections;
         if self.shut {
@@ -362,22 +389,20 @@ impl Relay {
             let closed = || {
                 Refusal::new(
                     RefusalKind::BadTicket,
-                    "this relay is not open: it needs a ticket",
+                    "this relay is not open and has no rooms: it needs a ticket",
                 )
             };
-            self.issuer
-                .as_mut()
-                .ok_or_else(closed)?
-                .admit(self.cx.now, id);
-            return Ok(None);
+            let rooms = self.rooms.as_mut().ok_or_else(closed)?;
+            return rooms.admit(&self.cx, id).map(|()| None);
         };
         let (claims, secret) = check_ticket(&self.cx, identity, peer.route())?;
+        if let Some(rooms) = self.rooms.as_mut().filter(|_| claims.starters().is_some()) {
+            rooms.admit_player(&self.cx, id)?;
+        }
         let index = self.table.slot_for(claims.params().match_id(), self.cx.now);
         let mut peer = Peer::new(id, identity, claims, secret, self.cx.now);
-        peer.is_open = self
-            .issuer
-            .as_ref()
-            .is_some_and(|issuer| issuer.secret().id() == peer.secret.id());
+        peer.is_open = peer.claims.starters().is_none()
+            && (self.own_secret.as_ref()).is_some_and(|own| own.id() == peer.secret.id());
         let admitted = self
             .table
             .visit(&mut self.cx, index, |slot, cx| slot.admit(cx, peer));
@@ -389,14 +414,14 @@ impl Relay {
         let Some(&Some((_, slot))) = self.connections.get(id.index()) else {
             return;
         };
+        let Some(index) = slot else {
+            let rooms = self.rooms.iter_mut();
+            return rooms.for_each(|rooms| rooms.on_readable(cx, &self.table, id, message));
+        };
         while cx.endpoint.recv(id, MAIN, message) {
-            match (slot, &mut self.issuer) {
-                (Some(index), _) => self.table.deliver(cx, index, id, message),
-                (None, Some(issuer)) => issuer.take(cx, &self.table, id, message),
-                (None, None) => {}
-            }
+            self.table.deliver(cx, index, id, message);
         }
-        if let Some(index) = slot.filter(|_| cx.endpoint.is_readable(id)) {
+        if cx.endpoint.is_readable(id) {
             self.table.visit(cx, index, |slot, cx| {
                 slot.read_other_channels(cx, id, message)
             });
@@ -404,6 +429,9 @@ impl Relay {
     }
 
     fn on_closed(&mut self, id: ConnectionId, disconnect: &Disconnect) {
+        if let Some(rooms) = &mut self.rooms {
+            rooms.on_closed(&self.cx, id, disconnect.cause());
+        }
         let Some((_, slot)) = self.connections.get_mut(id.index()).and_then(Option::take) else {
             return;
         };
@@ -427,8 +455,8 @@ impl Node for Relay {
     fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<Transmit> {
         self.advance(now);
         loop {
-            if let Some(issuer) = &mut self.issuer {
-                issuer.sweep(&mut self.cx);
+            if let Some(rooms) = &mut self.rooms {
+                rooms.run_timers(&mut self.cx, &self.table);
             }
             // Ticks go first: a frame then takes along the acks and copies that are due.
             while self.unsent < MAX_UNSENT && self.table.run_timer(&mut self.cx) {
@@ -448,10 +476,10 @@ impl Node for Relay {
     }
 
     fn next_deadline(&self) -> Option<Instant> {
-        let issuer = self.issuer.as_ref().and_then(TicketIssuer::next_deadline);
+        let rooms = self.rooms.as_ref().and_then(Rooms::next_deadline);
         let deadlines = [
             self.table.next_deadline(),
-            issuer,
+            rooms,
             self.cx.endpoint.next_deadline(),
         ];
         deadlines.into_iter().flatten().min()

@@ -9,7 +9,7 @@ use frame_sync_proto::internal::{
 use frame_sync_proto::{Instance, Refusal, RefusalKind, Role};
 use fsp::{Cause, Channel, ConnectionId};
 
-use super::admission::{check_expiry, check_room, check_version, protocol};
+use super::admission::{check_capacity, check_expiry, check_version, protocol};
 use super::builds;
 use super::context::{Context, HISTORY, SIDE, SNAPSHOTS};
 use super::election::{Election, ElectionResult, key_where};
@@ -384,7 +384,9 @@ impl MatchSlot {
             }
             (None, Some(tombstone)) => tombstone.status(),
             (None, None) => {
-                match check_room(cx).and_then(|()| check_expiry(cx, &peer.claims, Duration::ZERO)) {
+                match check_capacity(cx)
+                    .and_then(|()| check_expiry(cx, &peer.claims, Duration::ZERO))
+                {
                     Ok(()) => Status::Unknown,
                     Err(refusal) => Status::Declined(refusal),
                 }

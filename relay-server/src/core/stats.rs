@@ -27,6 +27,12 @@ pub struct Load {
 pub struct Stats {
     /// Matches in any phase.
     pub matches: usize,
+    /// Rooms.
+    pub rooms: usize,
+    /// Their connected members.
+    pub room_members: usize,
+    /// Rooms that were made here, or brought back.
+    pub rooms_opened: u64,
     /// Connected players.
     pub players: usize,
     /// Connected spectators and referees.
@@ -110,7 +116,7 @@ impl Stats {
             sum: matches, players, spectators, connections, memory_bytes, started, failovers, desyncs,
                 packets_sent, packets_received, bare_acks_received, bytes_sent, bytes_received,
                 tick_lateness_sum, kernel_drops, send_errors, handed_on, hand_on_drops,
-                events_dropped, record_failures, wrong_keys;
+                events_dropped, record_failures, wrong_keys, rooms, room_members, rooms_opened;
             rest: overloaded, draining, utilisation, refusals, tick_lateness
         }
         self.overloaded |= other.overloaded;

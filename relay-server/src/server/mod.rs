@@ -331,6 +331,8 @@ impl Builder {
             ..Shared::default()
         });
         #[cfg(feature = "web")]
+        let is_secure = self.web.as_ref().is_some_and(Web::has_certificate);
+        #[cfg(feature = "web")]
         let (listener, mut ports) = {
             let wakers = drivers.iter().map(fsp::Driver::waker).collect();
             let started = self.web.map(|web| web::Listener::start(web, wakers));
@@ -348,6 +350,10 @@ impl Builder {
         for (index, (mut relay, inputs)) in parts.enumerate() {
             let is_own = |ended: &&Tombstone| shared.owner(route(ended.match_id())) == index;
             relay.remember(self.tombstones.iter().filter(is_own).cloned());
+            #[cfg(feature = "web")]
+            if let Some(listener) = &listener {
+                relay.set_web_port(is_secure, listener.address.port());
+            }
             let worker = Worker::new(index, relay, inputs, recorder.clone(), Arc::clone(&shared));
             #[cfg(feature = "web")]
             let worker = worker.with_web(ports.next());

@@ -155,6 +155,9 @@ impl Worker {
             for result in self.inbox.confirmed.try_iter() {
                 self.node.relay.confirm_result(now, &result);
             }
+            for match_id in self.inbox.ended.try_iter() {
+                self.node.relay.tell_room_of_result(&match_id);
+            }
             let datagrams = &self.inbox.datagrams;
             for (path, mut bytes, len) in datagrams.try_iter().take(datagrams.len()) {
                 self.node.relay.receive(now, path, &mut bytes[..len]);
@@ -207,6 +210,9 @@ impl Worker {
 
     fn pass_on_events(&mut self) {
         while let Some(event) = self.node.relay.poll_event() {
+            if let Some(match_id) = event.ended_room_match() {
+                self.node.shared.mailboxes[0].tell_room_of_result(match_id);
+            }
             if let Some(recorder) = &mut self.recorder
                 && let Event::Replay {
                     match_id,

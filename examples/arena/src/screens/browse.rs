@@ -1,4 +1,4 @@
-//! The games on the LAN, and a field for an address.
+//! The games on the LAN and a field for an address, or only a field for a room's code.
 
 use std::io;
 
@@ -9,12 +9,14 @@ use super::app::{App, Next};
 use super::widgets::Buttons;
 use crate::draw::palette::{DANGER, MUTED, WHITE};
 use crate::draw::{Align, MIDDLE, hud};
+use crate::options::Options;
 use crate::session::{GAME, Session};
 
 const ROWS: usize = 7;
 
 pub(super) struct Browse {
-    browser: io::Result<Browser>,
+    /// `None` where games are joined by their codes.
+    browser: Option<io::Result<Browser>>,
     games: Vec<Game>,
     buttons: Buttons,
     address: String,
@@ -22,8 +24,8 @@ pub(super) struct Browse {
 
 impl Browse {
     /// `address` is what the field holds at first.
-    pub(super) fn new(address: String) -> Self {
-        let browser = Browser::new(GAME);
+    pub(super) fn new(address: String, options: &Options) -> Self {
+        let browser = options.relay.is_empty().then(|| Browser::new(GAME));
         Self {
             browser,
             games: Vec::new(),
@@ -45,11 +47,12 @@ impl Browse {
             WHITE,
         );
         let (status, colour) = match &self.browser {
-            Ok(_) if self.games.is_empty() => {
+            None => ("Ask the host for the code of the room".into(), MUTED),
+            Some(Ok(_)) if self.games.is_empty() => {
                 ("Looking for games on your network...".into(), MUTED)
             }
-            Ok(_) => ("Games on your network".into(), MUTED),
-            Err(error) => (error.to_string(), DANGER),
+            Some(Ok(_)) => ("Games on your network".into(), MUTED),
+            Some(Err(error)) => (error.to_string(), DANGER),
         };
         painter.paragraph(&status, vec2(MIDDLE, 240.0), 16.0, 1400.0, colour);
         hud::draw_keys(
@@ -66,6 +69,7 @@ impl Browse {
         };
         let mut texts: Vec<(String, String)> = self.games.iter().map(row).collect();
         texts.push(match self.address.as_str() {
+            "" if self.browser.is_none() => ("_".into(), "Type the code".into()),
             "" => ("_".into(), "Or type an address".into()),
             typed => (format!("{typed}_"), String::new()),
         });
@@ -93,11 +97,8 @@ impl Browse {
 
     /// Takes the latest list, and keeps the selection on the row that it was on.
     fn refresh(&mut self) {
-        let mut games = self
-            .browser
-            .as_ref()
-            .map(Browser::games)
-            .unwrap_or_default();
+        let browser = self.browser.iter().flatten();
+        let mut games: Vec<_> = browser.flat_map(Browser::games).collect();
         games.truncate(ROWS);
         for game in games
             .iter()

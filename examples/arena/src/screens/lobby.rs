@@ -1,18 +1,18 @@
-//! Waiting for the start. Names and settings travel as side messages, since no frames run yet.
+//! Waiting in the room for the start.
 
-use frame_sync_client::{Client, Event, SeatState, State};
+use frame_sync_client::{Client, Event, RoomState};
 use macroquad::prelude::*;
 
 use super::app::{App, Next};
 use super::play::Play;
 use super::widgets::{Buttons, nudge};
-use crate::draw::palette::{self, EDGE, MUTED, PANEL, SEATS, Tint, WHITE};
+use crate::draw::palette::{self, ACCENT, DANGER, EDGE, MUTED, PANEL, SEATS, Tint, WHITE};
 use crate::draw::{Align, MIDDLE, Painter, hud, shapes};
 use crate::error::Result;
-use crate::logic::{Command, Game, Item, Rules, SHIPS, Skill, Weapon, clean_name, decode, encode};
+use crate::logic::{Command, Game, Item, SHIPS, Skill, Weapon, clean_name, encode};
+use crate::party::Party;
 use crate::session::{Session, explain};
 
-const GREETING_SECONDS: f64 = 0.5;
 const LEGEND: [Item; 6] = [
     Item::Weapon(Weapon::Scatter),
     Item::Weapon(Weapon::Rail),
@@ -23,142 +23,103 @@ const LEGEND: [Item; 6] = [
 ];
 
 pub(super) struct Lobby {
-    client: Client,
+    /// The match, from the room's start until its first frame.
+    client: Option<Client>,
+    party: Party,
     session: Session,
     game: Game,
-    names: [String; SHIPS],
-    /// The seats that are taken, each with its ping in milliseconds.
-    players: Vec<(usize, u128)>,
-    greeted: f64,
-    /// Whether this player started the match, and so owes it the rules.
-    began: bool,
+    /// How many players were last seen waiting.
+    ready: usize,
     buttons: Buttons,
 }
 
 impl Lobby {
     pub(super) fn new(mut session: Session) -> Result<Self> {
         Ok(Self {
-            client: session.connect()?,
+            client: None,
+            party: session.meet()?,
             session,
             game: Game::default(),
-            names: Default::default(),
-            players: Vec::new(),
-            greeted: f64::MIN,
-            began: false,
+            ready: 0,
             buttons: Buttons::default(),
         })
     }
 
-    /// The seat that sets the rules and starts the match.
-    fn captain(&self) -> Option<usize> {
-        self.players.first().map(|(seat, _)| *seat)
-    }
-
-    fn seat(&self) -> Option<usize> {
-        self.client.seat().map(|seat| seat.index())
-    }
-
     pub(super) fn show(&mut self, app: &mut App) -> Next {
-        let started = self.client.update(&mut self.game).frame().is_some();
-        if let Err(error) = self.listen() {
-            return Next::trouble(error);
-        }
-        if started {
-            return Next::Play;
-        }
-        if self.client.state().is_final() {
-            return Next::trouble("the host has closed the game");
-        }
-        if is_key_pressed(KeyCode::Escape) {
-            return Next::Menu;
+        match self.update() {
+            Ok(true) => return Next::Play,
+            Ok(false) if is_key_pressed(KeyCode::Escape) => return Next::Menu,
+            Ok(false) => {}
+            Err(error) => return Next::trouble(error),
         }
         app.backdrop.show(&mut app.painter, 0.86);
-        if self.client.state() == State::Lobby && !self.players.is_empty() {
-            self.greet();
-            self.draw(&mut app.painter);
-            self.show_settings(&mut app.painter);
-        } else {
-            let text = format!("Connecting to {}...", self.session.address);
-            app.painter
-                .text(&text, vec2(MIDDLE, 480.0), 24.0, Align::Centre, WHITE);
-            hud::draw_keys(&mut app.painter, &[("Esc", "cancel")]);
-        }
+        let text = match self.party.room.state() {
+            _ if self.client.is_some() => "Starting...".into(),
+            RoomState::Waiting | RoomState::Playing => {
+                self.draw(&mut app.painter);
+                self.show_settings(&mut app.painter);
+                return Next::Stay;
+            }
+            _ => format!("Connecting to {}...", self.session.address),
+        };
+        app.painter
+            .text(&text, vec2(MIDDLE, 480.0), 24.0, Align::Centre, WHITE);
+        hud::draw_keys(&mut app.painter, &[("Esc", "cancel")]);
         Next::Stay
     }
 
+    /// Tells whether the match has begun.
+    fn update(&mut self) -> Result<bool> {
+        let Some(client) = &mut self.client else {
+            match self.party.wait(&self.session.params())? {
+                Some(ticket) => self.client = Some(self.session.connect(&ticket)?),
+                None => self.count_players(),
+            }
+            return Ok(false);
+        };
+        let started = client.update(&mut self.game).frame().is_some();
+        while let Some(event) = client.poll_event() {
+            if let Event::Failed(error) = event {
+                return Err(explain(error));
+            }
+        }
+        match client.state().is_final() && !started {
+            true => Err("the match ended before it began".into()),
+            false => Ok(started),
+        }
+    }
+
+    fn count_players(&mut self) {
+        let ready = self.party.ready();
+        if ready == 0 || std::mem::replace(&mut self.ready, ready) == ready {
+            return;
+        }
+        match self.session.invitation(&self.party) {
+            Some(code) => log::info!("{ready} in the lobby of room {code}"),
+            None => log::info!("{ready} in the lobby"),
+        }
+        let seats = self.party.room.params().map_or(SHIPS, |it| it.seats());
+        self.session.announce(&format!("{ready} of {seats}"));
+    }
+
     pub(super) fn start(mut self) -> Result<Play> {
-        let is_new = self
-            .client
-            .params()
-            .is_some_and(|params| params.save().is_none());
-        if self.began
-            && is_new
-            && self
-                .client
-                .send(&encode(&Command::Rules(self.session.rules)))
-                .is_err()
+        let mut client = self.client.take().ok_or("the match has not begun")?;
+        let is_new = client.params().is_some_and(|it| it.save().is_none());
+        if let Some(rules) = self.party.take_rules().filter(|_| is_new)
+            && client.send(&encode(&Command::Rules(rules))).is_err()
         {
             return Err("the match ended as it began".into());
         }
         log::info!("playing on {}", self.game.world.map().name);
-        self.session.keep_seat(&self.client);
+        self.session.keep_seat(&client);
         self.session.announce("playing");
-        Ok(Play::new(self.client, self.game, Some(self.session)))
-    }
-
-    fn listen(&mut self) -> Result<()> {
-        let roster = self.client.roster();
-        let ready = roster
-            .iter()
-            .filter(|link| link.state == SeatState::Ready && link.seat.index() < SHIPS);
-        let players: Vec<_> = ready
-            .map(|link| (link.seat.index(), link.ping.as_millis()))
-            .collect();
-        if players.len() != self.players.len() && !players.is_empty() {
-            log::info!("{} in the lobby", players.len());
-            let seats = self.client.params().map_or(SHIPS, |params| params.seats());
-            self.session
-                .announce(&format!("{} of {seats}", players.len()));
-        }
-        if !players.is_empty() {
-            self.players = players;
-        }
-        while let Some(event) = self.client.poll_event() {
-            match event {
-                Event::Side {
-                    from: Some(seat),
-                    bytes,
-                    ..
-                } => self.hear(seat.index(), &bytes),
-                Event::Failed(error) => return Err(explain(error)),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn hear(&mut self, seat: usize, bytes: &[u8]) {
-        let Some((name, rules)) = decode::<(&[u8], Rules)>(bytes).filter(|_| seat < SHIPS) else {
-            return;
-        };
-        self.names[seat] = clean_name(name);
-        if Some(seat) == self.captain() && Some(seat) != self.seat() {
-            self.session.rules = rules;
-        }
-    }
-
-    /// Repeated, for those who come later.
-    fn greet(&mut self) {
-        if get_time() - self.greeted >= GREETING_SECONDS {
-            self.greeted = get_time();
-            let greeting = encode(&(self.session.name.as_bytes(), self.session.rules));
-            // One that does not fit in the queue is made up for by the next.
-            let _ = self.client.send_side(None, &greeting);
-        }
+        self.session.party = Some(self.party);
+        Ok(Play::new(client, self.game, Some(self.session)))
     }
 
     fn show_settings(&mut self, painter: &mut Painter) {
-        let (rules, room) = (self.session.rules, SHIPS - self.players.len());
+        let players = self.party.players().len();
+        let (rules, room) = (self.party.rules, SHIPS - players);
         let bots = usize::from(rules.bots).min(room);
         let escape = (
             "Esc",
@@ -168,18 +129,29 @@ impl Lobby {
                 "leave"
             },
         );
-        if self.seat() != self.captain() {
-            let text = format!(
-                "Waiting for {} to start",
-                self.names[self.captain().unwrap_or(0)]
-            );
+        if !self.party.room.is_host() {
+            let host = self.party.host();
+            let host = clean_name(host.as_ref().map_or("", |it| it.label()).as_bytes());
+            let text = format!("Waiting for {host} to start");
             painter.paragraph(&text, vec2(1170.0, 330.0), 20.0, 500.0, MUTED);
             return hud::draw_keys(painter, &[escape]);
         }
-        hud::draw_keys(
-            painter,
-            &[("Enter", "start"), ("Arrows", "choose and change"), escape],
+        let is_held_up = self.party.ready() < players;
+        let first = match is_held_up {
+            true => ("Del", "go on without the absent"),
+            false => ("Enter", "start"),
+        };
+        hud::draw_keys(painter, &[first, ("Arrows", "choose and change"), escape]);
+        painter.paragraph(
+            &self.party.denial,
+            vec2(MIDDLE, 745.0),
+            14.0,
+            1200.0,
+            DANGER,
         );
+        if is_held_up && is_key_pressed(KeyCode::Delete) {
+            self.party.remove_absent();
+        }
         let (count, skill) = (format!("< {bots} >"), format!("< {:?} >", rules.skill));
         let rows = [("Start", ""), ("Bots", &*count), ("Bot skill", &*skill)];
         let chosen = self
@@ -189,44 +161,41 @@ impl Lobby {
         let cycle =
             |value: usize, count: usize| (value as i32 + change).rem_euclid(count as i32) as usize;
         match chosen.unwrap_or(self.buttons.selected) {
-            0 if chosen.is_some() => self.began = self.client.begin().is_ok(),
-            1 => self.session.rules.bots = cycle(bots, room + 1) as u8,
-            2 => {
-                self.session.rules.skill = Skill::ALL[cycle(rules.skill as usize, Skill::ALL.len())]
-            }
+            0 if chosen.is_some() => self.party.start(),
+            1 => self.party.rules.bots = cycle(bots, room + 1) as u8,
+            2 => self.party.rules.skill = Skill::ALL[cycle(rules.skill as usize, Skill::ALL.len())],
             _ => {}
         }
     }
 
     fn draw(&self, painter: &mut Painter) {
         painter.text("Lobby", vec2(MIDDLE, 110.0), 60.0, Align::Centre, WHITE);
-        painter.text(
-            &self.session.describe(),
-            vec2(MIDDLE, 180.0),
-            15.0,
-            Align::Centre,
-            MUTED,
-        );
-        let ping = |seat| {
-            self.players
-                .iter()
-                .find(|player| player.0 == seat)
-                .map(|player| player.1)
+        let (place, size, colour) = match self.session.invitation(&self.party) {
+            Some(code) => (format!("Room {code}"), 28.0, ACCENT),
+            None => (self.session.describe(), 15.0, MUTED),
         };
-        let mut bots = self.session.rules.bots;
+        painter.text(&place, vec2(MIDDLE, 185.0), size, Align::Centre, colour);
+        let players = self.party.players();
+        let player = |seat| players.iter().find(|it| it.0 == seat).map(|it| &it.1);
+        let mut bots = self.party.rules.bots;
         for seat in (0..SHIPS).rev() {
             let (area, colour) = (
                 Rect::new(200.0, 230.0 + 62.0 * seat as f32, 680.0, 52.0),
                 SEATS[seat],
             );
-            let (name, note) = match ping(seat) {
-                Some(ping) if self.seat() == Some(seat) => {
-                    (&*self.session.name, format!("You, {ping} ms"))
+            let (name, note) = match player(seat) {
+                Some(member) => {
+                    let note = match member {
+                        _ if member.id == self.party.room.me() => "You",
+                        _ if member.is_away => "Away",
+                        _ if member.is_ready => "Ready",
+                        _ => "Not back yet",
+                    };
+                    (clean_name(member.label().as_bytes()), note.into())
                 }
-                Some(ping) => (&*self.names[seat], format!("{ping} ms")),
                 None if bots > 0 => {
                     bots -= 1;
-                    ("Bot", format!("{:?}", self.session.rules.skill))
+                    ("Bot".into(), format!("{:?}", self.party.rules.skill))
                 }
                 None => {
                     painter.plate(area, PANEL.faded(0.4), EDGE.faded(0.2));
@@ -237,10 +206,10 @@ impl Lobby {
             painter.plate(
                 area,
                 PANEL.faded(0.9),
-                colour.faded(if ping(seat).is_some() { 0.9 } else { 0.3 }),
+                colour.faded(if player(seat).is_some() { 0.9 } else { 0.3 }),
             );
             painter.hull(vec2(area.x + 42.0, y), Vec2::X * 0.75, colour, 0.0);
-            painter.text(name, vec2(area.x + 86.0, y), 20.0, Align::Left, colour);
+            painter.text(&name, vec2(area.x + 86.0, y), 20.0, Align::Left, colour);
             painter.text(
                 &note,
                 vec2(area.right() - 24.0, y),

@@ -36,10 +36,15 @@ impl Menu {
         );
         painter.paragraph(&self.message, vec2(MIDDLE, 850.0), 15.0, 1300.0, DANGER);
         hud::draw_keys(painter, &[("Up/Down", "choose"), ("Enter", "go")]);
+        let place = if app.options.relay.is_empty() {
+            "LAN"
+        } else {
+            "By code"
+        };
         let rows = [
             ("Play against bots", ""),
-            ("Host a game", "LAN"),
-            ("Join a game", "LAN"),
+            ("Host a game", place),
+            ("Join a game", place),
             ("Two on one keyboard", "60 Hz"),
             ("Quit", ""),
         ];

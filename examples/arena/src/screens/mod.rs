@@ -45,7 +45,9 @@ impl Screen {
                 }),
                 _,
             ) => Self::enter(Ok(Session::join(address, options))),
-            (Some(Mode::Join { address: None }), _) => Self::Browse(Browse::new(String::new())),
+            (Some(Mode::Join { address: None }), _) => {
+                Self::Browse(Browse::new(String::new(), options))
+            }
             _ => Self::home(),
         }
     }
@@ -83,7 +85,7 @@ impl Screen {
             (Next::Stay | Next::Play, screen) => screen,
             (Next::Menu, _) => Self::home(),
             (Next::Trouble(message), _) => Self::trouble(message),
-            (Next::Browse, _) => Self::Browse(Browse::new(app.typed_address.clone())),
+            (Next::Browse, _) => Self::Browse(Browse::new(app.typed_address.clone(), &app.options)),
             (Next::Lobby(session), _) => Self::enter(session.map(|session| *session)),
             (Next::Quit, _) => Self::Quit,
         }

@@ -60,6 +60,30 @@ fn pairs_of_bots_agree_with_rollback_and_so_does_their_recording() {
 }
 
 #[test]
+fn bots_play_in_a_room_of_a_relay_and_a_wrong_code_is_named() {
+    let secret = relay_server::Secret::from_text(&"s".repeat(32)).unwrap();
+    let config = relay_server::Config::new(secret).rooms(true);
+    let server = relay_server::Server::bind(([127, 0, 0, 1], 0).into(), config).unwrap();
+    let relay = server.local_addr().to_string();
+    let common = [
+        "--headless",
+        "--bots",
+        "2",
+        "--seconds",
+        "1",
+        "--relay",
+        &relay,
+    ];
+    let (code, _, log) = arena(&[&common[..], &["host"]].concat());
+    assert!(code == Some(0) && log.contains("all 2 agree"), "{log}");
+    let (code, _, log) = arena(&[&common[..], &["join", "000-000-000"]].concat());
+    assert!(
+        code == Some(1) && log.contains("no room has that code"),
+        "{log}"
+    );
+}
+
+#[test]
 fn the_golden_replay_comes_to_its_checksum() {
     let (code, printed, log) = arena(&["replay", GOLDEN, "--headless"]);
     assert_eq!(code, Some(0), "{log}");

@@ -9,7 +9,6 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use frame_sync_proto::Ticket;
 use fsp::Carrier;
 
 use super::node::{ClientNode, Waker};
@@ -20,7 +19,8 @@ use worker::Worker;
 const NO_WORKER: &str =
     "cannot run a worker; a Content-Security-Policy must allow `worker-src blob:`";
 
-const NO_WEB_CLAIM: &str = "the ticket has no `web` claim, so a browser cannot reach its relays";
+const NO_WEB_CLAIM: &str =
+    "a browser needs a relay's URL: the ticket has no `web` claim, or the room was given none";
 
 thread_local! {
     /// JavaScript's objects are kept here, so that a client is `Send` as on any other platform, and
@@ -42,8 +42,8 @@ fn turn(id: u32, act: impl FnOnce(&mut Driver)) {
 }
 
 /// Gives the session a path for each carrier that this browser has, the better one first.
-pub(super) fn add_paths(config: &Config, ticket: Option<&Ticket>) -> Result<Config, Error> {
-    if ticket.is_some_and(|it| it.claims().web().iter().all(String::is_empty)) {
+pub(super) fn add_paths(config: &Config, has_url: bool) -> Result<Config, Error> {
+    if !has_url {
         return Err(Error::Config(NO_WEB_CLAIM.into()));
     }
     // Browsers offer WebTransport only to pages from HTTPS or localhost.

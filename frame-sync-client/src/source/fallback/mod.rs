@@ -10,7 +10,6 @@ mod tls;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use frame_sync_proto::Ticket;
 use fsp::{Carrier, MAX_DATAGRAM, Node, Path, Transmit, Waker};
 
 use self::socket::Socket;
@@ -19,14 +18,11 @@ use crate::Config;
 /// The least time between two sockets to one relay.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(400);
 
-/// `config` with the fallback as its last path, if the ticket has URLs and a path is free.
-pub(super) fn add_path(config: &Config, ticket: Option<&Ticket>) -> Config {
+/// `config` with the fallback as its last path, if a relay has a URL and a path is free.
+pub(super) fn add_path(config: &Config, has_url: bool) -> Config {
     let mut config = config.clone();
     let options = &mut config.session;
-    let has_url = |ticket: &Ticket| ticket.claims().web().iter().any(|url| !url.is_empty());
-    if ticket.is_some_and(has_url)
-        && let Some(carrier) = options.carriers.get_mut(usize::from(options.paths))
-    {
+    if has_url && let Some(carrier) = options.carriers.get_mut(usize::from(options.paths)) {
         (*carrier, options.paths) = (Carrier::WebSocket, options.paths + 1);
     }
     config

@@ -22,8 +22,9 @@ pub(super) struct Lobby {
     deadline: Instant,
     /// No hold puts the deadline off beyond this.
     last_deadline: Instant,
-    /// The fewest ready seats that may start.
-    quorum: usize,
+    /// The seats that the start waits for. Any others can only join them.
+    starters: SeatSet,
+    several_relays: bool,
     /// The seats that have asked for the start.
     begun: SeatSet,
     left: SeatSet,
@@ -39,20 +40,29 @@ impl Lobby {
         several_relays: bool,
         longest_hold: Duration,
     ) -> Self {
-        // Two lobbies on different relays must not both be able to start.
-        let majority = if several_relays {
-            params.seats() / 2 + 1
-        } else {
-            1
-        };
         Self {
             deadline: now + params.load_timeout(),
             last_deadline: now + params.load_timeout() + longest_hold,
-            quorum: params.min_seats().max(majority),
+            starters: (0..params.seats() as u8).map(Seat).collect(),
+            several_relays,
             begun: SeatSet::EMPTY,
             left: SeatSet::EMPTY,
             kicked: SeatSet::EMPTY,
             reach: 0,
+        }
+    }
+
+    /// Takes the word of a room's ticket for who was in the room.
+    pub(super) fn wait_only_for(&mut self, starters: Option<SeatSet>) {
+        self.starters = starters.unwrap_or(self.starters);
+    }
+
+    /// The fewest ready starters that may start.
+    fn quorum(&self, params: &Params) -> usize {
+        // Two lobbies on different relays must not both be able to start.
+        match self.several_relays {
+            true => params.min_seats().max(self.starters.len() / 2 + 1),
+            false => params.min_seats(),
         }
     }
 
@@ -105,8 +115,9 @@ impl Lobby {
         params: &Params,
         sequencer: &Sequencer,
     ) -> Option<LobbyEnd> {
-        let ready = sequencer.ready_seats();
-        let is_hopeless = params.seats() - self.left.union(self.kicked).len() < self.quorum;
+        let ready = sequencer.ready_seats().intersection(self.starters);
+        let (out, quorum) = (self.left.union(self.kicked), self.quorum(params));
+        let is_hopeless = self.starters.difference(out).len() < quorum;
         let timed_out = is_hopeless || (!params.host_starts() && self.deadline <= now);
         let is_time = if params.host_starts() {
             ready
@@ -114,10 +125,10 @@ impl Lobby {
                 .next()
                 .is_some_and(|host| self.begun.contains(host))
         } else {
-            let mut seats = (0..params.seats() as u8).map(Seat);
+            let mut seats = self.starters.iter();
             timed_out || seats.all(|seat| ready.contains(seat) || sequencer.gone(seat).is_some())
         };
-        if is_time && ready.len() >= self.quorum {
+        if is_time && ready.len() >= quorum {
             Some(LobbyEnd::Start)
         } else {
             timed_out.then_some(LobbyEnd::TimedOut)

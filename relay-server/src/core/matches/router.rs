@@ -189,6 +189,7 @@ impl Match {
         if attach.instance != Some(self.log.setup.instance()) {
             (attach.position, attach.holder.generation) = (None, 0);
         }
+        self.lobby.wait_only_for(peer.claims.starters());
         let Peer { id, pass, .. } = *peer;
         let (role, epoch, rates) = (
             peer.claims.role(),

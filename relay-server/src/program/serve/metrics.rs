@@ -53,6 +53,9 @@ impl Page {
         self.rows(&[
             ("match_limit", "The most matches that are allowed.", &service.match_limit),
             ("matches", "Matches in any phase.", &stats.matches),
+            ("rooms", "Rooms.", &stats.rooms),
+            ("room_members", "Their connected members.", &stats.room_members),
+            ("rooms_opened_total", "Rooms made here, or brought back.", &stats.rooms_opened),
             ("players", "Connected players.", &stats.players),
             ("spectators", "Connected spectators and referees.", &stats.spectators),
             ("connections", "Connections of any kind.", &stats.connections),

@@ -100,6 +100,7 @@ fn bind(settings: &Settings, ended: Vec<Tombstone>, open_files: u64) -> io::Resu
         .fold(config, Config::secret)
         .limits(settings.limits.clone())
         .inspect(settings.admin.is_some() && settings.admin_token.is_some())
+        .rooms(settings.rooms)
         .confirm_results(true);
     let config = settings.audience.iter().fold(config, Config::audience);
     let builder = Server::builder(config)

@@ -32,6 +32,7 @@ pub(super) const KEYS: &[Key] = keys! {
     web_sockets_per_address: Shape::One("N"), "The most for one address [default: 256]";
     secret_file: Shape::Many("[KID=]FILE"), "A secret that signs tickets; repeat it to rotate";
     audience: Shape::One("NAME"), "Accept only tickets whose `aud` names this";
+    rooms: Shape::Switch, "Let anyone make a room, which others join by its code";
     open: Shape::Switch, "Let anyone in without a ticket, for a LAN";
     workers: Shape::One("N"), "Threads that carry matches [default: one for each core]";
     record: Shape::One("DIR"), "Write a replay of each match into this directory";

@@ -42,6 +42,10 @@ pub(super) const ALL: &[Limit] = limits! {
     silence: duration,
     empty_timeout: duration,
     longest_match: duration,
+    rooms: count,
+    rooms_per_address: count,
+    guesses_per_minute: count,
+    room_idle: duration,
 };
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {

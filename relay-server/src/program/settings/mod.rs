@@ -2,6 +2,7 @@
 
 mod keys;
 mod limits;
+mod own_secret;
 mod sources;
 mod spool;
 mod web;
@@ -34,6 +35,7 @@ pub(crate) struct Settings {
     pub(crate) web: Option<WebSettings>,
     /// Empty for an open relay.
     pub(crate) secrets: Vec<Secret>,
+    pub(crate) rooms: bool,
     pub(crate) audience: Option<String>,
     pub(crate) workers: usize,
     pub(crate) record: Option<PathBuf>,
@@ -62,6 +64,7 @@ impl Settings {
         Ok(Self {
             listen: listen.unwrap_or((Ipv6Addr::UNSPECIFIED, DEFAULT_PORT).into()),
             web: web::read(&sources)?,
+            rooms: has_rooms(&sources)?,
             audience: sources.one("audience", |name| Ok(name.to_owned()))?,
             workers: workers(&sources, open)?,
             record: sources.path("record")?,
@@ -155,8 +158,14 @@ fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
     if open && !files.is_empty() {
         return Err(sources.wrong("open", "an open relay takes no secret_file; give only one"));
     }
-    if !open && files.is_empty() {
-        let cure = "give --secret-file (make one with `(umask 077; openssl rand -hex 32 > FILE)`), or --open for a LAN";
+    if !open && files.is_empty() && has_rooms(sources)? {
+        let folder = spool::read(sources)?.directory;
+        let secret = own_secret::read_or_make(&folder);
+        return Ok(vec![
+            secret.map_err(|problem| sources.wrong("rooms", &problem))?,
+        ]);
+    } else if !open && files.is_empty() {
+        let cure = "give --secret-file (make one with `(umask 077; openssl rand -hex 32 > FILE)`), --rooms for a game with no backend, or --open for a LAN";
         return Err(Failure::Usage(cure.into()));
     }
     if (1..files.len()).any(|n| files[..n].iter().any(|earlier| earlier.id == files[n].id)) {
@@ -165,6 +174,10 @@ fn secrets(sources: &Sources, open: bool) -> Result<Vec<Secret>> {
     }
     let secrets: value::Parsed<_> = files.iter().map(SecretFile::read).collect();
     secrets.map_err(|problem| sources.wrong("secret_file", &problem))
+}
+
+fn has_rooms(sources: &Sources) -> Result<bool> {
+    Ok(sources.one("rooms", value::switch)?.unwrap_or(false))
 }
 
 fn workers(sources: &Sources, open: bool) -> Result<usize> {

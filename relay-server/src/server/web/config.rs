@@ -20,6 +20,10 @@ pub struct Web {
 }
 
 impl Web {
+    pub(in crate::server) fn has_certificate(&self) -> bool {
+        self.pem_files.is_some()
+    }
+
     /// The default of [`sockets`](Self::sockets).
     pub const DEFAULT_SOCKETS: usize = 16_384;
 

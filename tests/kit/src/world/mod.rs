@@ -7,6 +7,7 @@ mod faults;
 mod host;
 mod machine;
 mod relays;
+mod rooms;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -23,6 +24,7 @@ use self::device::Device;
 pub use self::host::Clock;
 use self::host::Host;
 use self::machine::Machine;
+use self::rooms::Visitor;
 use crate::{Game, secs};
 
 /// The text of the relays' secret.
@@ -47,11 +49,12 @@ pub struct World {
     network: Network,
     origin: Instant,
     rng: Rng,
-    /// Their hosts come first on the network, and those of `devices` and `endpoints` follow.
+    /// Their hosts come first on the network, and those of `devices`, `endpoints` and `visitors` follow.
     machines: Vec<Machine>,
     devices: Vec<Device>,
     /// By the index of their hosts.
     endpoints: BTreeMap<usize, Host<Endpoint>>,
+    visitors: BTreeMap<usize, Visitor>,
     next_display: Duration,
     /// By time, and then in the order in which they were set.
     agenda: BTreeMap<Duration, Vec<Action>>,
@@ -73,6 +76,7 @@ impl World {
             machines: Vec::new(),
             devices: Vec::new(),
             endpoints: BTreeMap::new(),
+            visitors: BTreeMap::new(),
             next_display: Duration::ZERO,
             agenda: BTreeMap::new(),
             notes: Vec::new(),
@@ -178,6 +182,10 @@ impl World {
             let events = device.bot.events().iter();
             lines.extend(events.map(|(at, event)| (*at, format!("{device}: {event:?}"))));
         }
+        for (index, visitor) in &self.visitors {
+            let events = visitor.events.iter();
+            lines.extend(events.map(|(at, event)| (*at, format!("visitor {index}: {event:?}"))));
+        }
         lines.sort_by_key(|(at, _)| *at);
         lines.dedup_by(|later, earlier| later.1 == earlier.1);
         let mut story = format!("seed {}, at {:.3?}\n", self.scenario.seed, self.elapsed());
@@ -197,8 +205,12 @@ impl World {
                 machine.deliver(&mut self.network, wake);
             } else if let Some(endpoint) = self.endpoints.get_mut(&index) {
                 endpoint.deliver(&mut self.network, wake);
+            } else if let Some(visitor) = self.visitors.get_mut(&index) {
+                visitor.host.deliver(&mut self.network, wake);
             } else {
-                let others = self.machines.len() + self.endpoints.range(..index).count();
+                let others = self.machines.len()
+                    + self.endpoints.range(..index).count()
+                    + self.visitors.range(..index).count();
                 self.devices[index - others].deliver(&mut self.network, wake);
             }
         }
@@ -211,6 +223,9 @@ impl World {
             for device in &mut self.devices {
                 device.update(&mut self.network);
             }
+            for visitor in self.visitors.values_mut() {
+                visitor.update(self.network.elapsed());
+            }
         }
     }
 
@@ -221,6 +236,9 @@ impl World {
         }
         for device in &mut self.devices {
             device.host.flush(&mut self.network);
+        }
+        for visitor in self.visitors.values_mut() {
+            visitor.host.flush(&mut self.network);
         }
     }
 }
