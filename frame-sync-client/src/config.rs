@@ -102,7 +102,7 @@ impl Config {
     }
 
     /// Brings the saved game that the match goes on from; players who lack it get it from one who has
-    /// it. A ticket must [name it](Params::with_save). An offline match or a new room needs only this.
+    /// it. A ticket must [name it](Params::with_save). An offline match or `join_open` needs only this.
     pub fn saved_game(mut self, save: SavedGame) -> Self {
         self.saved_game = Some(save);
         self

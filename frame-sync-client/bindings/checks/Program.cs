@@ -17,8 +17,9 @@ internal static class Program
             case "replay": Wrapper.PlayRecording(arguments[1]); break;
             case "wrapper": Wrapper.CheckAll(); break;
             case "strategy": Strategy.CheckAll(); break;
+            case "room": RoomGuest.Play(arguments[1], arguments.Skip(2).ToArray()); break;
             case "lan": Lan.Host(); break;
-            default: throw new ArgumentException("usage: play TICKET | duel TICKET | fallback TICKET | explained TICKET FOLDER | replay FILE | wrapper | strategy | lan");
+            default: throw new ArgumentException("usage: play TICKET | duel TICKET | fallback TICKET | explained TICKET FOLDER | replay FILE | wrapper | strategy | room CODE RELAY... | lan");
         }
     }
 

@@ -1,11 +1,13 @@
-//! Seat 2 of the match: `tally-bot TICKET`. `tally.h` describes the game.
+//! Seat 2 of the match: `tally-bot TICKET`; or a guest in the room of `room.c`: `tally-bot CODE RELAY...`.
+//! `tally.h` describes the game.
 
 use std::error::Error;
 use std::time::Duration;
 use std::{env, thread};
 
 use frame_sync_client::{
-    Client, Config, Event, OperationExecutor, Seat, Snapshots, Start, Step, StepEvent,
+    Client, Config, Event, OperationExecutor, Room, RoomConfig, RoomEvent, Seat, Snapshots, Start,
+    Step, StepEvent,
 };
 
 const LAST_STEP: u64 = 600;
@@ -82,8 +84,36 @@ impl Snapshots for Tally {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let ticket = env::args().nth(1).ok_or("usage: tally-bot TICKET")?;
-    let mut client = Client::join(&ticket, Config::default().start_data("Rust"))?;
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    match &arguments[..] {
+        [] => return Err("usage: tally-bot TICKET | CODE RELAY...".into()),
+        [ticket] => println!("{:016x}", play(ticket)?.1),
+        [code, relays @ ..] => {
+            let config = RoomConfig::new("tally", "1").label("Player");
+            let mut room = Room::join(code, relays.iter().fold(config, RoomConfig::relay))?;
+            for _ in 0..3 {
+                let (seat, sum) = play(&await_start(&mut room)?)?;
+                println!("seat {seat} {sum:016x}");
+            }
+        }
+    }
+    Ok(())
+}
+
+fn await_start(room: &mut Room) -> Result<String, Box<dyn Error>> {
+    room.set_ready(true)?;
+    loop {
+        match room.poll_event() {
+            Some(RoomEvent::Started(ticket)) => return Ok(ticket.as_str().into()),
+            Some(RoomEvent::Failed(error)) => return Err(error.into()),
+            _ => thread::sleep(Duration::from_millis(16)),
+        }
+    }
+}
+
+/// Gives the seat, and the checksum at the end.
+fn play(ticket: &str) -> Result<(Seat, u64), Box<dyn Error>> {
+    let mut client = Client::join(ticket, Config::default().start_data("Rust"))?;
     let (mut game, mut finished) = (Tally::default(), false);
     while !client.state().is_final() {
         let progress = client.update(&mut game);
@@ -105,6 +135,5 @@ fn main() -> Result<(), Box<dyn Error>> {
             return Err(error.into());
         }
     }
-    println!("{:016x}", game.sum());
-    Ok(())
+    Ok((client.seat().ok_or("the ticket has no seat")?, game.sum()))
 }

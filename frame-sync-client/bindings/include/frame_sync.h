@@ -60,7 +60,7 @@ enum FscStatus
     FSC_STATUS_TOO_LARGE = -9,
     // Only a player may send this.
     FSC_STATUS_NOT_A_PLAYER = -10,
-    // The client is no longer in the match.
+    // The client is no longer in the match, or the room.
     FSC_STATUS_CLOSED = -11,
     // The relay turned the client away.
     FSC_STATUS_REFUSED = -12,
@@ -78,6 +78,10 @@ enum FscStatus
     FSC_STATUS_TOO_FAR = -18,
     // The saved game is damaged, or is not for this match or this build of the game.
     FSC_STATUS_BAD_SAVE = -19,
+    // The text cannot be a room's code.
+    FSC_STATUS_BAD_CODE = -20,
+    // The room's relay has gone, and no other could bring the room back.
+    FSC_STATUS_ROOM_LOST = -21,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -359,6 +363,12 @@ enum FscRefusalKind
     FSC_REFUSAL_KIND_PROTOCOL = 14,
     // The client's log does not carry this relay's seal.
     FSC_REFUSAL_KIND_FORGED = 15,
+    // No room has that code, or the room has closed.
+    FSC_REFUSAL_KIND_NO_ROOM = 16,
+    // The room's match has started, so a newcomer can only watch.
+    FSC_REFUSAL_KIND_STARTED = 17,
+    // The room does not allow it: it is locked, or only its host may, or not everybody is ready.
+    FSC_REFUSAL_KIND_DENIED = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -498,6 +508,66 @@ enum FscEffectKind
 typedef enum FscEffectKind FscEffectKind;
 #else
 typedef int32_t FscEffectKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a room's event is about. Skip one whose kind you do not know.
+enum FscRoomEventKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing.
+    FSC_ROOM_EVENT_KIND_OTHER = 0,
+    // The player is in the room, whose code and members can now be read.
+    FSC_ROOM_EVENT_KIND_ENTERED = 1,
+    // Someone else has come.
+    FSC_ROOM_EVENT_KIND_JOINED = 2,
+    // Someone has left, was removed, or was away for too long.
+    FSC_ROOM_EVENT_KIND_LEFT = 3,
+    // The state, a member, the host or the parameters have changed.
+    FSC_ROOM_EVENT_KIND_CHANGED = 4,
+    // A line of chat, the player's own included.
+    FSC_ROOM_EVENT_KIND_CHAT = 5,
+    // A match has started, and the text is the ticket to join it with.
+    FSC_ROOM_EVENT_KIND_STARTED = 6,
+    // Something that the player asked for was not done.
+    FSC_ROOM_EVENT_KIND_DENIED = 7,
+    // The player was not let in, or is out of the room. A match that is running goes on.
+    FSC_ROOM_EVENT_KIND_FAILED = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscRoomEventKind FscRoomEventKind;
+#else
+typedef int32_t FscRoomEventKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a room stands.
+enum FscRoomState
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // None, or one that has no value of its own.
+    FSC_ROOM_STATE_OTHER = 0,
+    // No relay has let the player in yet.
+    FSC_ROOM_STATE_CONNECTING = 1,
+    // No match is running.
+    FSC_ROOM_STATE_WAITING = 2,
+    // Its match is running.
+    FSC_ROOM_STATE_PLAYING = 3,
+    // The relay is out of reach. What is asked for meanwhile is done afterwards.
+    FSC_ROOM_STATE_RECONNECTING = 4,
+    // The player is out of it for good; an event says why.
+    FSC_ROOM_STATE_CLOSED = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FscRoomState FscRoomState;
+#else
+typedef int32_t FscRoomState;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -643,12 +713,20 @@ typedef struct FscConfig FscConfig;
 // An open relay inside this process, announced on the local network.
 typedef struct FscHost FscHost;
 
-// The parameters of an offline match, or of a room on an open relay. Other matches have theirs in
+// The parameters of an offline match, or of a room's. Other matches have theirs in
 // the ticket. A client copies them when it is made, and checks them then.
 typedef struct FscParams FscParams;
 
 // A recorded match.
 typedef struct FscReplay FscReplay;
+
+// One player's place in a room, where friends meet by a code and are given their tickets. What is
+// asked of it is done once and in order, or is denied by an event. Keep it while its match is played.
+typedef struct FscRoom FscRoom;
+
+// Where a game's rooms are, and who the player is. A room copies it when it is entered, and checks
+// it then.
+typedef struct FscRoomConfig FscRoomConfig;
 
 // A saved game.
 typedef struct FscSavedGame FscSavedGame;
@@ -852,6 +930,56 @@ typedef struct {
     // What to do.
     FscEffectKind kind;
 } FscEffect;
+
+// Something that happened in a room. Fields that are not for its kind are zero or empty.
+typedef struct {
+    // Chat: the line. Started: the ticket. Denied, Failed: a sentence in English.
+    FscText text;
+    // Joined, Left, Chat: that member's label.
+    FscText label;
+    // What it is about.
+    FscRoomEventKind kind;
+    // Joined, Left, Chat: that member's id.
+    uint32_t member;
+    // Failed: why.
+    FscStatus error;
+    // Denied, Failed: why the relay refused, if it did.
+    FscRefusalKind refusal;
+} FscRoomEvent;
+
+// Where a player stands with a room.
+typedef struct {
+    // The code by which others join; empty until the player is in.
+    FscText code;
+    // Its state.
+    FscRoomState state;
+    // The player's own id.
+    uint32_t me;
+    // Whether the player is the host.
+    bool is_host;
+    // Whether, besides, all other players are there, ready and enough.
+    bool can_start;
+    // Whether the host keeps newcomers out.
+    bool is_locked;
+} FscRoomStanding;
+
+// One member of a room.
+typedef struct {
+    // The name that they chose. Others may have the same. Show it as plain text.
+    FscText label;
+    // Their own bytes, which may be anything.
+    FscBytes data;
+    // Who it is.
+    uint32_t id;
+    // Their seat, or -1 for one who watches.
+    int32_t seat;
+    // Whether they are the host.
+    bool is_host;
+    // Whether they are ready for the next match.
+    bool is_ready;
+    // Whether they have lost their link. Their place is kept for a while.
+    bool is_away;
+} FscMember;
 
 // What a saved game holds.
 typedef struct {
@@ -1257,7 +1385,7 @@ FscStatus fsc_params_set_pauses(FscParams *params, uint32_t pauses);
 FscStatus fsc_params_set_load_timeout(FscParams *params, uint32_t ms);
 
 // Sets the fewest ready seats with which the match may start. The default is more than half of
-// them, or 1 on an open relay.
+// them, or 1 in a room.
 FscStatus fsc_params_set_min_seats(FscParams *params, uint32_t seats);
 
 // Makes the match wait until its lowest ready seat calls `fsc_client_begin`.
@@ -1351,6 +1479,103 @@ FscStatus fsc_task_emit(FscClient *client, uint64_t id);
 // Gives the next thing to do about an effect. Call it after each update, until `FSC_STATUS_EMPTY`.
 FscStatus fsc_client_poll_effect(FscClient *client, FscEffect *out, size_t size);
 
+// Makes a room with this player as its host. `params` are those of its matches, but for their id and
+// build. This returns at once. Free the room with `fsc_room_free`.
+FscStatus fsc_room_create(const FscParams *params,
+                          const FscRoomConfig *config,
+                          FscRoom **out);
+
+// Enters the room of this code, as the player typed it.
+FscStatus fsc_room_join(const char *code, const FscRoomConfig *config, FscRoom **out);
+
+// On an open relay, as on a LAN: enters this game's room with no code, or makes it.
+FscStatus fsc_room_open(const FscParams *params, const FscRoomConfig *config, FscRoom **out);
+
+// After a restart of the game: goes back to the room and the seat of a ticket, by its relays.
+FscStatus fsc_room_rejoin(const char *ticket, const FscRoomConfig *config, FscRoom **out);
+
+// Leaves the room, ends its thread and frees it. Null is allowed.
+void fsc_room_free(FscRoom *room);
+
+// Changes the name that the others see: up to 100 bytes.
+FscStatus fsc_room_set_label(FscRoom *room, const char *label);
+
+// Changes the player's own data: up to 256 bytes.
+FscStatus fsc_room_set_data(FscRoom *room, const uint8_t *data, size_t len);
+
+// Says whether the player is ready for the next match. Each start clears that. Call it after a match
+// with either value, to tell the room that the player is back.
+FscStatus fsc_room_set_ready(FscRoom *room,
+                             bool ready);
+
+// Between matches, moves to a free seat, or with -1 to those who watch.
+FscStatus fsc_room_take_seat(FscRoom *room, int32_t seat);
+
+// Sends everybody a line of up to 500 bytes.
+FscStatus fsc_room_chat(FscRoom *room, const char *line);
+
+// For the host: sets the parameters of the next match.
+FscStatus fsc_room_set_params(FscRoom *room, const FscParams *params);
+
+// For the host: has the next match go on from a saved game, with its parameters. Give the same to
+// the client, with `fsc_config_set_saved_game`.
+FscStatus fsc_room_set_saved_game(FscRoom *room, const FscSavedGame *save);
+
+// For the host: keeps newcomers out, or lets them in again.
+FscStatus fsc_room_set_locked(FscRoom *room, bool locked);
+
+// For the host: removes the member of this id from the room, though not from a running match.
+FscStatus fsc_room_remove(FscRoom *room, uint32_t member);
+
+// For the host: starts a match, or a rematch, if all other players are there and ready.
+FscStatus fsc_room_start(FscRoom *room);
+
+// Makes the settings for the game of this name and version. A room lets in only those who give the
+// same two. Free them with `fsc_room_config_free`.
+FscStatus fsc_room_config_new(const char *game, const char *build, FscRoomConfig **out);
+
+// Frees a room's settings. Null is allowed.
+void fsc_room_config_free(FscRoomConfig *config);
+
+// Adds a relay: "host:port", the URL of its web port, or the two with a space between them. Rooms
+// and matches move among up to eight that have one secret. The first is preferred.
+FscStatus fsc_room_config_add_relay(FscRoomConfig *config, const char *relay);
+
+// Sets the name that the others see: up to 100 bytes.
+FscStatus fsc_room_config_set_label(FscRoomConfig *config, const char *label);
+
+// Sets the player's own data, which the others see: up to 256 bytes.
+FscStatus fsc_room_config_set_data(FscRoomConfig *config, const uint8_t *data, size_t len);
+
+// Enters to watch, and takes no seat. That works when the room is full or playing too.
+FscStatus fsc_room_config_set_watch(FscRoomConfig *config, bool on);
+
+// For a new room: gives a latecomer a seat that the running match has never used.
+FscStatus fsc_room_config_set_drop_in(FscRoomConfig *config, bool on);
+
+// Takes the paths, the timeouts and any simulated link from a client's settings, which may be null.
+FscStatus fsc_room_config_set_network(FscRoomConfig *config, const FscConfig *network);
+
+// Gives the room's next event, or returns `FSC_STATUS_EMPTY`. What it lends lasts until the next
+// call of this function.
+FscStatus fsc_room_poll_event(FscRoom *room, FscRoomEvent *out, size_t size);
+
+// Tells where the player stands. The code lasts until the next call of this function.
+FscStatus fsc_room_standing(FscRoom *room, FscRoomStanding *out, size_t size);
+
+// Gives a member, in the order in which they came, or returns `FSC_STATUS_EMPTY` past the last. Index
+// 0 takes the list anew, and what was lent lasts until then.
+FscStatus fsc_room_member(FscRoom *room,
+                          size_t index,
+                          FscMember *out,
+                          size_t size);
+
+// Gives the parameters of the next match, or returns `FSC_STATUS_EMPTY` until the player is in. What
+// it lends lasts until the next call of this function.
+FscStatus fsc_room_match(FscRoom *room,
+                         FscMatch *out,
+                         size_t size);
+
 // Reads a saved game from the contents of its file. Free it with `fsc_saved_game_free`.
 FscStatus fsc_saved_game_read(const uint8_t *data, size_t len, FscSavedGame **out);
 
@@ -1361,7 +1586,7 @@ void fsc_saved_game_free(FscSavedGame *save);
 FscStatus fsc_saved_game_info(const FscSavedGame *save, FscSavedGameInfo *out, size_t size);
 
 // Brings the saved game that the match goes on from; players who lack it get it from one who has it.
-// A ticket must name it. An offline match or a new room needs only this.
+// A ticket must name it. An offline match or `fsc_client_join_open` needs only this.
 FscStatus fsc_config_set_saved_game(FscConfig *config,
                                     const FscSavedGame *save);
 

@@ -197,9 +197,15 @@ pub enum FscRefusalKind {
     Protocol = 14,
     /// The client's log does not carry this relay's seal.
     Forged = 15,
+    /// No room has that code, or the room has closed.
+    NoRoom = 16,
+    /// The room's match has started, so a newcomer can only watch.
+    Started = 17,
+    /// The room does not allow it: it is locked, or only its host may, or not everybody is ready.
+    Denied = 18,
 }
 
-same_names!(RefusalKind => FscRefusalKind: BadTicket, WrongKey, Expired, NotYetValid, Mismatch, Version, Full, Draining, Ended, Replaced, Removed, Left, Limit, Protocol, Forged);
+same_names!(RefusalKind => FscRefusalKind: BadTicket, WrongKey, Expired, NotYetValid, Mismatch, Version, Full, Draining, Ended, Replaced, Removed, Left, Limit, Protocol, Forged, NoRoom, Started, Denied);
 
 /// What became of a command.
 #[repr(i32)]

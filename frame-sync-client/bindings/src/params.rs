@@ -9,7 +9,7 @@ use crate::config::millis;
 use crate::memory::{FscText, Loans, create, text};
 use crate::status::{FscStatus, Result, free, guard, required};
 
-/// The parameters of an offline match, or of a room on an open relay. Other matches have theirs in
+/// The parameters of an offline match, or of a room's. Other matches have theirs in
 /// the ticket. A client copies them when it is made, and checks them then.
 #[derive(Debug)]
 pub struct FscParams(pub(crate) Params);
@@ -214,7 +214,7 @@ pub extern "C" fn fsc_params_set_load_timeout(
 }
 
 /// Sets the fewest ready seats with which the match may start. The default is more than half of
-/// them, or 1 on an open relay.
+/// them, or 1 in a room.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_params_set_min_seats(
     params: Option<&mut FscParams>,

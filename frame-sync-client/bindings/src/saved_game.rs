@@ -77,7 +77,7 @@ pub unsafe extern "C" fn fsc_saved_game_info(
 }
 
 /// Brings the saved game that the match goes on from; players who lack it get it from one who has it.
-/// A ticket must name it. An offline match or a new room needs only this.
+/// A ticket must name it. An offline match or `fsc_client_join_open` needs only this.
 #[unsafe(no_mangle)]
 pub extern "C" fn fsc_config_set_saved_game(
     config: Option<&mut FscConfig>,

@@ -36,7 +36,7 @@ pub enum FscStatus {
     TooLarge = -9,
     /// Only a player may send this.
     NotAPlayer = -10,
-    /// The client is no longer in the match.
+    /// The client is no longer in the match, or the room.
     Closed = -11,
     /// The relay turned the client away.
     Refused = -12,
@@ -54,6 +54,10 @@ pub enum FscStatus {
     TooFar = -18,
     /// The saved game is damaged, or is not for this match or this build of the game.
     BadSave = -19,
+    /// The text cannot be a room's code.
+    BadCode = -20,
+    /// The room's relay has gone, and no other could bring the room back.
+    RoomLost = -21,
 }
 
 /// Why a call returns something other than `Ok`.
@@ -87,6 +91,8 @@ impl FscStatus {
             Error::HistoryLost => Self::HistoryLost,
             Error::Forged { .. } => Self::BadReplay,
             Error::Save(_) => Self::BadSave,
+            Error::Code(_) => Self::BadCode,
+            Error::RoomLost(_) => Self::RoomLost,
             Error::System(_) => Self::System,
             _ => Self::Other,
         }

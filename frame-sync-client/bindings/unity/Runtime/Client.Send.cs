@@ -113,7 +113,7 @@ namespace FrameSync
         }
 
         // The network decides these two at any moment, so no caller could avoid an exception for them.
-        private static bool Taken(Status status) =>
+        internal static bool Taken(Status status) =>
             status != Status.Full && status != Status.Closed && Check(status);
     }
 }

@@ -29,7 +29,7 @@ namespace FrameSync
         TooLarge = -9,
         /// <summary>Only a player may send this.</summary>
         NotAPlayer = -10,
-        /// <summary>The client is no longer in the match.</summary>
+        /// <summary>The client is no longer in the match, or the room.</summary>
         Closed = -11,
         /// <summary>The relay turned the client away.</summary>
         Refused = -12,
@@ -47,6 +47,10 @@ namespace FrameSync
         TooFar = -18,
         /// <summary>The saved game is damaged, or is not for this match or this build of the game.</summary>
         BadSave = -19,
+        /// <summary>The text cannot be a room's code.</summary>
+        BadCode = -20,
+        /// <summary>The room's relay has gone, and no other could bring the room back.</summary>
+        RoomLost = -21,
     }
 
     /// <summary>Where a client stands with its match.</summary>
@@ -238,6 +242,12 @@ namespace FrameSync
         Protocol = 14,
         /// <summary>The client's log does not carry this relay's seal.</summary>
         Forged = 15,
+        /// <summary>No room has that code, or the room has closed.</summary>
+        NoRoom = 16,
+        /// <summary>The room's match has started, so a newcomer can only watch.</summary>
+        Started = 17,
+        /// <summary>The room does not allow it: it is locked, or only its host may, or not everybody is ready.</summary>
+        Denied = 18,
     }
 
     /// <summary>How much is logged. Each level includes those before it.</summary>
@@ -321,6 +331,46 @@ namespace FrameSync
         Cancel = 2,
         /// <summary>It has happened for every player.</summary>
         Confirm = 3,
+    }
+
+    /// <summary>What a room's event is about. Skip one whose kind you do not know.</summary>
+    public enum RoomEventKind
+    {
+        /// <summary>Nothing.</summary>
+        Other = 0,
+        /// <summary>The player is in the room, whose code and members can now be read.</summary>
+        Entered = 1,
+        /// <summary>Someone else has come.</summary>
+        Joined = 2,
+        /// <summary>Someone has left, was removed, or was away for too long.</summary>
+        Left = 3,
+        /// <summary>The state, a member, the host or the parameters have changed.</summary>
+        Changed = 4,
+        /// <summary>A line of chat, the player's own included.</summary>
+        Chat = 5,
+        /// <summary>A match has started, and the text is the ticket to join it with.</summary>
+        Started = 6,
+        /// <summary>Something that the player asked for was not done.</summary>
+        Denied = 7,
+        /// <summary>The player was not let in, or is out of the room. A match that is running goes on.</summary>
+        Failed = 8,
+    }
+
+    /// <summary>How a room stands.</summary>
+    public enum RoomState
+    {
+        /// <summary>None, or one that has no value of its own.</summary>
+        Other = 0,
+        /// <summary>No relay has let the player in yet.</summary>
+        Connecting = 1,
+        /// <summary>No match is running.</summary>
+        Waiting = 2,
+        /// <summary>Its match is running.</summary>
+        Playing = 3,
+        /// <summary>The relay is out of reach. What is asked for meanwhile is done afterwards.</summary>
+        Reconnecting = 4,
+        /// <summary>The player is out of it for good; an event says why.</summary>
+        Closed = 5,
     }
 
     /// <summary>What a seat is doing, as the relay sees it.</summary>

@@ -6,7 +6,7 @@ using static FrameSync.Native;
 namespace FrameSync
 {
     /// <summary>
-    /// The parameters of an offline match, or of a room on an open relay. Other matches have theirs
+    /// The parameters of an offline match, or of a room's. Other matches have theirs
     /// in the ticket. Null stands for the default.
     /// </summary>
     public sealed class MatchOptions
@@ -50,7 +50,7 @@ namespace FrameSync
         /// <summary>How long the start waits for seats that are not ready: 60 s by default.</summary>
         public TimeSpan? LoadTimeout { get; set; }
 
-        /// <summary>The fewest ready seats with which the match may start: by default over half, or 1 on an open relay.</summary>
+        /// <summary>The fewest ready seats with which the match may start: by default over half, or 1 in a room.</summary>
         public int? MinSeats { get; set; }
 
         /// <summary>Whether it waits for its lowest ready seat's <see cref="Client.Begin"/>.</summary>

@@ -19,6 +19,10 @@ namespace FrameSync
 
     internal struct FscReplay { }
 
+    internal struct FscRoom { }
+
+    internal struct FscRoomConfig { }
+
     internal struct FscSavedGame { }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -154,6 +158,40 @@ namespace FrameSync
     {
         internal ulong @id;
         internal EffectKind @kind;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscRoomEvent
+    {
+        internal FscText @text;
+        internal FscText @label;
+        internal RoomEventKind @kind;
+        internal uint @member;
+        internal Status @error;
+        internal RefusalKind @refusal;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscRoomStanding
+    {
+        internal FscText @code;
+        internal RoomState @state;
+        internal uint @me;
+        internal byte @is_host;
+        internal byte @can_start;
+        internal byte @is_locked;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe struct FscMember
+    {
+        internal FscText @label;
+        internal FscBytes @data;
+        internal uint @id;
+        internal int @seat;
+        internal byte @is_host;
+        internal byte @is_ready;
+        internal byte @is_away;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -534,6 +572,87 @@ namespace FrameSync
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_client_poll_effect(FscClient* @client, FscEffect* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_create(FscParams* @params, FscRoomConfig* @config, FscRoom** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_join(byte* @code, FscRoomConfig* @config, FscRoom** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_open(FscParams* @params, FscRoomConfig* @config, FscRoom** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_rejoin(byte* @ticket, FscRoomConfig* @config, FscRoom** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_room_free(FscRoom* @room);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_label(FscRoom* @room, byte* @label);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_data(FscRoom* @room, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_ready(FscRoom* @room, byte @ready);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_take_seat(FscRoom* @room, int @seat);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_chat(FscRoom* @room, byte* @line);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_params(FscRoom* @room, FscParams* @params);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_saved_game(FscRoom* @room, FscSavedGame* @save);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_set_locked(FscRoom* @room, byte @locked);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_remove(FscRoom* @room, uint @member);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_start(FscRoom* @room);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_new(byte* @game, byte* @build, FscRoomConfig** @out);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void fsc_room_config_free(FscRoomConfig* @config);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_add_relay(FscRoomConfig* @config, byte* @relay);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_set_label(FscRoomConfig* @config, byte* @label);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_set_data(FscRoomConfig* @config, byte* @data, UIntPtr @len);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_set_watch(FscRoomConfig* @config, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_set_drop_in(FscRoomConfig* @config, byte @on);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_config_set_network(FscRoomConfig* @config, FscConfig* @network);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_poll_event(FscRoom* @room, FscRoomEvent* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_standing(FscRoom* @room, FscRoomStanding* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_member(FscRoom* @room, UIntPtr @index, FscMember* @out, UIntPtr @size);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Status fsc_room_match(FscRoom* @room, FscMatch* @out, UIntPtr @size);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Status fsc_saved_game_read(byte* @data, UIntPtr @len, FscSavedGame** @out);

@@ -28,7 +28,7 @@ namespace FrameSync
         private protected bool IsDisposed => handle == null;
 
         /// <summary>
-        /// Disposes every client, browser and host, newest first. The Unity editor never unloads a
+        /// Disposes every client, room, browser and host, newest first. The Unity editor never unloads a
         /// plug-in, so the package calls this when play mode ends and before scripts are reloaded.
         /// </summary>
         public static void DisposeAll()
