@@ -83,7 +83,9 @@ pub(crate) fn encode(contents: &[u8], signature: &[u8]) -> Option<Vec<u8>> {
     if !POWERS.contains(power) || signature.len() > MAX_SIGNATURE {
         return None;
     }
-    let numbers: BTreeMap<&Hash, u32> = hashes.as_chunks().0.iter().zip(1..).collect();
+    // `collect` would sort, which is much code for a browser to download.
+    let mut numbers = BTreeMap::<&Hash, u32>::new();
+    numbers.extend(hashes.as_chunks().0.iter().zip(1..));
     let (mut delta, mut written) = (Vec::new(), 0);
     let mut add = |new: &[u8], number: Option<&u32>| {
         if !new.is_empty() {

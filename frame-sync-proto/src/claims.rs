@@ -211,10 +211,10 @@ pub fn params_to_json(params: &Params) -> Object {
         ("slow_down_to", json!(params.slow_down_to())),
         ("save", json!(params.save().map(|id| id.to_string()))),
     ];
-    claims
-        .into_iter()
-        .map(|(name, value)| (name.to_owned(), value))
-        .collect()
+    // `collect` would sort, which is much code for a browser to download.
+    let mut object = Object::new();
+    object.extend(claims.map(|(name, value)| (name.to_owned(), value)));
+    object
 }
 
 /// The parameters that `claims` give, or what is wrong with them.

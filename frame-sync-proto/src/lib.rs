@@ -3,6 +3,7 @@
 mod checkpoint;
 mod claims;
 mod codec;
+mod crc;
 mod description;
 mod desync_dump;
 mod digest;

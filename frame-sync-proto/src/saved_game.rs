@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::codec::{Malformed, Put, Reader, wire_struct};
+use crate::crc::crc32;
 use crate::digest::SaveId;
 use crate::ids::{Seat, SeatSet};
 use crate::message::MAX_SNAPSHOT;
@@ -83,7 +84,7 @@ impl SavedGame {
         let mut bytes = Vec::new();
         bytes.put(SIGNATURE).put(&VERSION).put(header);
         bytes.extend_from_slice(snapshot);
-        let crc = crc32fast::hash(&bytes);
+        let crc = crc32(0, &bytes);
         bytes.put(&crc.to_be_bytes());
         Self::from_bytes(bytes)
     }
@@ -200,7 +201,7 @@ fn parse(bytes: &[u8]) -> Result<(SaveHeader, usize), Malformed> {
     reader.take(SIGNATURE.len() + 1)?;
     let header: SaveHeader = reader.get()?;
     let is_seat = |seat: Seat| seat.index() < header.setup.params().seats();
-    let is_sound = crc32fast::hash(checked) == u32::from_be_bytes(*crc)
+    let is_sound = crc32(0, checked) == u32::from_be_bytes(*crc)
         && (1..MAX_STEPS).contains(&header.steps)
         && header
             .steps

@@ -17,7 +17,7 @@
 //! | [`Driver`] | A UDP socket and the clock, for any [`Node`] |
 //! | [`Endpoint`] | The protocol: a [`Node`] with no socket, thread, clock or hidden randomness |
 //!
-//! For a browser (`wasm32-unknown-unknown`) there is only the [`Endpoint`], with the `Instant` of
+//! For a browser (`wasm32-unknown-unknown`) there is only a client [`Endpoint`], with the `Instant` of
 //! the crate `web-time`.
 //!
 //! [`probe()`] measures a link before you connect. With the feature `sim`, the module `sim` runs
@@ -89,6 +89,9 @@
 //!
 //! - `ring` (default): fast ciphers, which need a C compiler. Without it they are pure Rust.
 //! - `sim`: the simulated network.
+
+// A browser has neither the shell nor servers.
+#![cfg_attr(target_family = "wasm", allow(dead_code))]
 
 mod carrier;
 mod channel;

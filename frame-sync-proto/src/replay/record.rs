@@ -62,9 +62,7 @@ impl Framing {
     }
 
     fn absorb(&mut self, record: &[u8]) -> [u8; 4] {
-        let mut hasher = crc32fast::Hasher::new_with_initial(self.0);
-        hasher.update(record);
-        self.0 = hasher.finalize();
+        self.0 = crate::crc::crc32(self.0, record);
         self.0.to_be_bytes()
     }
 }

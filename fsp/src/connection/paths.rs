@@ -195,7 +195,7 @@ impl Paths {
         let wake_at = fallback.map_or(NEVER, |it| it.review(now, lead, &mut several.others));
         several.is_tagged |= several.others.iter().any(|path| !path.is_dormant);
         let rank = |path: &OpenPath| (!path.works(now), !path.is_alive(now), path.id);
-        several.others.sort_unstable_by_key(rank);
+        sort_few(&mut several.others, rank);
         if let Some(best) = several.others.first_mut()
             && best.works(now)
             && (best.id < lead.id || lead.down_at() <= now)
@@ -203,7 +203,7 @@ impl Paths {
             best.link.take_over(now, &mut lead.link);
             std::mem::swap(lead, best);
             several.on_stall(now);
-            several.others.sort_unstable_by_key(rank);
+            sort_few(&mut several.others, rank);
         }
         let is_in_doubt = now < several.doubt_until || lead.overdue_at() <= now;
         let has_spare = several
@@ -254,5 +254,15 @@ impl Paths {
         let place = self.find(id)?;
         let is_in_use = place == Place::LEAD || self.is_mirror(place);
         Some(self.iter().nth(place.0)?.stats(now, is_in_use))
+    }
+}
+
+/// An insertion sort. The standard library's would be 3% of what a browser downloads.
+fn sort_few<K: Ord>(paths: &mut [OpenPath], rank: impl Fn(&OpenPath) -> K) {
+    for end in 1..paths.len() {
+        let place = paths[..end].partition_point(|path| rank(path) <= rank(&paths[end]));
+        (place..end)
+            .rev()
+            .for_each(|index| paths.swap(index, index + 1));
     }
 }

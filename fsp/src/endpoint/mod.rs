@@ -23,9 +23,12 @@ use crate::time::{AT_ONCE, Clock, NEVER, Nanos};
 use crate::wire::handshake::{Hint, max_identity};
 use crate::wire::packet::{Described, Header, Packet};
 use crate::{
-    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key, Keys,
+    Channel, Config, ConfigError, ConnectError, ConnectionId, Credentials, Event, Key,
     MAX_DATAGRAM, Node, Path, PathStats, SendError, Stats, Transmit,
 };
+
+/// A browser takes no connections, so it is spared the download of the code for that.
+const CAN_LISTEN: bool = !cfg!(target_family = "wasm");
 
 /// Connections go before replies to strangers, but on a server that always has more to send, not
 /// so many that nobody could get in.
@@ -78,7 +81,12 @@ impl Endpoint {
 
     /// An endpoint that also takes connections, from clients whose key `keys` knows. The seed is as
     /// for a [`client`](Self::client).
-    pub fn server(config: Config, seed: [u8; 32], keys: impl Keys) -> Result<Self, ConfigError> {
+    #[cfg(not(target_family = "wasm"))]
+    pub fn server(
+        config: Config,
+        seed: [u8; 32],
+        keys: impl crate::Keys,
+    ) -> Result<Self, ConfigError> {
         let mut server = Self::client(config, seed)?;
         let entropy = &mut server.workspace.entropy;
         server.listener = Some(Listener::new(&server.config, Box::new(keys), entropy));
@@ -87,7 +95,7 @@ impl Endpoint {
 
     /// Replaces the static keys that this server shares with others. Clients encrypt their identity
     /// to a static key; every server has one of its own, so a lone one needs none of these. They
-    /// are private keys, to be kept from clients. See [`Keys::static_key`].
+    /// are private keys, to be kept from clients. See [`Keys::static_key`](crate::Keys::static_key).
     pub fn set_static_keys(&mut self, keys: &[Key]) {
         if let Some(listener) = &mut self.listener {
             listener.set_static_keys(keys);
@@ -270,14 +278,12 @@ impl Endpoint {
     }
 
     /// One connection's part of [`Node::undelivered`].
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn undelivered_on(&self, id: ConnectionId) -> usize {
         self.slots.get(id).map_or(0, Connection::undelivered)
     }
 
     /// Whether the connection has that channel. Until the handshake is done, a client takes the
     /// server to offer as many as it does itself.
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn has_channel(&self, id: ConnectionId, channel: Channel) -> bool {
         self.slots
             .get(id)
@@ -356,7 +362,7 @@ impl Endpoint {
         let (slots, workspace) = (&mut self.slots, &mut self.workspace);
         let index = usize::from(header.to);
         if slots.at(index).is_none() {
-            let listener = self.listener.as_mut();
+            let listener = self.listener.as_mut().filter(|_| CAN_LISTEN);
             let Some((id, proven)) = listener.and_then(|l| l.on_sealed(header, packet, workspace))
             else {
                 return false;
@@ -394,7 +400,7 @@ impl Node for Endpoint {
         }
         trace!("< {from} {}", Described(datagram));
         let (slots, entropy) = (&mut self.slots, &mut self.workspace.entropy);
-        match (packet, &mut self.listener) {
+        match (packet, self.listener.as_mut().filter(|_| CAN_LISTEN)) {
             (Some(Packet::Welcome { to, noise }), _) => {
                 if let Some(client) = slots.at(to.into()) {
                     let learned = client.on_welcome(now, path, noise, &self.config);

@@ -147,7 +147,6 @@ impl Lanes {
         lane.nth(channel.index.into())
     }
 
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn has(&self, channel: Channel) -> bool {
         channel == Channel::DATAGRAM || self.position(channel).is_some()
     }

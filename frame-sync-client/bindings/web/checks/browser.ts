@@ -10,6 +10,8 @@ import { type Browser, launch, type Page } from "puppeteer-core";
 import type {} from "./page/player.js";
 import { until } from "./relay.js";
 
+const BROWSER = process.env.BROWSER ?? "chromium";
+const IS_FIREFOX = BROWSER.includes("firefox");
 const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript" };
 
 /** Test drivers turn these on to keep hidden tabs at full speed. */
@@ -22,11 +24,11 @@ const UNTHROTTLED = [
 /** What pages have thrown, or logged as the library's errors. */
 export const pageErrors: string[] = [];
 
-/** Starts the program `BROWSER`, which is Chromium or Firefox. */
-export function startBrowser(): Promise<Browser> {
-  const name = process.env.BROWSER ?? "chromium";
-  const executablePath = execFileSync("which", [name], { encoding: "utf8" }).trim();
-  if (name.includes("firefox")) return launch({ browser: "firefox", executablePath });
+export const browsers: Browser[] = [];
+
+function launchBrowser(): Promise<Browser> {
+  const executablePath = execFileSync("which", [BROWSER], { encoding: "utf8" }).trim();
+  if (IS_FIREFOX) return launch({ browser: "firefox", executablePath });
   const args = [
     // Timers once a minute, which otherwise begins after five minutes.
     "--enable-features=IntensiveWakeUpThrottling:grace_period_seconds/10",
@@ -50,9 +52,18 @@ export async function serveFiles(): Promise<string> {
 }
 
 /** A page in a window of its own, so that it hides no other. */
-export async function newWindow(browser: Browser): Promise<Page> {
-  const page = await (await browser.createBrowserContext()).newPage();
-  page.on("pageerror", (error) => pageErrors.push(String(error)));
+export async function newWindow(): Promise<Page> {
+  // The contexts of one Firefox are tabs of one window.
+  const browser = (IS_FIREFOX ? undefined : browsers[0]) ?? (await launchBrowser());
+  if (!browsers.includes(browser)) browsers.push(browser);
+  const downloadBehavior = IS_FIREFOX
+    ? undefined
+    : ({ policy: "allow", downloadPath: process.cwd() } as const);
+  const page = await (await browser.createBrowserContext({ downloadBehavior })).newPage();
+  page.on("pageerror", (error) => {
+    // Firefox reports each socket that fails to open as one.
+    if (!String(error).includes("Firefox can’t establish")) pageErrors.push(String(error));
+  });
   page.on("console", (message) => {
     if (message.type() === "error" && message.text().startsWith("frame-sync"))
       pageErrors.push(message.text());
@@ -66,8 +77,8 @@ type Look = ReturnType<Window["player"]["look"]>;
 export class Player {
   private constructor(readonly page: Page) {}
 
-  static async open(browser: Browser, query: Record<string, string>): Promise<Player> {
-    const page = await newWindow(browser);
+  static async open(query: Record<string, string>): Promise<Player> {
+    const page = await newWindow();
     await page.goto(`${await serveFiles()}/checks/page/index.html?${new URLSearchParams(query).toString()}`);
     return new Player(page);
   }

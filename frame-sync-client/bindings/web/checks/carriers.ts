@@ -2,17 +2,16 @@
 // outlives a page that is busy, and says why it cannot join.
 
 import assert from "node:assert/strict";
-import type { Browser } from "puppeteer-core";
 import { newWindow, Player, serveFiles } from "./browser.js";
 import { drop, newMatch, portOf, startRelay } from "./relay.js";
 
-export async function carriers(browser: Browser): Promise<string> {
+export async function carriers(): Promise<string> {
   const relay = await startRelay();
   const blockUdp = (on: boolean) => {
     drop(on ? 100 : 0, ["udp"], [portOf(relay.web)]);
   };
   blockUdp(true);
-  const player = await Player.open(browser, { ticket: newMatch([relay], { seats: 1 })({ seat: 0 }) });
+  const player = await Player.open({ ticket: newMatch([relay], { seats: 1 })({ seat: 0 }) });
   assert.equal((await player.seesPlay(0)).carrier, "webSocket");
   const change = async (carrier: string) => {
     const began = Date.now();
@@ -34,7 +33,7 @@ export async function carriers(browser: Browser): Promise<string> {
   const sign = newMatch([relay], { seats: 1, seat: 0 });
   const nowhere = { relays: ["relay.invalid:1"], web: ["http://127.0.0.1:2"] };
   const tickets = [sign({ exp: 1 }), sign({ web: undefined }), sign(nowhere), "nonsense"];
-  const page = await newWindow(browser);
+  const page = await newWindow();
   await page.goto(`${await serveFiles()}/checks/page/blank.html`);
   const [expired, native, unreachable, nonsense, aborted] = await page.evaluate(async (tickets) => {
     const { Client, FrameSyncError } = await import("frame-sync");

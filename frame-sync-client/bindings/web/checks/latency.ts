@@ -5,7 +5,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Browser } from "puppeteer-core";
 import { Player } from "./browser.js";
 import { newMatch, playNatively, portOf, Program, startRelay } from "./relay.js";
 
@@ -18,7 +17,7 @@ async function behindLte(port: number): Promise<string> {
   return new Program("fsp", "proxy", ...flags).says(/listening on ([\d.:]+)/);
 }
 
-export async function latency(browser: Browser): Promise<string> {
+export async function latency(): Promise<string> {
   const relay = await startRelay();
   const [udp, web] = [await behindLte(portOf(relay.address)), await behindLte(portOf(relay.web))];
   // The certificate's hash comes from the TCP port of the same number.
@@ -28,7 +27,7 @@ export async function latency(browser: Browser): Promise<string> {
   await once(forwarder.listen(portOf(web), "127.0.0.1").unref(), "listening");
   const sign = newMatch([relay], { seats: 3, min_seats: 3 });
   const ticket = sign({ seat: 0, web: [`http://${web}`] });
-  const player = await Player.open(browser, { ticket, carrier: "webTransport", timed: "" });
+  const player = await Player.open({ ticket, carrier: "webTransport", timed: "" });
   const direct = playNatively(sign({ seat: 1 }), "direct.replay");
   const native = playNatively(sign({ seat: 2, relays: [udp], web: undefined }), "lte.replay");
   await player.seesPlay(0);

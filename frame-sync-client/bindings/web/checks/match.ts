@@ -5,20 +5,19 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readReplay, verify } from "frame-sync";
-import type { Browser } from "puppeteer-core";
 import { Player } from "./browser.js";
 import { Ledger, word } from "./page/ledger.js";
 import { drop, newMatch, playNatively, portOf, startRelay } from "./relay.js";
 
 const HIDDEN_SECONDS = 60;
 
-export async function match(browser: Browser): Promise<string> {
+export async function match(): Promise<string> {
   const [first, second] = [await startRelay(), await startRelay()];
   const ports = [first, second].flatMap(({ address, web }) => [portOf(address), portOf(web)]);
   drop(5, ["udp", "tcp"], ports);
   const sign = newMatch([first, second], { seats: 3, min_seats: 3 });
-  const transport = await Player.open(browser, { ticket: sign({ seat: 0 }), carrier: "webTransport" });
-  const socket = await Player.open(browser, { ticket: sign({ seat: 1 }), carrier: "webSocket" });
+  const transport = await Player.open({ ticket: sign({ seat: 0 }), carrier: "webTransport" });
+  const socket = await Player.open({ ticket: sign({ seat: 1 }), carrier: "webSocket" });
   const native = playNatively(sign({ seat: 2 }), "native.replay");
   for (const seat of [0, 1, 2]) await socket.seesPlay(seat);
 
@@ -37,7 +36,6 @@ export async function match(browser: Browser): Promise<string> {
   await cover.bringToFront();
   const hidden = await transport.until("the tab is hidden", (it) => it.hidden);
   await sleep(HIDDEN_SECONDS * 750);
-  // The match cannot move without the hidden tab's vote, or the others'.
   first.program.child.kill("SIGKILL");
   await socket.until("the match has moved", (it) => it.news.includes("moved"));
   await sleep(HIDDEN_SECONDS * 250);
@@ -49,7 +47,7 @@ export async function match(browser: Browser): Promise<string> {
   await transport.page.bringToFront();
   assert.deepEqual((await socket.seesPlay(0)).drops, drops, "nobody has lost a seat");
 
-  const spectator = await Player.open(browser, { ticket: sign({ role: "spectator" }) });
+  const spectator = await Player.open({ ticket: sign({ role: "spectator" }) });
   await spectator.seesPlay(1);
   await socket.endGame();
   const hasEnded = (player: Player) => player.until("the match has ended", (it) => it.state === "ended");

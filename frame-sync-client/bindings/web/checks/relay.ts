@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const SECRET = randomBytes(32).toString("hex");
 const children: ChildProcess[] = [];
 process.on("exit", () => {
-  for (const child of children) child.kill("SIGKILL");
+  for (const child of children) child.kill(child.spawnfile.endsWith("/serve") ? "SIGTERM" : "SIGKILL");
 });
 
 /** Waits until `look` gives something, and gives that. */
@@ -18,7 +18,7 @@ export async function until<T>(
   look: () => T | Promise<T>,
   seconds = 60,
 ): Promise<NonNullable<T>> {
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end;) {
     const seen = await look();
     if (seen) return seen;
     await sleep(50);

@@ -2,13 +2,12 @@
 // and saves the game, and the other is closed with a command still to deliver.
 
 import assert from "node:assert/strict";
-import type { Browser } from "puppeteer-core";
 import { newWindow, serveFiles } from "./browser.js";
 import { newMatch, startRelay } from "./relay.js";
 
-export async function rollback(browser: Browser): Promise<string> {
+export async function rollback(): Promise<string> {
   const sign = newMatch([await startRelay()], { seats: 2, tick_hz: 60, multiple: 1 });
-  const page = await newWindow(browser);
+  const page = await newWindow();
   await page.goto(`${await serveFiles()}/checks/page/blank.html`);
   const tickets = [sign({ seat: 0 }), sign({ seat: 1 })];
   const seen = await page.evaluate(async (tickets) => {

@@ -16,6 +16,11 @@ export function text(value: unknown, what: string): string {
   throw new TypeError(`${what} must be a string (got ${show(value)})`);
 }
 
+export function list(value: unknown, what: string): unknown[] {
+  if (Array.isArray(value)) return value;
+  throw new TypeError(`${what} must be an array (got ${show(value)})`);
+}
+
 export function whole(value: unknown, what: string, most = 0xffff_ffff): number {
   if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= most) return value;
   throw new RangeError(`${what} must be a whole number from 0 to ${most} (got ${show(value)})`);

@@ -1,7 +1,7 @@
 import * as checked from "./arguments.js";
 import { eachFrame } from "./display.js";
-import { Emitter } from "./emitter.js";
-import { attempt, type Fault, FrameSyncError, fromFault } from "./error.js";
+import { Emitter, POLL_MS } from "./emitter.js";
+import { attempt, type Fault, FrameSyncError, fromFault, invoke } from "./error.js";
 import type { ClientEvents, CommandOutcome, State } from "./events.js";
 import type { Game } from "./game.js";
 import { Core } from "./generated/core.js";
@@ -10,9 +10,6 @@ import { awaitOrClose, Deferred } from "./promises.js";
 import type { Progress, SeatLink, Stats, Tempo } from "./stats.js";
 import { abilities, perform, type Task } from "./tasks.js";
 import { load } from "./wasm.js";
-
-/** How often events are fetched for a game that does not update, as in its lobby. */
-const POLL_MS = 25;
 
 /** A command that was sent. */
 export interface Command {
@@ -122,7 +119,7 @@ export class Client extends Emitter<ClientEvents> {
     try {
       for (let task; (task = this.#core.next_task() as Task | undefined);) {
         const answer = perform(task, game);
-        if (answer !== undefined) this.#call("answer", answer);
+        if (answer !== undefined) invoke(this.#core, "answer", answer);
       }
     } finally {
       this.#isUpdating = false;
@@ -139,53 +136,53 @@ export class Client extends Emitter<ClientEvents> {
 
   /** Sends a command of up to 4 KiB. Every client executes it exactly once, after this seat's earlier ones. */
   send(payload: Uint8Array): Command {
-    return this.#track(this.#call("send", checked.bytes(payload, "a command")));
+    return this.#track(invoke(this.#core, "send", checked.bytes(payload, "a command")));
   }
 
   /** Sends a command that runs in `frame` and not before, up to 2 s past the {@link landingFrame}. */
   sendAt(frame: number, payload: Uint8Array, { discardIfLate = false } = {}): Command {
     const [target, bytes] = [checked.whole(frame, "a frame"), checked.bytes(payload, "a command")];
-    return this.#track(this.#call("send_at", target, discardIfLate, bytes));
+    return this.#track(invoke(this.#core, "send_at", target, discardIfLate, bytes));
   }
 
   /** Sets the input that the player is holding, such as a stick. Only changes are sent. */
   hold(input: Uint8Array): void {
-    this.#call("hold", checked.bytes(input, "an input"));
+    invoke(this.#core, "hold", checked.bytes(input, "an input"));
   }
 
   /** Sends a message outside the frames, such as chat, to some seats or to all. It arrives as `"side"`. */
   sendSide(bytes: Uint8Array, to?: readonly number[]): void {
     const seats = to && Uint8Array.from(to.map(checked.seat));
-    this.#call("send_side", seats, checked.bytes(bytes, "a message"));
+    invoke(this.#core, "send_side", seats, checked.bytes(bytes, "a message"));
   }
 
   /** Says that the player has loaded. Only for {@link ClientOptions.manualReady}. */
   ready(startData: Uint8Array = new Uint8Array()): void {
-    this.#call("ready", checked.bytes(startData, "start data"));
+    invoke(this.#core, "ready", checked.bytes(startData, "start data"));
   }
 
   /** Starts a match that has `hostStarts`, if this is its lowest ready seat. */
   begin(): void {
-    this.#call("begin");
+    invoke(this.#core, "begin");
   }
 
   /** Asks for a pause. If the match allows none, `"pauseDenied"` follows. */
   pause(): void {
-    this.#call("pause");
+    invoke(this.#core, "pause");
   }
 
   resume(): void {
-    this.#call("resume");
+    invoke(this.#core, "resume");
   }
 
   /** Asks for this percent of normal speed, from 25 to 400. If this seat may not, `"speedDenied"` follows. */
   requestSpeed(percent: number): void {
-    this.#call("request_speed", checked.whole(percent, "a speed"));
+    invoke(this.#core, "request_speed", checked.whole(percent, "a speed"));
   }
 
   /** Saves the game at a later update, for {@link ClientOptions.savedGame}. The others notice nothing. */
   async save(): Promise<Uint8Array> {
-    this.#call("save");
+    invoke(this.#core, "save");
     const saved = new Deferred<Uint8Array>();
     this.#saves.push(saved);
     return saved.promise;
@@ -193,7 +190,7 @@ export class Client extends Emitter<ClientEvents> {
 
   /** Reports the match's result, worked out from confirmed steps alone. Keep updating until it has ended. */
   finish(result: Uint8Array): void {
-    this.#call("finish", checked.bytes(result, "a result"));
+    invoke(this.#core, "finish", checked.bytes(result, "a result"));
   }
 
   /** Gives up the seat for good, after the commands already sent. */
@@ -295,11 +292,6 @@ export class Client extends Emitter<ClientEvents> {
   get #core(): Core {
     if (!this.#open) throw new FrameSyncError("closed", "the client has been closed");
     return this.#open;
-  }
-
-  #call<Name extends keyof Core>(name: Name, ...values: Parameters<Core[Name]>): ReturnType<Core[Name]> {
-    const core = this.#core;
-    return attempt(() => Reflect.apply(core[name], core, values) as ReturnType<Core[Name]>);
   }
 
   #track(id: number): Command {

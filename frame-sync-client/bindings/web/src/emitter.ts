@@ -1,3 +1,6 @@
+/** How often events are fetched when nothing else fetches them. */
+export const POLL_MS = 25;
+
 /** Calls listeners by the name of an event. `Events` gives what each is called with. */
 export class Emitter<Events> {
   readonly #listeners = new Map<keyof Events, Set<(detail: never) => void>>();

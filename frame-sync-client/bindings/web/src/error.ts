@@ -9,6 +9,9 @@ export type ErrorKind =
   | "forged"
   | "save"
   | "system"
+  // A room's code is mistyped, or the room is gone.
+  | "code"
+  | "roomLost"
   // Something was not sent. The match goes on.
   | "full"
   | "tooLarge"
@@ -54,4 +57,13 @@ export function attempt<T>(call: () => T): T {
   } catch (thrown) {
     throw thrown instanceof Error ? thrown : fromFault(thrown as Fault);
   }
+}
+
+/** Calls a method of an object of the WebAssembly, as {@link attempt} does. */
+export function invoke<Name extends string, Core extends Record<Name, (...values: never[]) => unknown>>(
+  core: Core,
+  name: Name,
+  ...values: Parameters<Core[Name]>
+): ReturnType<Core[Name]> {
+  return attempt(() => core[name](...values) as ReturnType<Core[Name]>);
 }

@@ -17,5 +17,7 @@ export { hash } from "./hash.js";
 export type * from "./options.js";
 export { checkDeterminism, readReplay, readSavedGame, verify } from "./replay.js";
 export type { ReplayInfo, SavedGameInfo } from "./replay.js";
+export { Room } from "./room.js";
+export type { Member, RoomEvents, RoomOptions, RoomState } from "./room.js";
 export type * from "./stats.js";
 export { setLogLevel } from "./wasm.js";

@@ -8,7 +8,7 @@ use crate::value::{name, object};
 
 /// The event's type, and its details.
 pub(crate) fn describe(event: Event, client: &Client) -> JsValue {
-    let kind = name(&event);
+    let kind = type_of(&event);
     let detail = match event {
         Event::Connected { relay, .. } | Event::Moved { relay, .. } => object! { relay: relay },
         Event::Command { id, outcome, .. } => {
@@ -46,6 +46,32 @@ pub(crate) fn describe(event: Event, client: &Client) -> JsValue {
         _ => object! {},
     };
     object! { type: kind, detail: detail }
+}
+
+fn type_of(event: &Event) -> &'static str {
+    match event {
+        Event::Connected { .. } => "connected",
+        Event::HistoryKnown => "historyKnown",
+        Event::Interrupted => "interrupted",
+        Event::Restored => "restored",
+        Event::Moved { .. } => "moved",
+        Event::Rewound => "rewound",
+        Event::Command { .. } => "command",
+        Event::Verdict(_) => "verdict",
+        Event::Repaired { .. } => "repaired",
+        Event::SnapshotRejected => "snapshotRejected",
+        Event::Side { .. } => "side",
+        Event::PauseDenied => "pauseDenied",
+        Event::SpeedDenied => "speedDenied",
+        Event::Saved(_) => "saved",
+        Event::SaveFailed(_) => "saveFailed",
+        Event::Dumped { .. } => "dumped",
+        Event::WriteFailed { .. } => "writeFailed",
+        Event::ReplayDiverged { .. } => "replayDiverged",
+        Event::Ended { .. } => "ended",
+        Event::Failed(_) => "failed",
+        _ => "other",
+    }
 }
 
 fn describe_outcome(outcome: Outcome) -> JsValue {

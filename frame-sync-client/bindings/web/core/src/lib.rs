@@ -9,6 +9,7 @@ mod error;
 mod event;
 mod options;
 mod replay;
+mod room;
 mod stats;
 mod task;
 mod value;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use frame_sync_client::{AckProfile, Buffer, Carrier, Config, Params, SavedGame};
 use frame_sync_proto::internal::{params_from_json, params_to_json};
-use js_sys::{Array, JSON, Object, Uint8Array};
+use js_sys::{Array, Object, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use crate::error::{Result, failed, fault};
@@ -102,14 +102,18 @@ pub(crate) fn saved_game(bytes: Vec<u8>) -> Result<SavedGame> {
     SavedGame::from_bytes(bytes).map_err(|error| failed(error.into()))
 }
 
-pub(crate) fn config(options: &Object) -> Result<Config> {
-    let settings = Object::entries(options).into_iter().map(|entry| {
+fn settings(object: &Object) -> impl Iterator<Item = Setting> {
+    let settings = Object::entries(object).into_iter().map(|entry| {
         let entry = Array::from(&entry);
         let (name, value) = (entry.get(0).as_string().unwrap_or_default(), entry.get(1));
         Setting { name, value }
     });
+    settings.filter(|it| !it.value.is_undefined())
+}
+
+pub(crate) fn config(options: &Object) -> Result<Config> {
     let (mut config, mut is_manual) = (Config::default(), false);
-    for setting in settings.filter(|it| !it.value.is_undefined()) {
+    for setting in settings(options) {
         is_manual |= setting.name == "manualReady" && setting.flag()?;
         config = setting.apply(config)?;
     }
@@ -123,17 +127,25 @@ pub(crate) fn config(options: &Object) -> Result<Config> {
 
 /// The parameters have the names of a ticket's claims, in camel case.
 pub(crate) fn params(given: &JsValue) -> Result<Params> {
-    let text = JSON::stringify(given)
-        .ok()
-        .and_then(|text| text.as_string());
-    let Ok(serde_json::Value::Object(given)) = text.unwrap_or_default().parse() else {
-        return Err(bad("the match's parameters must be a plain object"));
-    };
-    let known = params_to_json(&Params::new("", 1));
-    let mut claims = serde_json::Map::from_iter([("match".into(), "match".into())]);
-    for (name, value) in given {
-        let claim = known.keys().find(|claim| camel_case(claim) == name);
+    let given = given.dyn_ref::<Object>();
+    let given = given.ok_or_else(|| bad("the match's parameters must be an object"))?;
+    let mut claims = params_to_json(&Params::new("match", 1));
+    let known: Vec<String> = claims.keys().cloned().collect();
+    claims.clear();
+    claims.insert("match".into(), "match".into());
+    for Setting { name, value } in settings(given) {
+        let claim = known.iter().find(|claim| camel_case(claim) == name);
         let claim = claim.ok_or_else(|| bad(format_args!("a match has no parameter {name:?}")))?;
+        let value = match (value.as_string(), value.as_bool(), value.as_f64()) {
+            (Some(text), ..) => text.into(),
+            (_, Some(flag), _) => flag.into(),
+            (.., Some(number)) if number == f64::from(number as u32) => (number as u32).into(),
+            _ => {
+                return Err(bad(format_args!(
+                    "`{name}` must be text, a boolean or a whole number"
+                )));
+            }
+        };
         claims.insert(claim.clone(), value);
     }
     params_from_json(&claims).map_err(bad)

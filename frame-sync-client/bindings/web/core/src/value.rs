@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use frame_sync_client::{CommandId, Frame, Params, Seat, SeatSet};
 use frame_sync_proto::internal::params_to_json;
-use js_sys::{Array, JSON, Uint8Array};
+use js_sys::{Array, Uint8Array};
+use serde_json::Value;
 use wasm_bindgen::JsValue;
 
 pub(crate) trait ToJs {
@@ -89,6 +90,14 @@ fn params(params: &Params) -> JsValue {
     let set = params_to_json(params)
         .into_iter()
         .filter(|(_, value)| !value.is_null());
-    let claims = set.map(|(claim, value)| (camel_case(&claim), value));
-    JSON::parse(&serde_json::Value::Object(claims.collect()).to_string()).unwrap_or_default()
+    let object = entries(&[]);
+    for (claim, value) in set {
+        let value = match value {
+            Value::String(text) => text.into(),
+            Value::Bool(flag) => flag.into(),
+            number => number.as_f64().into(),
+        };
+        js_sys::Reflect::set(&object, &camel_case(&claim).into(), &value).ok();
+    }
+    object
 }
