@@ -2,56 +2,42 @@
 //!
 //! `logic` is the simulation, `draw` shows it, and `screens` ties both to a client.
 
+// A page has no command line, and plays nothing headless.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
+#[cfg(not(target_family = "wasm"))]
+mod command;
 mod draw;
 mod error;
+#[cfg(not(target_family = "wasm"))]
 mod headless;
 mod logic;
 mod options;
+#[cfg(target_family = "wasm")]
+mod page;
 mod party;
 mod records;
 mod screens;
+#[cfg(not(target_family = "wasm"))]
 mod seat_file;
+#[cfg(target_family = "wasm")]
+mod seat_storage;
 mod session;
 
-use std::process::ExitCode;
+#[cfg(not(target_family = "wasm"))]
+fn main() -> std::process::ExitCode {
+    command::run()
+}
 
-use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+/// The page calls `run` once it has tied the program to its canvas.
+#[cfg(target_family = "wasm")]
+fn main() {}
 
-use crate::options::{Mode, Options};
-use crate::session::Session;
-
-fn main() -> ExitCode {
-    env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn,arena=info"));
-    let options = Options::parse();
-    let misuse = |text| {
-        Options::command()
-            .error(ErrorKind::ArgumentConflict, text)
-            .exit()
-    };
-    let outcome = match &options.mode {
-        _ if !options.headless => screens::run(options),
-        Some(Mode::Replay { file }) => headless::replay(file),
-        _ if options.bots == Some(0) => misuse("--headless needs --bots 1 or more"),
-        _ if (options.rollback || options.two) && options.bots > Some(4) => {
-            misuse("a match with rollback has four seats, so --headless takes up to --bots 4")
-        }
-        Some(Mode::Join { address: None }) => {
-            misuse("--headless does not look for games; give join an address or a code")
-        }
-        Some(Mode::Join {
-            address: Some(address),
-        }) => headless::play(&Session::join(address, &options), &options),
-        Some(Mode::Host) if !options.relay.is_empty() => {
-            Session::host(&options).and_then(|session| headless::play(&session, &options))
-        }
-        _ => Session::solo(&options).and_then(|session| headless::play(&session, &options)),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("arena: {error}");
-            ExitCode::FAILURE
-        }
-    }
+/// Starts the game with the page's options, and the code that it was invited with.
+#[cfg(target_family = "wasm")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn run(options: Vec<String>, code: String) -> Result<(), wasm_bindgen::JsError> {
+    page::show_panics();
+    screens::open_window(page::options(options, code)?, None);
+    Ok(())
 }

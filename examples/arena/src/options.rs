@@ -56,8 +56,8 @@ pub(crate) enum Mode {
     Host,
     /// List the games on the LAN, or join the one at an address
     Join {
-        /// A host, with a port if it is not 7777; with --relay, a room's code
-        #[arg(value_name = "ADDR|CODE")]
+        /// A host, with a port if it is not 7777, or a browser's link; with --relay, a room's code
+        #[arg(value_name = "ADDR|LINK|CODE")]
         address: Option<String>,
     },
     /// Watch a recorded match

@@ -1,16 +1,15 @@
 //! Reads the replay of a match, and prints its result.
 
 use std::io::Write;
-use std::path::Path;
 
-use frame_sync_client::Replay;
-
-use crate::error::Result;
 use crate::logic;
 
-pub(crate) fn read_replay(path: &Path) -> Result<Replay> {
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn read_replay(
+    path: &std::path::Path,
+) -> crate::error::Result<frame_sync_client::Replay> {
     let named = |error: &dyn std::fmt::Display| format!("cannot play {path:?}: {error}");
-    let replay = Replay::read(path).map_err(|error| named(&error))?;
+    let replay = frame_sync_client::Replay::read(path).map_err(|error| named(&error))?;
     let build = replay.params().build();
     if build != logic::BUILD {
         return Err(named(&format!(

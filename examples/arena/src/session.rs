@@ -1,6 +1,6 @@
 //! A stay in one room, over any number of matches: the way to it, and the player's settings.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -8,26 +8,36 @@ use frame_sync_client::{
     Client, Config, Error, Link, Params, RefusalKind, Room, RoomCode, RoomConfig, SavedGame,
     SpeedBy, Ticket,
 };
-use relay_server::Server;
-use relay_server::lan::{self, Host, Listing};
+#[cfg(not(target_family = "wasm"))]
+use relay_server::{
+    Server,
+    lan::{Host, Listing},
+};
 
 use crate::error::Result;
 use crate::logic::{self, Rules, clean_name};
 use crate::options::Options;
 use crate::party::Party;
+#[cfg(not(target_family = "wasm"))]
 use crate::seat_file::SeatFile;
+#[cfg(target_family = "wasm")]
+use crate::seat_storage::SeatFile;
 
 /// What announcements and rooms are filed under.
 pub(crate) const GAME: &str = "arena";
+
+/// A relay's usual port, and that of its web listener beside the page of `web/serve`.
+const PORT: u16 = 7777;
+const WEB_PORT: u16 = 7778;
 
 /// The matches that this process has entered, at any relay. It numbers the recordings.
 static ENTERED: AtomicU32 = AtomicU32::new(0);
 
 enum Relay {
     /// On loopback. A game against bots could be offline, but then it had no link to play with.
-    Private {
-        _server: Server,
-    },
+    #[cfg(not(target_family = "wasm"))]
+    Private { _server: Server },
+    #[cfg(not(target_family = "wasm"))]
     Announced(Host),
     /// Another player's, on the LAN.
     Remote,
@@ -55,11 +65,15 @@ pub(crate) struct Session {
 }
 
 impl Session {
+    /// A page has no relay of its own, so its game against bots is a room too.
+    #[cfg(target_family = "wasm")]
     pub(crate) fn solo(options: &Options) -> Result<Self> {
-        let server = Server::bind(
-            (Ipv4Addr::LOCALHOST, 0).into(),
-            relay_server::Config::open(),
-        )?;
+        Self::host(options)
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn solo(options: &Options) -> Result<Self> {
+        let server = Server::bind(([127, 0, 0, 1], 0).into(), relay_server::Config::open())?;
         Ok(Self::new(
             server.local_addr().to_string(),
             Relay::Private { _server: server },
@@ -71,6 +85,12 @@ impl Session {
         Self { two: true, ..self }
     }
 
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn host(options: &Options) -> Result<Self> {
+        Ok(Self::on_rooms(None, options))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn host(options: &Options) -> Result<Self> {
         if !options.relay.is_empty() {
             return Ok(Self::on_rooms(None, options));
@@ -87,11 +107,17 @@ impl Session {
         ))
     }
 
-    /// `target` is an address, or with relays in `options` a room's code.
+    /// `target` is an address or a browser's invitation, or with relays in `options` a room's code.
     pub(crate) fn join(target: &str, options: &Options) -> Self {
-        match options.relay.is_empty() {
-            true => Self::new(with_port(target), Relay::Remote, options),
-            false => Self::on_rooms(Some(target.into()), options),
+        match (read_link(target), options.relay.is_empty()) {
+            (Some((relay, code)), true) => Self::new(
+                relay.clone(),
+                Relay::Rooms(vec![relay], Some(code.into())),
+                options,
+            ),
+            (Some((_, code)), false) => Self::on_rooms(Some(code.into()), options),
+            (None, true) => Self::new(with_port(target), Relay::Remote, options),
+            (None, false) => Self::on_rooms(Some(target.into()), options),
         }
     }
 
@@ -202,7 +228,7 @@ impl Session {
 
     fn recording(&self, number: u32) -> Option<PathBuf> {
         let path = self.record.as_ref()?;
-        if number == 1 {
+        if number == 1 || cfg!(target_family = "wasm") {
             return Some(path.clone());
         }
         let mut name = path.file_stem()?.to_owned();
@@ -211,7 +237,9 @@ impl Session {
     }
 
     /// Changes the note beside the game in other players' lists.
+    #[cfg_attr(target_family = "wasm", expect(unused_variables))]
     pub(crate) fn announce(&mut self, info: &str) {
+        #[cfg(not(target_family = "wasm"))]
         if let Relay::Announced(host) = &mut self.relay
             && let Err(error) = host.set_info(info)
         {
@@ -221,7 +249,11 @@ impl Session {
 
     /// Whether other players depend on this window's relay.
     pub(crate) fn is_hosted(&self) -> bool {
-        matches!(self.relay, Relay::Announced(_))
+        match self.relay {
+            #[cfg(not(target_family = "wasm"))]
+            Relay::Announced(_) => true,
+            _ => false,
+        }
     }
 
     /// The code to pass on to friends, where they need one.
@@ -234,7 +266,9 @@ impl Session {
 
     pub(crate) fn describe(&self) -> String {
         match &self.relay {
+            #[cfg(not(target_family = "wasm"))]
             Relay::Private { .. } => "Just you and the bots".into(),
+            #[cfg(not(target_family = "wasm"))]
             Relay::Announced(host) => format!(
                 "Open to your network, on port {}",
                 host.local_address().port()
@@ -270,17 +304,39 @@ fn player_name(options: &Options) -> String {
     )
 }
 
+/// The code in a link such as `http://host:8000/#CODE`, and the relay beside that page.
+fn read_link(link: &str) -> Option<(String, &str)> {
+    let ((scheme, rest), (_, code)) = (link.split_once("://")?, link.split_once('#')?);
+    let place = rest.split(['/', '?', '#']).next()?;
+    let without_port = place.rsplit_once(':').filter(|_| !place.ends_with(']'));
+    let host = without_port.map_or(place, |(host, _)| host);
+    Some((format!("{host}:{PORT} {scheme}://{host}:{WEB_PORT}"), code))
+}
+
 fn with_port(address: &str) -> String {
     match address.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(ip) => SocketAddr::new(ip, lan::PORT).to_string(),
+        Ok(ip) => SocketAddr::new(ip, PORT).to_string(),
         Err(_) if address.contains(':') => address.into(),
-        Err(_) => format!("{address}:{}", lan::PORT),
+        Err(_) => format!("{address}:{}", PORT),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::with_port;
+    use super::{read_link, with_port};
+
+    #[test]
+    fn a_link_names_a_room_and_its_relay() {
+        let read = |link| read_link(link).map(|(relay, code)| format!("{relay} {code}"));
+        let expected = "den:7777 http://den:7778 AB-CD";
+        assert_eq!(read("http://den:8000/?name=a:b#AB-CD").unwrap(), expected);
+        assert_eq!(read("http://den#AB-CD").unwrap(), expected);
+        assert_eq!(
+            read("https://[::1]/#A").unwrap(),
+            "[::1]:7777 https://[::1]:7778 A"
+        );
+        assert_eq!(read("den:7777").or(read("http://den/")), None);
+    }
 
     #[test]
     fn an_address_needs_no_port() {

@@ -229,6 +229,10 @@ pub(crate) fn draw_results(painter: &mut Painter, world: &World, me: Option<usiz
 
 /// The line of keys at the bottom, each with what it does.
 pub(crate) fn draw_keys(painter: &mut Painter, keys: &[(&str, &str)]) {
+    #[cfg(target_family = "wasm")]
+    if crate::page::has_touch_screen() {
+        return;
+    }
     let pitch = 12.0 * super::font::PITCH;
     let letters: usize = keys
         .iter()

@@ -85,7 +85,12 @@ impl Painter {
 
     /// The mouse on the canvas.
     pub(crate) fn pointer(&self) -> Vec2 {
-        (Vec2::from(mouse_position()) - self.corner) / self.scale
+        self.on_canvas(mouse_position().into())
+    }
+
+    /// Where a point of the window is on the canvas.
+    pub(crate) fn on_canvas(&self, point: Vec2) -> Vec2 {
+        (point - self.corner) / self.scale
     }
 
     /// Joins rows of `N` vertices into a strip of quads.

@@ -21,6 +21,7 @@ pub(super) enum Next {
     Menu,
     /// The menu, with this message.
     Trouble(String),
+    #[cfg(not(target_family = "wasm"))]
     Browse,
     Lobby(Result<Box<Session>>),
     /// The lobby's match has begun.

@@ -1,7 +1,8 @@
-//! From keys and mouse to a gamepad.
+//! From keys, mouse and thumbs to a gamepad.
 
 use macroquad::prelude::*;
 
+use super::touch::Thumbs;
 use crate::logic::{Angle, Gamepad, Point, Stick};
 
 /// For two players on one keyboard: left, right, up, down, fire and dash.
@@ -17,6 +18,7 @@ pub(super) struct Controls {
     pulsed_at: f64,
     /// The mouse aims from when it moves until an arrow key is pressed.
     pub(super) by_mouse: bool,
+    pub(super) thumbs: Thumbs,
 }
 
 /// A key that went down and up within one display frame counts too.
@@ -32,6 +34,10 @@ fn angle(direction: Vec2) -> Angle {
 impl Controls {
     /// The whole keyboard and the mouse. `to_pointer` leads from the player's ship to that.
     pub(super) fn read(&mut self, to_pointer: Vec2) -> Gamepad {
+        self.thumbs.read();
+        if self.thumbs.is_used {
+            return self.read_thumbs();
+        }
         let arrows = (
             axis(KeyCode::Left, KeyCode::Right),
             axis(KeyCode::Up, KeyCode::Down),
@@ -54,6 +60,25 @@ impl Controls {
             dash: is_key_pressed(KeyCode::Space) || is_mouse_button_pressed(MouseButton::Right),
             tap: is_mouse_button_pressed(MouseButton::Left)
                 || arrows.into_iter().any(is_key_pressed),
+        }
+    }
+
+    fn read_thumbs(&mut self) -> Gamepad {
+        let [fly, fire] = self.thumbs.directions();
+        self.aim = fire.or(fly).map_or(self.aim, angle);
+        self.by_mouse = false;
+        // The nearest of the eight ways that keys give.
+        let part = |part: f32| i8::from(part > 0.38) - i8::from(part < -0.38);
+        let stick = Stick {
+            thrust: fly.map_or((0, 0), |way| (part(way.x), part(way.y))),
+            aim: self.aim,
+            firing: fire.is_some(),
+            pulse: self.pulse(),
+        };
+        Gamepad {
+            stick,
+            dash: self.thumbs.dashes,
+            tap: false,
         }
     }
 

@@ -5,6 +5,7 @@ use macroquad::prelude::*;
 
 use super::app::{App, Next};
 use super::play::Play;
+use super::touch::has_touch_screen;
 use super::widgets::{Buttons, nudge};
 use crate::draw::palette::{self, ACCENT, DANGER, EDGE, MUTED, PANEL, SEATS, Tint, WHITE};
 use crate::draw::{Align, MIDDLE, Painter, hud, shapes};
@@ -66,6 +67,21 @@ impl Lobby {
             .text(&text, vec2(MIDDLE, 480.0), 24.0, Align::Centre, WHITE);
         hud::draw_keys(&mut app.painter, &[("Esc", "cancel")]);
         Next::Stay
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub(super) fn summary(&self) -> String {
+        match self.party.room.state() {
+            RoomState::Waiting | RoomState::Playing => {
+                format!("Lobby: {} ready", self.party.ready())
+            }
+            _ => "Connecting".into(),
+        }
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub(super) fn code(&self) -> Option<frame_sync_client::RoomCode> {
+        self.party.room.code()
     }
 
     /// Tells whether the match has begun.
@@ -153,7 +169,12 @@ impl Lobby {
             self.party.remove_absent();
         }
         let (count, skill) = (format!("< {bots} >"), format!("< {:?} >", rules.skill));
-        let rows = [("Start", ""), ("Bots", &*count), ("Bot skill", &*skill)];
+        let go = if is_held_up && has_touch_screen() {
+            "Remove the absent"
+        } else {
+            "Start"
+        };
+        let rows = [(go, ""), ("Bots", &*count), ("Bot skill", &*skill)];
         let chosen = self
             .buttons
             .show(painter, vec2(1170.0, 230.0), 460.0, &rows);
@@ -161,6 +182,7 @@ impl Lobby {
         let cycle =
             |value: usize, count: usize| (value as i32 + change).rem_euclid(count as i32) as usize;
         match chosen.unwrap_or(self.buttons.selected) {
+            0 if chosen.is_some() && is_held_up && has_touch_screen() => self.party.remove_absent(),
             0 if chosen.is_some() => self.party.start(),
             1 => self.party.rules.bots = cycle(bots, room + 1) as u8,
             2 => self.party.rules.skill = Skill::ALL[cycle(rules.skill as usize, Skill::ALL.len())],
@@ -230,7 +252,17 @@ fn draw_help(painter: &mut Painter) {
         ("Arrows", "Aim and fire"),
         ("Space", "Dash"),
     ];
-    for (row, (key, action)) in keys.into_iter().enumerate() {
+    let thumbs = [
+        ("Left thumb", "Fly"),
+        ("Right thumb", "Aim and fire"),
+        ("Button", "Dash"),
+    ];
+    let keys = if has_touch_screen() {
+        &thumbs[..]
+    } else {
+        &keys
+    };
+    for (row, (key, action)) in keys.iter().enumerate() {
         let y = 522.0 + 50.0 * row as f32;
         painter.text(key, vec2(972.0, y), 18.0, Align::Left, WHITE);
         painter.text(action, vec2(1372.0, y), 15.0, Align::Right, MUTED);

@@ -6,13 +6,16 @@ use super::app::{App, Next};
 use super::widgets::Buttons;
 use crate::draw::palette::{ACCENT, DANGER, MUTED};
 use crate::draw::{Align, MIDDLE, hud};
+use crate::options::Options;
 use crate::session::Session;
+
+type Action = fn(&Options) -> Next;
 
 #[derive(Default)]
 pub(super) struct Menu {
     buttons: Buttons,
     /// Why the player is back here.
-    message: String,
+    pub(super) message: String,
 }
 
 impl Menu {
@@ -34,30 +37,35 @@ impl Menu {
             Align::Centre,
             MUTED,
         );
-        painter.paragraph(&self.message, vec2(MIDDLE, 850.0), 15.0, 1300.0, DANGER);
+        // A page shows it in its own letters, which a phone can read.
+        if !cfg!(target_family = "wasm") {
+            painter.paragraph(&self.message, vec2(MIDDLE, 850.0), 15.0, 1300.0, DANGER);
+        }
         hud::draw_keys(painter, &[("Up/Down", "choose"), ("Enter", "go")]);
-        let place = if app.options.relay.is_empty() {
+        let place = if cfg!(target_family = "wasm") {
+            "By link"
+        } else if app.options.relay.is_empty() {
             "LAN"
         } else {
             "By code"
         };
-        let rows = [
-            ("Play against bots", ""),
-            ("Host a game", place),
-            ("Join a game", place),
-            ("Two on one keyboard", "60 Hz"),
-            ("Quit", ""),
+        let rows: [(_, Action); _] = [
+            (("Play against bots", ""), |it| {
+                Next::enter(Session::solo(it))
+            }),
+            (("Host a game", place), |it| Next::enter(Session::host(it))),
+            #[cfg(not(target_family = "wasm"))]
+            (("Join a game", place), |_| Next::Browse),
+            (("Two on one keyboard", "60 Hz"), |it| {
+                Next::enter(Session::solo(it).map(Session::for_two))
+            }),
+            #[cfg(not(target_family = "wasm"))]
+            (("Quit", ""), |_| Next::Quit),
         ];
-        match self
+        let labels = rows.map(|(label, _)| label);
+        let chosen = self
             .buttons
-            .show(painter, vec2(MIDDLE, 460.0), 560.0, &rows)
-        {
-            Some(0) => Next::enter(Session::solo(&app.options)),
-            Some(1) => Next::enter(Session::host(&app.options)),
-            Some(2) => Next::Browse,
-            Some(3) => Next::enter(Session::solo(&app.options).map(Session::for_two)),
-            Some(_) => Next::Quit,
-            None => Next::Stay,
-        }
+            .show(painter, vec2(MIDDLE, 460.0), 560.0, &labels);
+        chosen.map_or(Next::Stay, |row| rows[row].1(&app.options))
     }
 }

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use frame_sync_client::{
-    Client, Config, Event, Frame, Link, Progress, Replay, SavedGame, SendError, State,
-};
+use frame_sync_client::{Client, Event, Frame, Link, Progress, SavedGame, SendError, State};
 use macroquad::prelude::*;
 
 use super::app::{App, Next};
@@ -20,11 +18,13 @@ use crate::session::{Session, explain};
 
 /// How long the last explosion has the screen to itself.
 const AFTERGLOW_SECONDS: f64 = 0.8;
+/// A shorter stall is not worth a notice.
+const STALL_SECONDS: f64 = 0.3;
 const SEEK: Duration = Duration::from_secs(10);
 /// In percent.
 const SPEEDS: [u32; 7] = [25, 50, 75, 100, 150, 200, 400];
 
-pub(super) struct Play {
+pub(crate) struct Play {
     client: Client,
     /// A replay has none.
     session: Option<Session>,
@@ -39,6 +39,8 @@ pub(super) struct Play {
     ended_at: Option<f64>,
     /// When Esc was last pressed.
     escaped_at: f64,
+    /// When the match last ran on time.
+    flowed_at: f64,
 }
 
 impl Play {
@@ -56,12 +58,14 @@ impl Play {
             paused: false,
             ended_at: None,
             escaped_at: f64::MIN,
+            flowed_at: f64::MAX,
         }
     }
 
-    pub(super) fn replay(replay: Replay) -> Result<Self> {
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn replay(replay: frame_sync_client::Replay) -> Result<Self> {
         Ok(Self::new(
-            Client::replay(replay, Config::default())?,
+            Client::replay(replay, Default::default())?,
             Game::default(),
             None,
         ))
@@ -80,6 +84,9 @@ impl Play {
             return Next::trouble(error);
         }
         self.note_end();
+        if !progress.is_stalled() {
+            self.flowed_at = get_time();
+        }
         match self.session {
             Some(_) => self.work_switches(),
             None => self.steer_replay(progress),
@@ -97,12 +104,35 @@ impl Play {
             }
             self.escaped_at = get_time();
         }
-        let rematch =
-            confirmed() && self.client.state() == State::Ended && self.game.result.is_some();
+        let is_tapped =
+            self.controls[0].thumbs.is_used && is_mouse_button_pressed(MouseButton::Left);
+        let rematch = (confirmed() || is_tapped)
+            && self.client.state() == State::Ended
+            && self.game.result.is_some();
         match self.session.take_if(|_| rematch) {
             Some(session) => Next::enter(Ok(session)),
             None => Next::Stay,
         }
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub(super) fn summary(&self) -> String {
+        match (self.game.result, self.client.state()) {
+            (Some(checksum), State::Ended) => format!("Finished: checksum {checksum:016x}"),
+            (None, state) if state.is_final() => "The match was cut short".into(),
+            (_, State::Reconnecting) => "Reconnecting".into(),
+            _ if self.is_stalled() => "Stalled".into(),
+            _ => "Playing".into(),
+        }
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub(super) fn code(&self) -> Option<frame_sync_client::RoomCode> {
+        self.session.as_ref()?.party.as_ref()?.room.code()
+    }
+
+    fn is_stalled(&self) -> bool {
+        get_time() - self.flowed_at > STALL_SECONDS
     }
 
     fn is_hosting(&self) -> bool {
@@ -153,6 +183,13 @@ impl Play {
                     .hud
                     .tell("Only the first player sets the speed".into(), GOLD),
                 Event::Saved(save) => self.keep(&save),
+                #[cfg(target_family = "wasm")]
+                Event::Ended { .. } => {
+                    let recording = self.client.file(crate::page::RECORDING);
+                    if let Some(bytes) = recording {
+                        crate::page::offer_replay(bytes.to_vec());
+                    }
+                }
                 Event::Verdict(verdict) => {
                     log::warn!("{verdict}");
                     self.hud.tell(verdict.to_string(), DANGER);
@@ -167,7 +204,14 @@ impl Play {
         let Some(Session { save_file, .. }) = &self.session else {
             return;
         };
-        match save.write(save_file) {
+        #[cfg(target_family = "wasm")]
+        let written = {
+            crate::page::download("arena.save", save.as_bytes().to_vec());
+            std::io::Result::Ok(())
+        };
+        #[cfg(not(target_family = "wasm"))]
+        let written = save.write(save_file);
+        match written {
             Ok(()) => {
                 log::info!("saved step {} in {save_file:?}", save.steps());
                 self.hud.tell("Saved".into(), GOOD);
@@ -259,6 +303,9 @@ impl Play {
         if let Some(ended_at) = self.ended_at {
             return self.draw_end(painter, get_time() - ended_at - AFTERGLOW_SECONDS);
         }
+        if self.controls[0].thumbs.is_used {
+            self.controls[0].thumbs.draw(painter);
+        }
         if let Some(me) = me.filter(|_| self.controls[0].by_mouse) {
             painter.neon(
                 &shapes::polygon(painter.pointer(), 13.0, 4, 0.0),
@@ -268,11 +315,13 @@ impl Play {
         }
         let notice = match progress.catch_up() {
             _ if self.is_leaving() && self.is_hosting() => "Esc again ends it for everyone".into(),
+            _ if self.is_leaving() && self.controls[0].thumbs.is_used => "Tap Leave again".into(),
             _ if self.is_leaving() => "Esc again to leave".into(),
             _ if self.cut => "Link cut: a bot flies for you. C mends it".into(),
             _ if self.client.state() == State::Reconnecting => "Reconnecting...".into(),
             _ if progress.is_too_slow() => "This machine cannot keep up".into(),
             Some(share) => format!("Catching up {:.0}%", share * 100.0),
+            None if self.is_stalled() => "Waiting for the relay...".into(),
             None => return,
         };
         painter.panel(Rect::new(MIDDLE - 460.0, 200.0, 920.0, 64.0));
@@ -318,6 +367,9 @@ impl Play {
                 state(session.prediction, "Prediction on", "Prediction off", GOOD),
             ),
         ];
+        if self.controls[0].thumbs.is_used {
+            return self.overlay.draw(painter, &[]);
+        }
         self.overlay.draw(painter, &switches);
         let speed = format!("speed {}%", self.client.tempo().speed);
         let keys = [
@@ -347,6 +399,7 @@ impl Play {
         let prompt = match (&self.session, self.client.state()) {
             (None, _) => "Left: wind back     Esc: menu",
             _ if self.game.result.is_none() => "Esc: menu",
+            (_, State::Ended) if self.controls[0].thumbs.is_used => "Tap for a rematch",
             (_, State::Ended) if self.is_hosting() => "Enter: rematch     Esc: stop hosting",
             (_, State::Ended) => "Enter: rematch     Esc: menu",
             _ => "Waiting for the others...     Esc: menu",
