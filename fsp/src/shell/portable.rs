@@ -10,7 +10,8 @@ use crate::{MAX_DATAGRAM, Path};
 
 struct Portable {
     socket: mio::net::UdpSocket,
-    state: UdpSocketState,
+    /// `None` for a plain socket.
+    state: Option<UdpSocketState>,
     ipv6: bool,
     learn_local: bool,
     /// Holds any datagram, or the run of equal ones that Android hands over as one.
@@ -21,9 +22,13 @@ struct Portable {
 
 /// Wraps a non-blocking socket. With `learn_local`, each path carries the address dialled.
 pub(super) fn wrap(socket: UdpSocket, learn_local: bool) -> io::Result<Box<dyn Socket>> {
+    let ipv6 = socket.local_addr()?.is_ipv6();
+    // `quinn-udp` asks an IPv4 socket for an IPv6 option. Windows answers, but Wine and Proton fail.
+    let is_plain = cfg!(windows) && !ipv6 && !learn_local;
+    let state = (!is_plain).then(|| UdpSocketState::new((&socket).into()));
     Ok(Box::new(Portable {
-        state: UdpSocketState::new((&socket).into())?,
-        ipv6: socket.local_addr()?.is_ipv6(),
+        state: state.transpose()?,
+        ipv6,
         socket: mio::net::UdpSocket::from_std(socket),
         learn_local,
         run: vec![0; 1 << 16].into(),
@@ -54,17 +59,29 @@ impl Socket for Portable {
                 }
             }),
         };
-        self.state.try_send((&self.socket).into(), &transmit)?;
+        match &self.state {
+            Some(state) => state.try_send((&self.socket).into(), &transmit)?,
+            None => {
+                _ = self
+                    .socket
+                    .send_to(transmit.contents, transmit.destination)?
+            }
+        }
         Ok(1)
     }
 
     fn receive(&mut self, batch: &mut [Datagram]) -> io::Result<Received> {
         if self.taken >= self.meta.len {
-            let buffers = &mut [IoSliceMut::new(&mut self.run)];
-            let metas = std::slice::from_mut(&mut self.meta);
-            // On Windows mio signals again only after it has seen a call that would block.
-            self.socket
-                .try_io(|| self.state.recv((&self.socket).into(), buffers, metas))?;
+            if let Some(state) = &self.state {
+                let buffers = &mut [IoSliceMut::new(&mut self.run)];
+                let metas = std::slice::from_mut(&mut self.meta);
+                // On Windows mio signals again only after it has seen a call that would block.
+                self.socket
+                    .try_io(|| state.recv((&self.socket).into(), buffers, metas))?;
+            } else {
+                (self.meta.len, self.meta.addr) = self.socket.recv_from(&mut self.run)?;
+                self.meta.stride = self.meta.len;
+            }
             self.taken = 0;
         }
         let len = self.meta.stride.max(1).min(self.meta.len - self.taken);
