@@ -122,9 +122,12 @@ fn one_who_has_joined_a_second_run_cannot_bring_back_the_first() {
     second.run(&mut world, loading);
     assert!(first.head().run().displaces(second.head().run()));
 
-    first
-        .redial(&mut world, CHEAT, 0)
-        .campaign(&mut world, secs(3));
+    let mut plotter = first.redial(&mut world, CHEAT, 0);
+    plotter.say(&mut world, &Request::Offer(offer(Some(plotter.head()))));
+    plotter.react(&mut world, secs(1), |_, _, notice| {
+        assert!(!matches!(notice, Notice::Propose { .. }));
+    });
+    plotter.campaign(&mut world, secs(3));
     // Nor when the second run has to move.
     let mut plotter = first.redial(&mut world, CHEAT, 1);
     world.kill_relay(0);

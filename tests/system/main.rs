@@ -7,6 +7,7 @@ mod chaos;
 mod delivery;
 mod deltas;
 mod desync;
+mod elections;
 mod endings;
 mod failover;
 mod feel;
