@@ -94,6 +94,7 @@ impl Session {
                 holder,
                 pass: None,
                 voter: Voter::default(),
+                concluded_in: Default::default(),
             },
             links: Links::new(now, entrance, &options, &mut random)?,
             search: Search::default(),
@@ -665,6 +666,11 @@ impl Session {
             }
             Notice::Outcome(outcome) => {
                 self.log.on_outcome(outcome.reason);
+                if let Some((_, epoch)) = self.links.welcomed()
+                    && outcome.kind != frame_sync_proto::OutcomeKind::Unknown
+                {
+                    self.me.concluded_in = epoch;
+                }
                 self.outcome = Some(outcome);
             }
             Notice::PauseDenied => {
@@ -728,7 +734,9 @@ impl Session {
             !matches!(resume.entrance, Start::Continue(_)),
         );
         self.log.enter(welcome.setup, resume.entrance)?;
-        self.outcome.take_if(|_| other_run);
+        if other_run {
+            (self.outcome, self.me.concluded_in) = Default::default();
+        }
         if matches!(self.phase, Phase::Seated(_)) {
             // That frame may be of a fork, and far ahead of this log.
             self.phase = Phase::Entering;

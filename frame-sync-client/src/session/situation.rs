@@ -25,6 +25,8 @@ pub(super) struct Membership {
     /// Lets a spectator or referee back in after its ticket has expired.
     pub(super) pass: Option<Digest>,
     pub(super) voter: Voter,
+    /// The epoch that told it the final outcome. An earlier one may still tick, on a fork.
+    pub(super) concluded_in: Epoch,
 }
 
 #[derive(Clone, Copy)]
@@ -86,9 +88,13 @@ impl<'a> Situation<'a> {
             .links
             .welcomed()
             .filter(|_| is_own && self.seat().is_none());
-        watched.map_or(self.me.voter.floor(instance, self.tip()), |(_, epoch)| {
-            epoch
-        })
+        let voted = self.me.voter.floor(instance, self.tip());
+        let concluded = if is_own {
+            self.me.concluded_in
+        } else {
+            Epoch::default()
+        };
+        watched.map_or(voted, |(_, epoch)| epoch).max(concluded)
     }
 
     /// The relay that the primary has handed the match to, if the client has its invitation.
