@@ -212,8 +212,19 @@ impl Bot {
 
     /// Whether the script is through, and every command has been run or has come to nothing.
     pub fn is_settled(&self) -> bool {
+        // After a rewind the outcome names a frame of the fork, which may be far ahead.
+        let has_run_again = |sent: &Sent| {
+            let own = self
+                .game
+                .executed()
+                .filter(|it| Some(it.seat) == self.client.seat());
+            self.time_of(|event| *event == Event::Rewound).is_some()
+                && own.last().is_some_and(|last| last.payload == sent.payload)
+        };
         let settled = |sent: &Sent| match sent.outcome {
-            Some(CommandOutcome::Executed { frame, .. }) => self.frame() >= Some(frame),
+            Some(CommandOutcome::Executed { frame, .. }) => {
+                self.frame() >= Some(frame) || has_run_again(sent)
+            }
             outcome => outcome.is_some(),
         };
         self.next_cue.is_none() && self.sent.last().is_none_or(settled)
