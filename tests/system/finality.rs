@@ -187,3 +187,25 @@ fn an_owner_that_never_confirms_keeps_nobody_waiting_for_ever() {
     let (mut world, result) = awaiting_confirmation();
     assert_told(&mut world, &result, secs(30));
 }
+
+#[test]
+fn one_who_has_been_told_the_outcome_does_not_go_back_to_its_fork() {
+    let mut world = World::with_players(3).relays(2).start();
+    (0..2).for_each(|seat| world.partition(Seat(seat), 0, secs(60)));
+    world.partition(Seat(2), 1, secs(12));
+    world.run(secs(12));
+    (0..3).for_each(|seat| world.client(Seat(seat)).finish(b"done").unwrap());
+    world.stop_updating(Seat(2), secs(10));
+    world.wait_for("the result", secs(9), |world| !finals(world).is_empty());
+    world.run(secs(1) / 10);
+    world.kill_relay(1);
+    world.wait_for("the end", secs(120), |world| world.bot(Seat(2)).is_over());
+    let events = world.bot(Seat(2)).events().iter();
+    let moves = events.filter(|(_, event)| matches!(event, frame_sync_client::Event::Moved { .. }));
+    assert_eq!(moves.count(), 1);
+    assert_eq!(
+        world.bot(Seat(2)).outcome(),
+        Some(&finals(&world)[0].outcome)
+    );
+    world.assert_promise();
+}
