@@ -1,22 +1,25 @@
 # shellcheck shell=bash
 # Builds Rust for browsers. Source it from the repository's root.
 #
-# It needs the target wasm32-unknown-unknown, and installs that with rustup or else with micromamba.
+# It needs the target wasm32-unknown-unknown, and installs that with micromamba or else with rustup.
 # WASM_TOOLCHAIN may name a folder whose bin/cargo and bin/rustc have it.
 
 wasm_target=wasm32-unknown-unknown
 target=${CARGO_TARGET_DIR:-$PWD/target}
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/frame-sync
+
 has_wasm_target() { [[ -d $(rustc --print target-libdir --target $wasm_target) ]]; }
 
-if [[ -z ${WASM_TOOLCHAIN:-} ]] && ! has_wasm_target && ! rustup target add $wasm_target >/dev/null 2>&1; then
-    if ! command -v micromamba >/dev/null; then
-        echo "Rust lacks the target $wasm_target; run: rustup target add $wasm_target" >&2
+if [[ -z ${WASM_TOOLCHAIN:-} ]] && ! has_wasm_target; then
+    if command -v micromamba >/dev/null; then
+        WASM_TOOLCHAIN=$cache/rust-1.93
+        [[ -d $WASM_TOOLCHAIN/lib/rustlib/$wasm_target ]] ||
+            micromamba create -y -q -p "$WASM_TOOLCHAIN" -c conda-forge rust=1.93.1 rust-std-$wasm_target=1.93.1 >&2
+    elif ! rustup target add $wasm_target >&2; then
+        echo "Rust lacks the target $wasm_target, and rustup could not add it" >&2
         exit 1
     fi
-    WASM_TOOLCHAIN=${TMPDIR:-/tmp}/rust-wasm-1.93
-    [[ -d $WASM_TOOLCHAIN/lib/rustlib/$wasm_target ]] ||
-        micromamba create -y -q -p "$WASM_TOOLCHAIN" -c conda-forge rust=1.93.1 rust-std-$wasm_target=1.93.1 >&2
 fi
 
 # wasm_cargo COMMAND ARGUMENT...
@@ -32,7 +35,7 @@ build_wasm() {
     local version tool
     # The program must be of the very version of the library.
     version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/.*"\(.*\)"/\1/p;}' Cargo.lock)
-    tool=${TMPDIR:-/tmp}/wasm-bindgen-$version
+    tool=$cache/wasm-bindgen-$version
     [[ -x $tool/bin/wasm-bindgen ]] || cargo install --quiet --debug --config profile.dev.debug=false \
         --root "$tool" --no-default-features --bin wasm-bindgen "wasm-bindgen-cli@$version"
     wasm_cargo build --profile web --package "$1"

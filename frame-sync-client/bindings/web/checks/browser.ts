@@ -24,6 +24,9 @@ const UNTHROTTLED = [
 /** What pages have thrown, or logged as the library's errors. */
 export const pageErrors: string[] = [];
 
+/** For a check to add to, before its first window. */
+export const chromiumFlags: string[] = [];
+
 export const browsers: Browser[] = [];
 
 function launchBrowser(): Promise<Browser> {
@@ -33,6 +36,7 @@ function launchBrowser(): Promise<Browser> {
     // Timers once a minute, which otherwise begins after five minutes.
     "--enable-features=IntensiveWakeUpThrottling:grace_period_seconds/10",
     "--enable-unsafe-swiftshader",
+    ...chromiumFlags,
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
   ];
   return launch({ executablePath, args, ignoreDefaultArgs: UNTHROTTLED });
