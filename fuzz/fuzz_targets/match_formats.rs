@@ -84,6 +84,8 @@ fn messages(bytes: &[u8]) {
         let mut again = Vec::new();
         assert_eq!(Reader::new(again.put(&down)).get(), Ok(down));
     }
+    let _ = Reader::new(bytes).get::<frame_sync_proto::internal::RoomRequest>();
+    let _ = Reader::new(bytes).get::<frame_sync_proto::internal::RoomNotice>();
 }
 
 /// A file whose records have good checksums, so that their contents are reached.

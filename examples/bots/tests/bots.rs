@@ -166,12 +166,18 @@ fn a_secret_in_utf16_without_its_mark_is_refused_and_not_misread() {
 }
 
 #[test]
-fn bots_of_two_processes_meet_in_a_room_by_its_code() {
+fn bots_on_udp_and_on_websocket_meet_in_a_room_by_its_code() {
     use std::io::{BufRead, BufReader};
 
     let config = relay_server::Config::new(test_kit::secret()).rooms(true);
-    let server = relay_server::Server::bind(([127, 0, 0, 1], 0).into(), config).unwrap();
+    let loopback = ([127, 0, 0, 1], 0).into();
+    let builder = relay_server::Server::builder(config).workers(2);
+    let server = builder
+        .web(relay_server::Web::new(loopback))
+        .bind(loopback)
+        .unwrap();
     let relay = server.local_addr().to_string();
+    let web = format!("http://{}", server.web_addr().unwrap());
     let common = [
         "--relay",
         &relay,
@@ -192,11 +198,33 @@ fn bots_of_two_processes_meet_in_a_room_by_its_code() {
     let first = lines.next().unwrap().unwrap();
     let code = first.strip_prefix("room ").unwrap().to_lowercase();
     let typo = bots(&[&common[..], &["000 000 000"]].concat());
-    let guest = bots(&[&common[..], &[&code]].concat());
+    let guest = bots(&[&common[..], &[&code, "--web", &web, "--path", "none"]].concat());
     assert!(host.wait().unwrap().success());
     assert!(guest.0 == 0 && guest.1.contains("seat 1"), "{guest:?}");
     assert!(
         typo.0 == 1 && typo.2.contains("no room has that code"),
         "{typo:?}"
     );
+}
+
+#[test]
+fn a_room_that_was_reached_by_udp_puts_its_relays_web_port_on_the_tickets() {
+    use frame_sync_client::{Params, Room, RoomConfig, RoomEvent};
+
+    let loopback = ([127, 0, 0, 1], 0).into();
+    let config = relay_server::Config::new(test_kit::secret()).rooms(true);
+    let builder = relay_server::Server::builder(config).web(relay_server::Web::new(loopback));
+    let server = builder.bind(loopback).unwrap();
+    let config = RoomConfig::new("game", "1").relay(server.local_addr().to_string());
+    let mut room = Room::create(Params::new("any", 1), config).unwrap();
+    room.start().unwrap();
+    let ticket = (0..3000).find_map(|_| {
+        std::thread::sleep(test_kit::ms(10));
+        match room.poll_event()? {
+            RoomEvent::Started(ticket) => Some(ticket),
+            _ => None,
+        }
+    });
+    let own = format!("http://{}", server.web_addr().unwrap());
+    assert_eq!(ticket.unwrap().claims().web(), [own]);
 }

@@ -174,12 +174,12 @@ wire_enum!(RoomRequest {
     66 => Look { ticket },
 });
 
-/// Of two copies of a room, members move to that of the higher rank.
+/// Of two copies of a room in one round, members move to that of the higher rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     /// How many matches the room has started.
     pub round: u32,
-    /// How many members are connected.
+    /// How many of those who began the last one are connected.
     pub present: u32,
     /// Random.
     pub tiebreak: u32,

@@ -269,6 +269,12 @@ impl Endpoint {
         self.slots.get(id).is_some_and(Connection::is_readable)
     }
 
+    /// The bytes that the reliable channels hold of messages that are unread or not yet whole.
+    #[doc(hidden)]
+    pub fn unread(&self, id: ConnectionId) -> usize {
+        self.slots.get(id).map_or(0, |it| it.lanes().unread())
+    }
+
     /// The bytes that a channel has accepted and the peer has not acknowledged, with one to five
     /// for the length of each message.
     pub fn queued(&self, id: ConnectionId, channel: Channel) -> usize {

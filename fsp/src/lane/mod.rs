@@ -229,6 +229,10 @@ impl Lanes {
         self.datagrams.outgoing.len() + self.senders().map(SendQueue::len).sum::<usize>()
     }
 
+    pub(crate) fn unread(&self) -> usize {
+        self.channels.iter().map(|it| it.receiver.len()).sum()
+    }
+
     pub(crate) fn acked_bytes(&self) -> u64 {
         self.channels
             .iter()

@@ -72,6 +72,10 @@ impl ReceiveQueue {
         self.stream.prefetch();
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.stream.len()
+    }
+
     pub(super) fn has_message(&self) -> bool {
         self.complete > self.stream.start()
     }

@@ -131,12 +131,24 @@ fn description() {
     listing!("desyncs-1");
 }
 
-fn lan(mut client: Client, params: Params, button: fn(&str, &str) -> bool) -> Fallible {
+fn lan(
+    mut room: Room,
+    config: RoomConfig,
+    params: Params,
+    button: fn(&str, &str) -> bool,
+) -> Fallible {
     #[allow(unused_mut)]
     {
         listing!("lan-1");
     }
     listing!("lan-2");
+    Ok(())
+}
+
+fn rooms(typed_code: Option<&str>, is_ready_ticked: fn() -> bool) -> Fallible {
+    fn show_lobby(code: Option<RoomCode>, members: Vec<Member>) {}
+    let is_start_pressed = is_ready_ticked;
+    listing!("rooms-1");
     Ok(())
 }
 

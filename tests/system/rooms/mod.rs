@@ -1,5 +1,6 @@
 //! Rooms: players who meet by a code, and are given their tickets by the relay.
 
+mod hostile;
 mod limits;
 mod lobby;
 mod matches;

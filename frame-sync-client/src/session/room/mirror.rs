@@ -12,6 +12,8 @@ pub(crate) struct Mirror {
     is_playing: bool,
     host: Option<MemberId>,
     awaited: SeatSet,
+    /// The seats whose members have left or been removed in this round while they were connected.
+    departed: SeatSet,
     members: Vec<Member>,
     settings: Option<RoomSettings>,
 }
@@ -45,10 +47,15 @@ impl Mirror {
         self.members.iter().find(|member| member.id == id)
     }
 
-    /// The seats whose members are connected.
-    pub(super) fn present(&self) -> SeatSet {
-        let here = self.members.iter().filter(|member| !member.is_away);
-        here.filter_map(|member| member.seat).collect()
+    /// The seats whose members are not to be sought in another copy of the room.
+    pub(super) fn accounted_for(&self) -> SeatSet {
+        present(&self.members).union(self.departed)
+    }
+
+    /// Whether another copy of the room is the one to be in.
+    pub(super) fn yields_to(&self, other: Rank) -> bool {
+        self.rank
+            .is_some_and(|own| own.round == other.round && own < other)
     }
 
     pub(crate) fn can_start(&self, me: MemberId) -> bool {
@@ -88,14 +95,26 @@ impl Mirror {
             newcomers.for_each(|new| emit(RoomEvent::Joined(new.clone())));
         }
         emit(RoomEvent::Changed);
+        let copy = |rank: Rank| (rank.round, rank.tiebreak);
+        let held: SeatSet = members.iter().filter_map(|member| member.seat).collect();
+        let departed = match self.rank.map(copy) == Some(copy(view.rank)) {
+            true => self.accounted_for().difference(held),
+            false => SeatSet::EMPTY,
+        };
         *self = Self {
             code: Some(view.code),
             rank: Some(view.rank),
             is_playing: view.is_playing,
             host: view.host,
             awaited: view.awaited,
+            departed,
             members,
             settings: view.settings.or(self.settings.take()),
         };
     }
+}
+
+fn present(members: &[Member]) -> SeatSet {
+    let here = members.iter().filter(|member| !member.is_away);
+    here.filter_map(|member| member.seat).collect()
 }

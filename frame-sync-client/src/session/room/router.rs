@@ -255,7 +255,7 @@ impl RoomSession {
         // Players who lost the relay at different times may have brought the room back on several.
         let is_missing = |ticket: &&Ticket| {
             let starters = ticket.claims().starters().unwrap_or_default();
-            !starters.difference(self.mirror.present()).is_empty()
+            !starters.difference(self.mirror.accounted_for()).is_empty()
         };
         let Some(ticket) = self.ticket.as_ref().filter(is_missing) else {
             return self.look = None;
@@ -371,7 +371,7 @@ impl RoomSession {
             self.asks.on_new_connection();
         }
         match notice {
-            RoomNotice::Found(rank) if rank > self.mirror.rank() => self.finder.move_to(id),
+            RoomNotice::Found(Some(rank)) if self.mirror.yields_to(rank) => self.finder.move_to(id),
             RoomNotice::Found(_) => {}
             _ if self.finder.primary() != Some(id) => {}
             RoomNotice::View(view) => self.on_view(view)?,

@@ -106,7 +106,7 @@ impl Directory {
         })
     }
 
-    /// The room of a ticket, which is made anew unless it is here with that round or a later one.
+    /// The room of a ticket, which is made anew if it is not here, or has just come back out of date.
     fn bring_back(
         &mut self,
         cx: &mut Context,
@@ -118,7 +118,10 @@ impl Directory {
         let named = MatchName::parse(params.match_id()).zip(claims.starters());
         let (name, starters) = named.ok_or_else(|| bad("the ticket is not that of a room"))?;
         match self.rooms.get(&name.room) {
-            Some(room) if room.rank().round >= name.round.into() => return Ok(name.room),
+            // A former member can play further rounds by themselves elsewhere, so a settled room stays.
+            Some(room) if room.rank().round >= name.round.into() || !room.is_recovering => {
+                return Ok(name.room);
+            }
             Some(_) => {
                 let outdated = self.remove(name.room);
                 self.displaced.extend(outdated);

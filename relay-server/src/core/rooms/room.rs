@@ -118,6 +118,8 @@ pub(super) struct Room {
     round: Option<Round>,
     /// The players of a match that began before the room came here, who have yet to follow.
     awaited: SeatSet,
+    /// It was brought back so lately that its members may still be on their way.
+    pub(super) is_recovering: bool,
     opened_at: Instant,
     pub(super) used_at: Instant,
     tiebreak: u32,
@@ -145,6 +147,7 @@ impl Room {
             rounds: 0,
             round: None,
             awaited: SeatSet::EMPTY,
+            is_recovering: false,
             opened_at: now,
             used_at: now,
             tiebreak,
@@ -153,7 +156,7 @@ impl Room {
 
     /// Goes on from the match that a member's ticket names.
     pub(super) fn recall(&mut self, round: u16, params: &Params, starters: SeatSet) {
-        (self.rounds, self.awaited) = (round, starters);
+        (self.rounds, self.awaited, self.is_recovering) = (round, starters, true);
         self.round = Some(Round {
             params: params.clone(),
             starters,
@@ -185,9 +188,13 @@ impl Room {
     }
 
     pub(super) fn rank(&self) -> Rank {
+        // Only those with tickets count, or anyone could outbid the room with a crowd of their own.
+        let starters = self.round.as_ref().map_or(SeatSet::EMPTY, |it| it.starters);
+        let here = self.places.iter().filter(|place| !place.member.is_away);
+        let seats = here.filter_map(|place| place.role?.seat());
         Rank {
             round: self.rounds.into(),
-            present: self.places.iter().filter_map(Place::connection).count() as u32,
+            present: seats.filter(|seat| starters.contains(*seat)).count() as u32,
             tiebreak: self.tiebreak,
         }
     }
@@ -244,7 +251,7 @@ impl Room {
         let watches = watches || ticket.is_some_and(|claims| claims.role() == Role::Spectator);
         let seat = match own_seat {
             Some(seat) => Some(seat),
-            None if self.settings.locked && ticket.is_none() => {
+            None if self.settings.locked && !(ticket.is_some() && self.is_recovering) => {
                 return Err(denied("the host has locked the room"));
             }
             None if watches => self.check_watchers(most_watchers).map(|()| None)?,
@@ -456,7 +463,7 @@ impl Room {
         let has_stayed = |place: &Place| place.away_for(now).is_none_or(|time| time < patience);
         self.places.retain(has_stayed);
         if self.opened_at + RETURN_WAIT <= now {
-            self.awaited = SeatSet::EMPTY;
+            (self.awaited, self.is_recovering) = (SeatSet::EMPTY, false);
         }
         let is_settled = match self.host.map(|host| self.index_of(host)) {
             Some(Ok(index)) => self.places[index].away_for(now) < Some(HOST_WAIT),

@@ -28,6 +28,9 @@ const FLUSH: Duration = Duration::from_millis(50);
 const MESSAGES: (u32, Duration) = (200, Duration::from_secs(10));
 /// A member for whom this many bytes wait is sent no view yet, and misses chat.
 const BACKLOG: usize = 16 * 1024;
+/// What may be held of unfinished messages: for a connection to a room, and for all of an address's
+/// connections to rooms' matches.
+const UNREAD: (usize, usize) = (64 * 1024, 8 << 20);
 const MAX_WATCHERS: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +56,7 @@ pub(in crate::core) struct Rooms {
     /// The connections without a ticket, by their index.
     callers: BTreeMap<usize, Caller>,
     /// The connections to rooms' matches, which count against their address too.
-    players: BTreeMap<usize, Source>,
+    players: BTreeMap<usize, (ConnectionId, Source)>,
     /// The rooms that may have news for a member.
     changed: BTreeSet<u64>,
     flush_at: Instant,
@@ -103,7 +106,7 @@ impl Rooms {
         id: ConnectionId,
     ) -> Result<(), Refusal> {
         let source = self.count_connection(cx, id)?;
-        self.players.insert(id.index(), source);
+        self.players.insert(id.index(), (id, source));
         Ok(())
     }
 
@@ -118,7 +121,8 @@ impl Rooms {
         let has_left = matches!(cause, Cause::Peer { code, .. } if *code == close_code::GONE);
         self.step_out(cx.now, id, has_left);
         let caller = self.callers.remove(&id.index()).map(|it| it.source);
-        if let Some(source) = caller.or(self.players.remove(&id.index())) {
+        if let Some(source) = caller.or(self.players.remove(&id.index()).map(|(_, source)| source))
+        {
             self.directory.gate.close_connection(source);
         }
     }
@@ -150,7 +154,8 @@ impl Rooms {
     }
 
     pub(in crate::core) fn next_deadline(&self) -> Option<Instant> {
-        let is_idle = self.callers.is_empty() && self.directory.rooms.is_empty();
+        let is_idle =
+            self.callers.is_empty() && self.players.is_empty() && self.directory.rooms.is_empty();
         let flush = (!self.changed.is_empty()).then_some(self.flush_at);
         flush
             .into_iter()
@@ -161,7 +166,8 @@ impl Rooms {
     pub(in crate::core) fn run_timers(&mut self, cx: &mut Context, table: &MatchTable) {
         if self.sweep_at <= cx.now {
             self.sweep_at = cx.now + SWEEP;
-            self.sweep(cx, table);
+            self.sweep_connections(cx);
+            self.sweep_rooms(cx, table);
         }
         if self.flush_at <= cx.now && !self.changed.is_empty() {
             self.flush_at = cx.now + FLUSH;
@@ -346,13 +352,31 @@ impl Rooms {
         cx.endpoint.close(id, code, "");
     }
 
-    fn sweep(&mut self, cx: &mut Context, table: &MatchTable) {
+    /// Ends the connections that linger outside, or that have the relay hold too much.
+    fn sweep_connections(&self, cx: &mut Context) {
         for caller in self.callers.values() {
-            if matches!(caller.standing, Standing::Outside(at) | Standing::Closing(at) if at + WAIT <= cx.now)
-            {
+            let has_lingered = match caller.standing {
+                Standing::Outside(at) | Standing::Closing(at) => at + WAIT <= cx.now,
+                Standing::Inside(..) => false,
+            };
+            if has_lingered || cx.endpoint.unread(caller.id) > UNREAD.0 {
                 cx.hang_up(caller.id, close_code::DONE);
             }
         }
+        let mut held = BTreeMap::new();
+        for &(id, source) in self.players.values() {
+            let unread = cx.endpoint.unread(id);
+            if unread > UNREAD.0 {
+                let held = held.entry(source).or_insert(0);
+                *held += unread;
+                if *held > UNREAD.1 {
+                    cx.hang_up(id, close_code::RETRY);
+                }
+            }
+        }
+    }
+
+    fn sweep_rooms(&mut self, cx: &mut Context, table: &MatchTable) {
         let mut idle = Vec::new();
         for room in self.directory.rooms.values_mut() {
             room.review(cx.now, patience(cx, room));
