@@ -4,7 +4,6 @@ use frame_sync_client::{Member, Params, Room, RoomEvent, Ticket};
 
 use crate::error::Result;
 use crate::logic::{Rules, SHIPS, decode, encode};
-use crate::session::explain;
 
 pub(crate) struct Party {
     pub(crate) room: Room,
@@ -35,7 +34,7 @@ impl Party {
                 RoomEvent::Denied(refusal) => {
                     (self.began, self.denial) = (false, refusal.to_string())
                 }
-                RoomEvent::Failed(error) => return Err(explain(error)),
+                RoomEvent::Failed(error) => return Err(error.into()),
                 _ => {}
             }
         }

@@ -6,8 +6,9 @@ use frame_sync_proto::internal::{Ask, MAX_CHAT, Profile, Text};
 use frame_sync_proto::{Member, MemberId, Params, RoomCode, Seat};
 use web_time::Instant;
 
+use super::session::RoomSession;
 use super::{RoomConfig, RoomEntry, RoomEvent, RoomState};
-use crate::session::{Core, RoomSession};
+use crate::session::Core;
 use crate::source::{ClientNode, Hosted};
 use crate::{Error, SendError};
 

@@ -1,8 +1,9 @@
-//! Rooms, as a game holds them. Their network core is `session::room`.
+//! Rooms. `Room`, in `handle`, is what a game holds, and `session` is its network core.
 
 mod config;
 mod event;
 mod handle;
+mod session;
 
 pub use config::{RoomConfig, RoomEntry};
 pub use event::{RoomEvent, RoomState};

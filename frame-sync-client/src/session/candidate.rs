@@ -23,25 +23,25 @@ enum Lookup {
 
 /// A connection that looks for the match and holds no seat.
 #[derive(Debug)]
-pub(super) struct Inquiry {
-    pub(super) id: ConnectionId,
-    pub(super) dialled_at: Instant,
-    pub(super) connected: bool,
+pub(crate) struct Inquiry {
+    pub(crate) id: ConnectionId,
+    pub(crate) dialled_at: Instant,
+    pub(crate) connected: bool,
     /// When the last offer went, and whether it was willing.
-    pub(super) offered: Option<(Instant, bool)>,
-    pub(super) status: Option<Status>,
+    pub(crate) offered: Option<(Instant, bool)>,
+    pub(crate) status: Option<Status>,
     /// How many seats can reach its lobby, as it last said.
-    pub(super) reach: u8,
+    pub(crate) reach: u8,
     /// The token with which it would succeed a draining relay, and when that came.
-    pub(super) invitation: Option<(u64, Instant)>,
+    pub(crate) invitation: Option<(u64, Instant)>,
     /// The token that has been passed on to that relay.
-    pub(super) passed_on: Option<u64>,
+    pub(crate) passed_on: Option<u64>,
     /// An attach or a promise went, so a welcome may come.
-    pub(super) asked: bool,
+    pub(crate) asked: bool,
 }
 
 impl Inquiry {
-    pub(super) fn new(id: ConnectionId, now: Instant) -> Self {
+    pub(crate) fn new(id: ConnectionId, now: Instant) -> Self {
         Self {
             id,
             dialled_at: now,
@@ -57,22 +57,22 @@ impl Inquiry {
 }
 
 #[derive(Debug)]
-pub(super) struct Candidate {
-    pub(super) name: String,
-    pub(super) addresses: Vec<SocketAddr>,
-    pub(super) inquiry: Option<Inquiry>,
-    pub(super) dial_at: Instant,
+pub(crate) struct Candidate {
+    pub(crate) name: String,
+    pub(crate) addresses: Vec<SocketAddr>,
+    pub(crate) inquiry: Option<Inquiry>,
+    pub(crate) dial_at: Instant,
     /// Why it last turned the client away, until it says something else.
-    pub(super) refusal: Option<Refusal>,
+    pub(crate) refusal: Option<Refusal>,
     /// Why it could last not be reached.
-    pub(super) trouble: Option<String>,
+    pub(crate) trouble: Option<String>,
     /// When its addresses first became known.
     found_at: Option<Instant>,
     lookup: Lookup,
 }
 
 impl Candidate {
-    pub(super) fn new(name: &str, now: Instant) -> Self {
+    pub(crate) fn new(name: &str, now: Instant) -> Self {
         let literal = name.parse::<SocketAddr>().ok();
         Self {
             name: name.to_owned(),
@@ -91,15 +91,15 @@ impl Candidate {
         }
     }
 
-    pub(super) fn id(&self) -> Option<ConnectionId> {
+    pub(crate) fn id(&self) -> Option<ConnectionId> {
         Some(self.inquiry.as_ref()?.id)
     }
 
-    pub(super) fn status(&self) -> Option<&Status> {
+    pub(crate) fn status(&self) -> Option<&Status> {
         self.inquiry.as_ref()?.status.as_ref()
     }
 
-    pub(super) fn on_status(&mut self, now: Instant, status: Status) {
+    pub(crate) fn on_status(&mut self, now: Instant, status: Status) {
         let Some(inquiry) = &mut self.inquiry else {
             return;
         };
@@ -120,7 +120,7 @@ impl Candidate {
     }
 
     /// Asks for a new lookup if the last is old and has led to no connection.
-    pub(super) fn refresh_lookup(&mut self, now: Instant) {
+    pub(crate) fn refresh_lookup(&mut self, now: Instant) {
         let connected = self
             .inquiry
             .as_ref()
@@ -130,7 +130,7 @@ impl Candidate {
         }
     }
 
-    pub(super) fn take_lookup(&mut self) -> Option<String> {
+    pub(crate) fn take_lookup(&mut self) -> Option<String> {
         (self.lookup == Lookup::Wanted).then(|| {
             self.lookup = Lookup::Running;
             self.name.clone()
@@ -138,7 +138,7 @@ impl Candidate {
     }
 
     /// Says whether there is a new address. A failed lookup leaves those of the last good one.
-    pub(super) fn resolved(
+    pub(crate) fn resolved(
         &mut self,
         now: Instant,
         addresses: io::Result<Vec<SocketAddr>>,
@@ -168,12 +168,12 @@ impl Candidate {
     }
 
     /// Whether the lookup of its name has left it less than `patience` to answer.
-    pub(super) fn is_untried(&self, now: Instant, patience: Duration) -> bool {
+    pub(crate) fn is_untried(&self, now: Instant, patience: Duration) -> bool {
         self.awaits_first_lookup() || self.found_at.is_some_and(|at| now < at + patience)
     }
 
     /// What became of the relay, for an error message.
-    pub(super) fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         let what = match (&self.refusal, self.status(), &self.trouble) {
             (Some(refusal), ..) => refusal.message(),
             (_, Some(Status::Running { .. }), _) => {

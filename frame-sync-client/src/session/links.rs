@@ -15,7 +15,7 @@ use web_time::Instant;
 use super::candidate::{Candidate, Inquiry};
 use super::net::{MAIN, Net, add_counters};
 use super::options::{Entrance, Options};
-use super::room::request_for_seat;
+use super::seat_request::request_for_seat;
 use crate::error::Error;
 
 /// The relay sends something every 250 ms, so this much silence means trouble.
@@ -525,7 +525,7 @@ impl Links {
 }
 
 /// The refusal that a connection's end amounts to.
-pub(super) fn refusal_of(cause: &Cause) -> Option<Refusal> {
+pub(crate) fn refusal_of(cause: &Cause) -> Option<Refusal> {
     let (kind, message) = match cause {
         Cause::Peer { code, reason, .. } | Cause::Refused { code, reason, .. } => {
             (RefusalKind::from_code(*code)?, reason.clone())

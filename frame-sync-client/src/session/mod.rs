@@ -8,8 +8,6 @@
 //! - `MatchLog` holds the log, and `Feeder` hands it to the game or finds it a new state.
 //! - `Outbox` holds commands and requests until the log shows them.
 //! - `Hints` holds what the relay says of stamped input, for the engine.
-//!
-//! `room` has a session of its own, on the same kinds of connection.
 
 mod candidate;
 mod commands;
@@ -26,18 +24,21 @@ mod options;
 mod outbox;
 mod pacing;
 mod progress;
-mod room;
 mod router;
 mod save_transfer;
 mod search;
+mod seat_request;
 mod situation;
 #[cfg(test)]
 mod tests;
 mod uploads;
 
+pub(crate) use candidate::{Candidate, Inquiry};
+pub(crate) use links::refusal_of;
+pub(crate) use net::{MAIN, Net};
 pub(crate) use options::{Entrance, Options};
-pub(crate) use room::RoomSession;
 pub(crate) use router::Session;
+pub(crate) use seat_request::{parse_relay, profile};
 pub(crate) use uploads::Question;
 
 pub(crate) use self::core::Core;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use frame_sync_proto::Ticket;
-pub(super) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
+pub(crate) use frame_sync_proto::internal::transport::{HISTORY, MAIN, SIDE, SNAPSHOTS};
 use frame_sync_proto::internal::{Request, VERSION, Wire, transport};
 use fsp::{
     Channel, ConnectError, ConnectionId, Credentials, Endpoint, MAX_DATAGRAM, MAX_PATHS, Node,
@@ -14,10 +14,10 @@ use web_time::Instant;
 use super::options::Options;
 use crate::error::Error;
 
-pub(super) struct Net {
-    pub(super) endpoint: Endpoint,
+pub(crate) struct Net {
+    pub(crate) endpoint: Endpoint,
     /// The game's own, which every relay is told.
-    pub(super) build: Option<String>,
+    pub(crate) build: Option<String>,
     outgoing: Vec<u8>,
     /// Only the counters, which take in every datagram of every connection: all of it costs data.
     traffic: [PathStats; MAX_PATHS],
@@ -25,7 +25,7 @@ pub(super) struct Net {
 }
 
 impl Net {
-    pub(super) fn new(options: &Options, seed: [u8; 32]) -> Result<Self, Error> {
+    pub(crate) fn new(options: &Options, seed: [u8; 32]) -> Result<Self, Error> {
         let config = transport::config()
             .ack_profile(options.ack_profile)
             .paths(options.paths)
@@ -44,7 +44,7 @@ impl Net {
         })
     }
 
-    pub(super) fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
+    pub(crate) fn receive(&mut self, now: Instant, path: Path, datagram: &mut [u8]) {
         if let Some(traffic) = self.traffic.get_mut(usize::from(path.index)) {
             traffic.bytes_received += datagram.len() as u64;
             traffic.packets_received += 1;
@@ -52,7 +52,7 @@ impl Net {
         self.endpoint.receive(now, path, datagram);
     }
 
-    pub(super) fn poll_transmit(
+    pub(crate) fn poll_transmit(
         &mut self,
         now: Instant,
         buffer: &mut [u8; MAX_DATAGRAM],
@@ -65,7 +65,7 @@ impl Net {
     }
 
     /// How a path does on the connection `id`, with all that it has ever carried.
-    pub(super) fn path_stats(&self, id: Option<ConnectionId>, index: u8) -> Option<PathStats> {
+    pub(crate) fn path_stats(&self, id: Option<ConnectionId>, index: u8) -> Option<PathStats> {
         let mut stats = *self.traffic[..self.paths.into()].get(usize::from(index))?;
         if let Some(now) = id.and_then(|id| self.endpoint.path_stats(id, index)) {
             (stats.state, stats.rtt) = (now.state, now.rtt);
@@ -75,7 +75,7 @@ impl Net {
     }
 
     /// Connects with the ticket, or without a key for a room.
-    pub(super) fn dial(
+    pub(crate) fn dial(
         &mut self,
         now: Instant,
         addresses: &[SocketAddr],
@@ -92,11 +92,11 @@ impl Net {
 
     /// The main channel holds far more than a client may have in flight, so this fails only on a
     /// connection that has ended, and then the session hears of that.
-    pub(super) fn request(&mut self, now: Instant, id: ConnectionId, request: &Request<'_>) {
+    pub(crate) fn request(&mut self, now: Instant, id: ConnectionId, request: &Request<'_>) {
         self.send(now, id, MAIN, request);
     }
 
-    pub(super) fn send<'a>(
+    pub(crate) fn send<'a>(
         &mut self,
         now: Instant,
         id: ConnectionId,
@@ -108,17 +108,17 @@ impl Net {
         self.endpoint.send(now, id, channel, &self.outgoing).is_ok()
     }
 
-    pub(super) fn hang_up(&mut self, id: ConnectionId, code: u16) {
+    pub(crate) fn hang_up(&mut self, id: ConnectionId, code: u16) {
         self.endpoint.abort(id, code, "");
     }
 
-    pub(super) fn stats(&self, id: ConnectionId) -> Option<Stats> {
+    pub(crate) fn stats(&self, id: ConnectionId) -> Option<Stats> {
         self.endpoint.stats(id)
     }
 }
 
 /// `current`, with the counters of `past` added.
-pub(super) fn add_counters(mut current: Stats, past: &Stats) -> Stats {
+pub(crate) fn add_counters(mut current: Stats, past: &Stats) -> Stats {
     current.bytes_sent += past.bytes_sent;
     current.bytes_received += past.bytes_received;
     current.packets_sent += past.packets_sent;

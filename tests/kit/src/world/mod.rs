@@ -8,6 +8,7 @@ mod host;
 mod machine;
 mod relays;
 mod rooms;
+mod visitor;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -24,7 +25,7 @@ use self::device::Device;
 pub use self::host::Clock;
 use self::host::Host;
 use self::machine::Machine;
-use self::rooms::Visitor;
+use self::visitor::Visitor;
 use crate::{Game, secs};
 
 /// The text of the relays' secret.

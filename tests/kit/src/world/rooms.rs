@@ -1,26 +1,11 @@
 //! The members of rooms in a [`World`].
 
-use std::time::Duration;
-
-use frame_sync_client::{ClientNode, Error, Room, RoomConfig, RoomEntry, RoomEvent};
+use frame_sync_client::{Error, Room, RoomConfig, RoomEntry, RoomEvent};
 use fsp::sim::HostId;
 
 use super::World;
 use super::host::Host;
-
-/// One player's [`Room`], on a host of its own.
-pub(super) struct Visitor {
-    pub(super) host: Host<ClientNode>,
-    room: Room,
-    pub(super) events: Vec<(Duration, RoomEvent)>,
-}
-
-impl Visitor {
-    pub(super) fn update(&mut self, at: Duration) {
-        let events = std::iter::from_fn(|| self.room.poll_event());
-        self.events.extend(events.map(|event| (at, event)));
-    }
-}
+use super::visitor::Visitor;
 
 impl World {
     /// The settings of a member of the test game's rooms, with all the relays.

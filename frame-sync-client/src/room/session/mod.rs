@@ -10,4 +10,3 @@ mod mirror;
 mod router;
 
 pub(crate) use router::RoomSession;
-pub(super) use router::request_for_seat;

@@ -3,7 +3,7 @@
 use frame_sync_proto::internal::{Rank, RoomSettings, RoomView};
 use frame_sync_proto::{Member, MemberId, RoomCode, SeatSet};
 
-use crate::room::RoomEvent;
+use crate::room::event::RoomEvent;
 
 #[derive(Debug, Default)]
 pub(crate) struct Mirror {

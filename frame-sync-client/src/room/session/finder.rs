@@ -9,9 +9,7 @@ use frame_sync_proto::internal::{RelayName, RoomRequest, close_code};
 use fsp::{Cause, ConnectionId, Disconnect};
 use web_time::Instant;
 
-use crate::session::candidate::{Candidate, Inquiry};
-use crate::session::links::refusal_of;
-use crate::session::net::{MAIN, Net};
+use crate::session::{Candidate, Inquiry, MAIN, Net, refusal_of};
 
 /// The relay sends something every 250 ms. After this much silence a connection is made anew.
 const SILENCE: Duration = Duration::from_secs(3);

@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use frame_sync_proto::internal::{
-    Ask, Enter, List, Malformed, MatchName, Memory, Profile, Reader, RelayName, RoomNotice,
-    RoomRequest, RoomSettings, RoomView, Text, Way,
+    Ask, Enter, List, Malformed, Memory, Profile, Reader, RelayName, RoomNotice, RoomRequest,
+    RoomSettings, RoomView, Way,
 };
 use frame_sync_proto::{MemberId, Params, Refusal, RefusalKind, Ticket};
 use fsp::{ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
@@ -17,9 +17,9 @@ use super::asks::Asks;
 use super::finder::Finder;
 use super::mirror::Mirror;
 use crate::error::{Error, SendError};
-use crate::room::{RoomConfig, RoomEntry, RoomEvent, RoomState};
-use crate::session::net::{MAIN, Net};
-use crate::session::{Core, Options};
+use crate::room::config::{RoomConfig, RoomEntry};
+use crate::room::event::{RoomEvent, RoomState};
+use crate::session::{Core, MAIN, Net, Options, parse_relay, profile};
 
 const STEP: Duration = Duration::from_millis(100);
 /// How long a member with a ticket waits before it asks relays again that have refused it.
@@ -79,7 +79,10 @@ impl RoomSession {
             ticket,
             memory: None,
         };
-        let (profile, mut ticket) = (profile(config)?, None);
+        let (profile, mut ticket) = (
+            profile((&config.game, &config.build), &config.label, &config.data)?,
+            None,
+        );
         let way = match entry {
             RoomEntry::Create(params) => Way::Create(settings(params)?),
             RoomEntry::Open(params) => Way::Open(settings(params)?),
@@ -492,53 +495,4 @@ fn is_final(refusal: &Refusal) -> bool {
 /// `params` as a room of this game holds them.
 fn own(params: Params, game: &str, build: &str) -> Params {
     params.for_room().with_match_id(game).with_build(build)
-}
-
-fn profile(config: &RoomConfig) -> Result<Profile, Error> {
-    let lengths = [
-        ("game's name", config.game.len(), 1, MatchName::MAX_GAME),
-        ("build", config.build.len(), 0, 128),
-        ("label", config.label.len(), 0, Profile::MAX_LABEL),
-        ("player's data", config.data.len(), 0, Profile::MAX_DATA),
-    ];
-    match lengths
-        .iter()
-        .find(|(_, len, low, high)| len < low || len > high)
-    {
-        Some((what, len, low, high)) => Err(Error::Config(format!(
-            "the {what} has {len} bytes, but must have {low} to {high}"
-        ))),
-        None => Ok(Profile {
-            label: Text::new(&config.label).unwrap_or_default(),
-            data: config.data.clone(),
-        }),
-    }
-}
-
-/// Asks an open relay for a seat in the match that the id of `params` names.
-pub(in crate::session) fn request_for_seat(
-    token: [u8; 16],
-    (relay, player): (&str, &str),
-    params: &Params,
-) -> Result<RoomRequest, Error> {
-    let config = RoomConfig::new(params.match_id(), params.build()).label(player);
-    params.check().map_err(Error::Config)?;
-    Ok(RoomRequest::Enter(Enter {
-        token,
-        profile: profile(&config)?,
-        game: config.game,
-        build: config.build,
-        watches: false,
-        relays: List(vec![parse_relay(relay)?]),
-        way: Way::Seat(RoomSettings {
-            params: params.clone(),
-            drop_in: true,
-            locked: false,
-        }),
-    }))
-}
-
-fn parse_relay(text: &str) -> Result<RelayName, Error> {
-    let fault = || format!("the relay {text:?} is not host:port, a URL, or the two with a space");
-    RelayName::parse(text).ok_or_else(|| Error::Config(fault()))
 }
