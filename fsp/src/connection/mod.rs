@@ -50,8 +50,8 @@ pub(crate) struct ProvenClient {
     pub(crate) theirs: Settings,
     pub(crate) route: u16,
     pub(crate) identity: Option<Box<[u8]>>,
-    /// The address that the welcome went to, unless it went to several.
-    pub(crate) welcomed: Option<SocketAddr>,
+    /// Where the welcome went, unless it went to several places.
+    pub(crate) welcomed: Option<(SocketAddr, crate::Carrier)>,
     pub(crate) welcomed_at: Nanos,
 }
 
@@ -148,7 +148,7 @@ impl Connection {
         path: Path,
         entropy: &mut Entropy,
     ) -> Self {
-        let address = if proven.welcomed == Some(path.remote) {
+        let address = if proven.welcomed == Some((path.remote, path.carrier)) {
             Address::proven(path)
         } else {
             Address::unproven(now, path, None, entropy)

@@ -172,7 +172,7 @@ impl Listener {
             theirs: client.settings,
             route: hello.greeting.route,
             identity: client.identity,
-            welcomed: Some(path.remote),
+            welcomed: Some((path.remote, path.carrier)),
             welcomed_at: now,
         };
         self.serial += 1;
@@ -217,7 +217,7 @@ impl Listener {
         pending
             .proven
             .welcomed
-            .take_if(|welcomed| *welcomed != path.remote);
+            .take_if(|welcomed| *welcomed != (path.remote, path.carrier));
         pending.proven.welcomed_at = now;
         if pending.welcome.len() <= longest_reply {
             self.replies.push(path, &pending.welcome);

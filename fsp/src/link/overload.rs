@@ -4,7 +4,7 @@
 //! does not look like that: it shows its whole length at once. If the queue keeps coming back while
 //! ever less is sent, it is someone else's after all.
 
-use crate::time::{MS, Nanos, SECOND};
+use crate::time::{MS, NEVER, Nanos, SECOND};
 
 /// How long the queue gets, and how often it must rise from there on without falling.
 const QUEUE: Nanos = 400 * MS;
@@ -20,7 +20,7 @@ pub(super) struct Overload {
     bytes: u32,
     since: Nanos,
     rises: u8,
-    last_queue: Nanos,
+    last_queue: Option<Nanos>,
     byte_time: Nanos,
     cuts: u8,
     until: Nanos,
@@ -32,7 +32,7 @@ impl Overload {
     }
 
     pub(super) fn on_report(&mut self, now: Nanos, queue: Nanos) {
-        let before = std::mem::replace(&mut self.last_queue, queue);
+        let before = self.last_queue.replace(queue).unwrap_or(NEVER);
         if queue < before || queue == 0 {
             (self.bytes, self.since, self.rises) = (0, now, 0);
         }
@@ -55,5 +55,20 @@ impl Overload {
     /// How long a byte takes at least; 0 if the path has not lately been overloaded.
     pub(super) fn byte_time(&self) -> Nanos {
         self.byte_time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_that_stands_at_the_first_report_is_timed_from_there() {
+        let (mut overload, start) = (Overload::default(), 86_400 * SECOND);
+        for report in 0..3 {
+            overload.on_sent(1_000);
+            overload.on_report(start + report * 100 * MS, QUEUE + report * 50 * MS);
+        }
+        assert_eq!(overload.byte_time(), 150 * MS / 1_000);
     }
 }

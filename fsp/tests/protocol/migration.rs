@@ -1,7 +1,7 @@
 //! A connection is known by its id, not by its address.
 
 use fsp::sim::{Direction, Link};
-use fsp::{Channel, Node};
+use fsp::{Carrier, Channel, Node};
 
 use crate::world::*;
 
@@ -109,6 +109,27 @@ fn an_address_is_not_proven_by_a_welcome_that_also_went_elsewhere() {
     world.run(secs(5));
     let sent: usize = capture.to(victim).iter().map(Vec::len).sum();
     assert!(sent <= 3 * (hello.len() + first.len()), "{sent} B");
+}
+
+#[test]
+fn a_welcome_on_a_websocket_does_not_prove_the_udp_port_of_that_number() {
+    let mut world = World::new(1, config());
+    let capture = world.capture();
+    let by_websocket = config().carrier(0, Carrier::WebSocket);
+    let link = Link::perfect().delay(ms(10));
+    world.dial(link, by_websocket, &credentials(), &[server_address()]);
+    world.run(ms(35));
+    world.cut_one_way(Direction::Up, true);
+    world.run(ms(6));
+    let mut first = capture.to(server_address()).remove(2);
+    assert!(fsp::is_sealed(&first));
+    let (now, capture) = (world.network.now(), world.capture());
+    world.server.receive(now, address(2).into(), &mut first);
+    world.run(ms(1));
+    world.down(Channel::URGENT, &pattern(100_000, 0));
+    world.run(secs(5));
+    let sent: usize = capture.to(address(2)).iter().map(Vec::len).sum();
+    assert!((1..=3 * first.len()).contains(&sent), "{sent} B");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 use wtransport::tls::Sha256Digest;
-use wtransport::{ClientConfig, Connection, Endpoint, Identity};
+use wtransport::{ClientConfig, Connection, Endpoint, Identity, quinn};
 
 use crate::players::{PATIENCE, Players, secret, wait_for};
 
@@ -84,6 +84,16 @@ async fn webtransport(server: SocketAddr, hash: Sha256Digest) -> Option<Connecti
         .connect(format!("https://{server}/"))
         .await
         .ok()
+}
+
+/// A QUIC connection that keeps itself alive, and has asked for nothing yet.
+async fn quic(server: SocketAddr, hash: Sha256Digest) -> quinn::Connection {
+    let config = (ClientConfig::builder().with_bind_address(LOOPBACK))
+        .with_server_certificate_hashes([hash])
+        .keep_alive_interval(Some(Duration::from_millis(100)));
+    let (config, endpoint) = (config.build(), quinn::Endpoint::client(LOOPBACK).unwrap());
+    let connecting = endpoint.connect_with(config.quic_config().clone(), server, "localhost");
+    connecting.unwrap().await.unwrap()
 }
 
 async fn carry(mut node: ClientNode, session: Connection, relay: SocketAddr) {
@@ -174,6 +184,60 @@ fn a_message_that_is_no_datagram_closes_its_socket() {
     }
     wait_for(|| (server.web_stats()?.websockets == 0).then_some(()));
     assert_eq!(server.web_stats().unwrap().expired, 0);
+}
+
+#[test]
+fn a_message_of_endless_empty_fragments_closes_its_socket() {
+    let server = start(Web::new(LOOPBACK)).unwrap();
+    let mut socket = websocket(&server, "").unwrap();
+    let fragment = |kind| [kind, 0x80, 0, 0, 0, 0];
+    let fragments = [&fragment(2)[..], &fragment(0).repeat(5_000)].concat();
+    let _ = socket.get_mut().write_all(&fragments);
+    socket.read().unwrap_err();
+    assert_eq!(server.web_stats().unwrap().expired, 0);
+}
+
+#[test]
+fn a_quic_connection_ends_with_its_place_whatever_its_streams_hold() {
+    let runtime = Runtime::new().unwrap();
+    let long_integer = [&[1, 16][..], &[0xff; 16]].concat();
+    // The start of a number, a frame that is cut short, and headers that cannot be decoded.
+    for junk in [&[0x40][..], &[1, 50, 0], &long_integer] {
+        for has_session in [false, true] {
+            let server = start(Web::new(LOOPBACK).sockets(1)).unwrap();
+            let (address, hash) = (server.web_addr().unwrap(), own_hash(&server));
+            runtime.block_on(async {
+                let (connection, _session) = if has_session {
+                    let session = webtransport(address, hash).await.unwrap();
+                    (session.quic_connection().clone(), Some(session))
+                } else {
+                    (quic(address, hash).await, None)
+                };
+                let mut one_way = connection.open_uni().await.unwrap();
+                let mut two_way = connection.open_bi().await.unwrap();
+                one_way.write_all(junk).await.unwrap();
+                two_way.0.write_all(junk).await.unwrap();
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                let _newcomer = websocket(&server, "").unwrap();
+                let end = tokio::time::timeout(PATIENCE, connection.closed()).await;
+                let is_closed = matches!(end, Ok(quinn::ConnectionError::ApplicationClosed(_)));
+                assert!(is_closed, "{junk:?}, {has_session}: {end:?}");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_client_that_ends_its_request_has_its_session_closed() {
+    let (server, runtime) = (start(Web::new(LOOPBACK)).unwrap(), Runtime::new().unwrap());
+    runtime.block_on(async {
+        let connection = quic(server.web_addr().unwrap(), own_hash(&server)).await;
+        let (mut request, _response) = connection.open_bi().await.unwrap();
+        request.finish().unwrap();
+        connection.closed().await;
+    });
+    let stats = server.web_stats().unwrap();
+    assert_eq!((stats.expired, stats.failed_handshakes), (0, 0));
 }
 
 #[test]

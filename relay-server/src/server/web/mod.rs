@@ -1,8 +1,8 @@
 //! The web listener: WebSocket on a TCP port, and WebTransport on the UDP port of the same number.
 //!
 //! It runs on threads of its own, and only moves datagrams between its sockets and the workers, to
-//! which its clients are connections like any other. One thread takes the handshakes and the sockets
-//! that have no connection yet, so that those hold up no player's frames.
+//! which its clients are connections like any other. One thread takes the TLS handshakes and the
+//! WebSockets that have no connection yet, so that those hold up no player's frames.
 
 mod admission;
 mod certificate;
@@ -12,6 +12,7 @@ mod exchange;
 mod http;
 mod pump;
 mod rate;
+mod session;
 mod stats;
 mod websocket;
 mod webtransport;

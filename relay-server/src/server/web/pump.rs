@@ -79,10 +79,15 @@ impl Pump<'_> {
 
     async fn read(&self, mut source: impl Source) {
         let mut buckets = [Bucket::full(Instant::now()); 2];
-        while let Some(datagram) = source.next().await {
+        'reading: while let Some(datagram) = source.next().await {
             let has_connection = self.has_connection.load(Relaxed);
             let kind = usize::from(has_connection);
             while let Err(wait) = buckets[kind].take(Instant::now(), [STRANGER, PLAYER][kind]) {
+                // Only TCP makes the sender wait too. QUIC would keep each datagram's whole packet.
+                if self.path.carrier != Carrier::WebSocket {
+                    tokio::task::coop::consume_budget().await;
+                    continue 'reading;
+                }
                 sleep(wait).await;
             }
             if (1..=MAX_DATAGRAM).contains(&datagram.len()) {

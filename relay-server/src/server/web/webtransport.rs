@@ -1,4 +1,4 @@
-//! The UDP port: WebTransport sessions, of which only the datagrams are used.
+//! The UDP port: QUIC connections, each for one WebTransport session.
 
 use std::any::Any;
 use std::io;
@@ -8,9 +8,6 @@ use std::time::{Duration, Instant};
 
 use fsp::{Carrier, Path};
 use tokio::task::{JoinHandle, JoinSet};
-use wtransport::Connection;
-use wtransport::endpoint::IncomingSessionFuture;
-use wtransport::error::SendDatagramError;
 use wtransport::quinn::congestion::{Controller, ControllerFactory};
 use wtransport::quinn::crypto::rustls::QuicServerConfig;
 use wtransport::quinn::{self, Incoming};
@@ -19,12 +16,12 @@ use wtransport::tls::WEBTRANSPORT_ALPN;
 use super::admission::Permit;
 use super::context::{Context, HANDSHAKE_TIMEOUT, canonical};
 use super::pump;
+use super::session::{H3_NO_ERROR, Session};
 
 /// What a session may hold: of datagrams in each direction, and of streams.
 const BUFFER: u32 = 64 << 10;
 /// HTTP/3 needs three one-way streams, and one for the request. Browsers open a few to no purpose.
 const STREAMS: u32 = 8;
-const H3_NO_ERROR: u32 = 0x100;
 const MAX_WAITING: usize = 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -44,8 +41,7 @@ impl Listener {
         })
     }
 
-    /// Ends the sessions, as must be done before their runtime stops: `wtransport` panics in one
-    /// that outlives its own task.
+    /// Ends the sessions.
     pub(super) async fn close(self) {
         self.endpoint.close(H3_NO_ERROR.into(), b"");
         let _ = self.accepting.await;
@@ -111,17 +107,17 @@ async fn run(incoming: Incoming, path: Path, context: &Context, permit: &Permit)
     // This computes most of the TLS handshake, and starts the connection's task.
     let connecting = context.strangers.spawn(async move {
         let _entered = players.enter();
-        incoming
-            .accept()
-            .map(IncomingSessionFuture::with_quic_connecting)
+        incoming.accept()
     });
-    let handshake = async {
-        let request = connecting.await??.await.map_err(io::Error::other)?;
-        request.accept().await.map_err(io::Error::other)
-    };
+    let handshake = async { Session::accept(connecting.await??.await?).await };
     let outcome = tokio::time::timeout(HANDSHAKE_TIMEOUT, Box::pin(handshake)).await;
     match outcome.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-        Ok(session) => pump::run(context, permit, path, &session, &session).await,
+        Ok((session, request)) => tokio::select! {
+            // A client's last datagram, which may be its goodbye, comes with the end.
+            biased;
+            () = pump::run(context, permit, path, &session, &session) => {}
+            () = request.ended() => log::debug!("{} has ended its session", path.remote),
+        },
         Err(error) => {
             // The text may be the client's.
             log::debug!(
@@ -131,21 +127,6 @@ async fn run(incoming: Incoming, path: Path, context: &Context, permit: &Permit)
             );
             context.counters.failed_handshakes.up();
         }
-    }
-}
-
-impl pump::Source for &Connection {
-    async fn next(&mut self) -> Option<Vec<u8>> {
-        Some(self.receive_datagram().await.ok()?.to_vec())
-    }
-}
-
-impl pump::Sink for &Connection {
-    async fn send(&mut self, datagram: Vec<u8>, _: bool) -> bool {
-        matches!(
-            self.send_datagram(datagram),
-            Ok(()) | Err(SendDatagramError::TooLarge)
-        )
     }
 }
 
