@@ -4,7 +4,7 @@
 
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
-import type { Browser, Page } from "puppeteer-core";
+import type { Page } from "puppeteer-core";
 import { newWindow, serveFiles } from "./browser.js";
 import { newMatch, Program, type Relay, startRelay, until } from "./relay.js";
 
@@ -31,8 +31,8 @@ async function changes(page: Page, path: string): Promise<void> {
   await until(`${path} changes`, async () => ![first, ""].includes(await textOf(page, field)));
 }
 
-async function logIn(browser: Browser, relay: Relay): Promise<Page> {
-  const page = await newWindow(browser);
+async function logIn(relay: Relay): Promise<Page> {
+  const page = await newWindow();
   await page.setViewport({ width: 1280, height: 860 });
   await page.goto(`http://${await relay.program.says(/admin listening on ([\d.:]+)/)}/ui`);
   await page.locator("#token").fill("wrong");
@@ -61,8 +61,8 @@ async function followArena(page: Page, relay: Relay): Promise<void> {
   await shoot(page, "ended");
 }
 
-async function followHerd(browser: Browser, page: Page, relay: Relay): Promise<void> {
-  const players = await newWindow(browser);
+async function followHerd(page: Page, relay: Relay): Promise<void> {
+  const players = await newWindow();
   await players.goto(`${await serveFiles()}/checks/page/blank.html`);
   const url = "/checks/page/herd.js";
   const herd = await players.evaluateHandle((url) => import(url) as Promise<Herd>, url);
@@ -115,12 +115,12 @@ async function listMany(page: Page, relay: Relay): Promise<void> {
   await bots.output();
 }
 
-export async function viewer(browser: Browser): Promise<string> {
+export async function viewer(): Promise<string> {
   writeFileSync("admin.secret", TOKEN, { mode: 0o600 });
   const relay = await startRelay("--admin-token-file", "admin.secret", "--rooms");
-  const page = await logIn(browser, relay);
+  const page = await logIn(relay);
   await followArena(page, relay);
-  await followHerd(browser, page, relay);
+  await followHerd(page, relay);
   await listMany(page, relay);
   return "it follows arena, 10,000 units and 500 matches, and shows a desync's field";
 }
