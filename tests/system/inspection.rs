@@ -1,8 +1,11 @@
 //! The states that are kept of a desync, and those that an operator is shown.
 
-use frame_sync_client::Config;
+use std::path::Path;
+
+use frame_sync_client::{Config, Event};
 use frame_sync_proto::internal::DesyncDump;
 use relay_server::Inspection;
+use test_kit::action::{ActionWorld, Fighter, Pads};
 use test_kit::{Frame, Link, Role, Script, Seat, World, ms, secs};
 
 /// The first checksum frame after frame 100.
@@ -42,6 +45,12 @@ fn described(inspection: &Inspection) -> Vec<Frame> {
     frames
 }
 
+fn dumps_in(folder: &Path) -> Vec<Vec<u8>> {
+    let paths = folder.read_dir().unwrap().map(|it| it.unwrap().path());
+    let paths = paths.filter(|path| path.extension().unwrap() == DesyncDump::EXTENSION);
+    paths.map(|path| std::fs::read(path).unwrap()).collect()
+}
+
 #[test]
 fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
     for (players, is_predicted) in [(2, false), (5, false), (5, true)] {
@@ -56,13 +65,7 @@ fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
         world.run(secs(12));
         drop(world);
 
-        let paths = folder
-            .path()
-            .read_dir()
-            .unwrap()
-            .map(|it| it.unwrap().path());
-        let paths = paths.filter(|path| path.extension().unwrap() == DesyncDump::EXTENSION);
-        let files: Vec<_> = paths.map(|path| std::fs::read(path).unwrap()).collect();
+        let files = dumps_in(folder.path());
         assert_eq!(files.len(), players);
         for file in &files {
             let dump = DesyncDump::from_bytes(file).unwrap();
@@ -73,6 +76,42 @@ fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
                 "{json}"
             );
             assert_eq!(json.contains(r#""damage":0,"#), dump.seat != Some(Seat(1)));
+        }
+    }
+}
+
+#[test]
+fn with_rollback_a_look_changes_nothing_and_the_dumps_are_of_the_confirmed_state() {
+    for players in [2, 3] {
+        let folder = tempfile::tempdir().unwrap();
+        let scenario = World::with_players(players).link(Link::lte());
+        let scenario = scenario.client_config(Config::default().dump_dir(folder.path()));
+        let games = (0..players).map(|seat| Fighter::new([Pads::random(seat as u64)]));
+        let mut action = ActionWorld::new(scenario, 1, games.collect());
+        action.run_to(60);
+        for steps in (70..=330).step_by(20) {
+            look(&mut action.world);
+            action.run_to(steps);
+        }
+        assert!(look(&mut action.world).live.unwrap().stream.is_ok());
+        let Fighter { tally, .. } = &action.players[0].game;
+        let mut events = action.players[0].events.iter();
+        assert!(tally.rollbacks > 0 && !events.any(|it| matches!(it, Event::Verdict(_))));
+        action.players[1].game.corrupt();
+        action.run(secs(4));
+        drop(action);
+
+        let files = dumps_in(folder.path());
+        let dumps = files.iter().map(|it| DesyncDump::from_bytes(it).unwrap());
+        let mut dumps: Vec<_> = dumps.collect();
+        dumps.sort_by_key(|dump| dump.seat);
+        assert_eq!(dumps.len(), players);
+        for dump in &dumps {
+            let json = dump.description.unwrap();
+            assert_eq!(dump.frame, Frame(360));
+            assert!(json.starts_with(r#"{"steps":361,"#), "{json}");
+            let is_like_the_first = dump.description == dumps[0].description;
+            assert_eq!(is_like_the_first, dump.seat != Some(Seat(1)));
         }
     }
 }

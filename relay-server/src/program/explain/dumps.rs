@@ -49,14 +49,17 @@ pub(super) fn find(
     folder: &Path,
     (id, frame): (Option<&str>, Option<Frame>),
 ) -> Result<Vec<Side>, String> {
+    if folder.is_file() {
+        let cure = "name the folder that holds every player's .desync file";
+        return Err(format!("{} is one file; {cure}", folder.display()));
+    }
     let (mut paths, mut labels) = (Vec::new(), Vec::new());
-    walk(folder, DEEPEST_FOLDER, &mut paths)
-        .map_err(|error| format!("{}: {error}", folder.display()))?;
+    walk(folder, DEEPEST_FOLDER, &mut paths)?;
     paths.sort();
     for path in &paths {
         match label(path) {
             Ok(label) => labels.push(label),
-            Err(cause) => drop(writeln!(io::stderr(), "warning: {}", one_line(&cause))),
+            Err(cause) => warn(&cause),
         }
     }
     if paths.is_empty() {
@@ -146,14 +149,20 @@ fn list<'a>(labels: impl Iterator<Item = &'a Label>) -> String {
     desyncs.join("; ")
 }
 
-fn walk(folder: &Path, depth: usize, paths: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
+fn warn(cause: &str) {
+    writeln!(io::stderr(), "warning: {}", one_line(cause)).ok();
+}
+
+/// A subfolder that cannot be read, such as `lost+found`, is passed over.
+fn walk(folder: &Path, depth: usize, paths: &mut Vec<PathBuf>) -> Result<(), String> {
+    let cause = |error| format!("{}: {error}", folder.display());
+    for entry in fs::read_dir(folder).map_err(cause)? {
+        let path = entry.map_err(cause)?.path();
         let is_dump = path
             .extension()
             .is_some_and(|it| it.eq_ignore_ascii_case(DesyncDump::EXTENSION));
         if path.is_dir() && depth > 0 {
-            walk(&path, depth - 1, paths)?;
+            walk(&path, depth - 1, paths).unwrap_or_else(|cause| warn(&cause));
         } else if is_dump && path.is_file() {
             paths.push(path);
         }

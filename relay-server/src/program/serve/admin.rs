@@ -61,16 +61,16 @@ impl Admin {
 
     fn route(&self, request: &Parts) -> Result<Response<String>, Rejection> {
         let path = request.uri.path();
+        if let (&Method::GET, Some(show)) = (&request.method, ui::answer_to(path)) {
+            self.authorize(request)?;
+            return self.look(show, Query::of(request)?);
+        }
         match request.method {
             Method::GET | Method::HEAD if path == "/matches" => {
                 self.authorize(request)?;
                 Ok(json_response(&json!(self.service.server.matches())))
             }
             Method::GET | Method::HEAD if path == "/ui" => self.authorize(request).map(|()| page()),
-            Method::GET if path.starts_with("/ui/") => {
-                self.authorize(request)?;
-                self.look(path, Query::of(request)?)
-            }
             Method::GET | Method::HEAD if VIEWS.contains(&path) => self.view(path),
             Method::POST if ACTIONS.contains(&path) => {
                 self.authorize(request)?;
@@ -105,20 +105,9 @@ impl Admin {
     }
 
     /// What the viewer's page asks for.
-    fn look(&self, path: &str, query: Query<'_>) -> Result<Response<String>, Rejection> {
+    fn look(&self, show: ui::Answer, query: Query<'_>) -> Result<Response<String>, Rejection> {
         let match_id = query.required("match", |text| Ok(text.to_owned()))?;
         let from = Frame(query.optional("from", value::count)?.unwrap_or(u32::MAX));
-        let show = match path {
-            "/ui/match" => ui::progress,
-            "/ui/state" => ui::state,
-            "/ui/desync" => ui::desync,
-            _ => {
-                return Err(Rejection(
-                    StatusCode::NOT_FOUND,
-                    "the viewer is at /ui".into(),
-                ));
-            }
-        };
         let inspection = self.service.server.inspect(&match_id, from)?;
         Ok(response("application/json", show(&inspection)))
     }

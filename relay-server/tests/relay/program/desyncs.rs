@@ -161,6 +161,7 @@ fn explain_says_what_is_wrong_with_damaged_missing_or_mismatched_dumps() {
         .with("copied/Bo/a.desync", &second);
     for (folder, words) in [
         ("absent", "absent: No such file"),
+        ("lone/a.desync", "name the folder"),
         ("empty", "has no .desync file"),
         ("lone", "add the .desync files that the other players wrote"),
         ("cut", "b.desync: it is damaged or cut short"),
@@ -191,6 +192,8 @@ fn the_viewer_needs_the_token_and_is_given_events_the_state_and_a_desync() {
         assert_eq!(relay.ask(&format!("GET /{route}"), None).0, 401);
     }
     assert_eq!(relay.ask("GET /ui", Some(TOKEN)).0, 200);
+    let (status, body) = relay.ask("GET /ui/", None);
+    assert!(status == 404 && body.contains("/ui and"), "{body}");
     assert_eq!(relay.ask("GET /ui/match?match=other", Some(TOKEN)).0, 404);
 
     let state = table.look(&relay, "state?match=m", |it| it["json"].is_string());

@@ -211,6 +211,11 @@ impl OperationExecutor for Fighter {
         Some(self.fight.hash)
     }
 
+    fn describe(&self) -> Option<String> {
+        let Fight { steps, hash, .. } = &self.fight;
+        Some(format!(r#"{{"steps":{steps},"hash":{hash}}}"#))
+    }
+
     fn snapshots(&mut self) -> Option<&mut dyn Snapshots> {
         Some(self)
     }

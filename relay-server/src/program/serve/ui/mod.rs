@@ -30,8 +30,20 @@ pub(super) const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src
 const MOST_COMMANDS: usize = 100;
 const LONGEST_TEXT: usize = 200;
 
+/// Gives JSON about a match.
+pub(super) type Answer = fn(&Inspection) -> String;
+
+pub(super) fn answer_to(path: &str) -> Option<Answer> {
+    match path {
+        "/ui/match" => Some(progress),
+        "/ui/state" => Some(state),
+        "/ui/desync" => Some(desync),
+        _ => None,
+    }
+}
+
 /// The seats, and what has happened in the frames that were asked for.
-pub(super) fn progress(inspection: &Inspection) -> String {
+fn progress(inspection: &Inspection) -> String {
     let (mut events, mut commands) = (Vec::new(), Vec::new());
     for (frame, body) in &inspection.frames {
         for entry in entries(body).flatten() {
@@ -74,7 +86,7 @@ fn line(frame: Frame, kind: &str, entry: &Entry<'_>) -> Value {
 }
 
 /// The running game's state, as text that is known to be JSON within the limits.
-pub(super) fn state(inspection: &Inspection) -> String {
+fn state(inspection: &Inspection) -> String {
     let Some(live) = &inspection.live else {
         return json!({ "error": "no client has answered yet" }).to_string();
     };
@@ -87,7 +99,7 @@ pub(super) fn state(inspection: &Inspection) -> String {
 }
 
 /// The fields that differ at the first frame that two sides have described.
-pub(super) fn desync(inspection: &Inspection) -> String {
+fn desync(inspection: &Inspection) -> String {
     let Some((verdict, answers)) = &inspection.desync else {
         return json!({ "error": "there has been no desync" }).to_string();
     };
