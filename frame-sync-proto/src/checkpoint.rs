@@ -8,6 +8,9 @@ use crate::ids::{Epoch, Frame, Seat, SeatSet};
 use crate::quorum::Voters;
 use crate::speed::{Speed, SpeedBy};
 
+/// Of how many different reports a checkpoint keeps the bytes. Honest players all give the same one.
+const KEPT_RESULTS: usize = 8;
+
 /// Where a seat stands in the log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -35,6 +38,8 @@ pub struct SeatRecord {
     pub report: Option<Digest>,
     /// The number of its latest request for a speed.
     pub speed_request: u32,
+    /// It has asked to leave, which waits for the end of a pause.
+    pub leaving: bool,
 }
 
 wire_struct!(SeatRecord {
@@ -45,7 +50,8 @@ wire_struct!(SeatRecord {
     strikes,
     diverged_at,
     report,
-    speed_request
+    speed_request,
+    leaving
 });
 
 impl SeatRecord {
@@ -78,6 +84,7 @@ impl SeatRecord {
             }
             Entry::Dropped { .. } => self.standing = Standing::Dropped,
             Entry::Left { .. } | Entry::Withdrawn { .. } => self.standing = Standing::Left,
+            Entry::Leaving { .. } => self.leaving = true,
             Entry::Removed { reason, .. } => self.standing = Standing::Removed(reason),
             Entry::Reported { digest, .. } => self.report = Some(digest),
             Entry::Paused { .. } => self.pauses = self.pauses.saturating_add(1),
@@ -135,8 +142,8 @@ wire_struct!(Facts {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     facts: Facts,
-    /// The bytes of the leading report.
-    result: Option<Vec<u8>>,
+    /// The bytes of reports. Those that do not lead may come to, if seats are removed.
+    results: Vec<(Digest, Vec<u8>)>,
     seats: Vec<SeatRecord>,
 }
 
@@ -152,7 +159,7 @@ impl Checkpoint {
     pub fn new(seats: usize) -> Self {
         Self {
             facts: Facts::default(),
-            result: None,
+            results: Vec::new(),
             seats: vec![SeatRecord::default(); seats],
         }
     }
@@ -197,17 +204,47 @@ impl Checkpoint {
         self.seats_where(|record| record.counted_report().is_some())
     }
 
+    /// The reports of the seats that count.
+    fn reports(&self) -> impl Iterator<Item = Digest> {
+        self.seats.iter().filter_map(SeatRecord::counted_report)
+    }
+
+    /// How much a report weighs. The referee's outweighs all others.
+    fn support(&self, digest: Digest) -> (bool, usize) {
+        let seats = self.reports().filter(|other| *other == digest).count();
+        (self.referee_report == Some(digest), seats)
+    }
+
     /// The referee's report, or else the commonest.
     pub fn leading_report(&self) -> Option<Digest> {
-        let reports = || self.seats.iter().filter_map(SeatRecord::counted_report);
-        let count = |digest: &Digest| reports().filter(|other| other == digest).count();
-        self.referee_report.or_else(|| reports().max_by_key(count))
+        self.referee_report
+            .or_else(|| self.reports().max_by_key(|digest| self.support(*digest)))
     }
 
     /// The bytes of the leading report, if the log has them.
     pub fn result(&self) -> Option<&[u8]> {
-        let result = self.result.as_deref()?;
-        (Some(Digest::of(result)) == self.leading_report()).then_some(result)
+        self.bytes_of(self.leading_report()?)
+    }
+
+    /// The bytes of a report, if the log has them.
+    pub fn bytes_of(&self, report: Digest) -> Option<&[u8]> {
+        let (_, bytes) = self.results.iter().find(|(kept, _)| *kept == report)?;
+        Some(bytes)
+    }
+
+    /// The reports whose bytes the log should have next: the leading one, and others if there is room.
+    pub(crate) fn wanted_results(&self) -> impl Iterator<Item = Digest> {
+        let others = self.reports().filter(|_| self.results.len() < KEPT_RESULTS);
+        (self.leading_report().into_iter().chain(others))
+            .filter(|report| !self.concluded && self.bytes_of(*report).is_none())
+    }
+
+    fn keep(&mut self, result: &[u8]) {
+        let weakest = (0..self.results.len()).min_by_key(|at| self.support(self.results[*at].0));
+        if let Some(at) = weakest.filter(|_| self.results.len() >= KEPT_RESULTS) {
+            self.results.remove(at);
+        }
+        self.results.push((Digest::of(result), result.to_vec()));
     }
 
     /// How often the match has been paused or resumed. It is odd during a pause.
@@ -256,7 +293,7 @@ impl Checkpoint {
                 }
                 Entry::Disputed { .. } => facts.flagged = true,
                 Entry::RefereeReported { digest } => facts.referee_report = Some(digest),
-                Entry::Result { result } => self.result = Some(result.to_vec()),
+                Entry::Result { result } => self.keep(result),
                 Entry::End { reason, majority } => {
                     (facts.ended, facts.ended_by_majority) = (Some(reason), majority)
                 }
@@ -286,9 +323,11 @@ impl Checkpoint {
     }
 
     fn write_as(&self, out: &mut Vec<u8>, shown: impl Fn(SeatRecord) -> SeatRecord) {
-        out.put(&self.facts)
-            .put(&self.result)
-            .put(&(self.seats.len() as u8));
+        out.put(&self.facts).put(&(self.results.len() as u8));
+        for (_, result) in &self.results {
+            out.put(result);
+        }
+        out.put(&(self.seats.len() as u8));
         for record in &self.seats {
             out.put(&shown(*record));
         }
@@ -299,7 +338,7 @@ impl Clone for Checkpoint {
     fn clone(&self) -> Self {
         Self {
             facts: self.facts,
-            result: self.result.clone(),
+            results: self.results.clone(),
             seats: self.seats.clone(),
         }
     }
@@ -307,7 +346,7 @@ impl Clone for Checkpoint {
     /// Runs for every sealed frame, so it keeps the allocations.
     fn clone_from(&mut self, source: &Self) {
         self.facts = source.facts;
-        self.result.clone_from(&source.result);
+        self.results.clone_from(&source.results);
         self.seats.clone_from(&source.seats);
     }
 }
@@ -318,7 +357,17 @@ impl Wire<'_> for Checkpoint {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
-        let (facts, result) = (reader.get()?, reader.get()?);
+        let (facts, count) = (reader.get()?, usize::from(reader.get::<u8>()?));
+        if count > KEPT_RESULTS {
+            return Err(Malformed("a checkpoint has too many results"));
+        }
+        let results = (0..count)
+            .map(|_| {
+                reader
+                    .get()
+                    .map(|bytes: Vec<u8>| (Digest::of(&bytes), bytes))
+            })
+            .collect::<Result<_, _>>()?;
         let count = usize::from(reader.get::<u8>()?);
         if count > Seat::LIMIT {
             return Err(Malformed("a checkpoint has too many seats"));
@@ -326,7 +375,7 @@ impl Wire<'_> for Checkpoint {
         let seats = (0..count).map(|_| reader.get()).collect::<Result<_, _>>()?;
         Ok(Self {
             facts,
-            result,
+            results,
             seats,
         })
     }

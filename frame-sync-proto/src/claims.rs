@@ -230,9 +230,11 @@ pub fn params_from_json(claims: &Object) -> Result<Params, String> {
         ("max_pause_ms", &mut params.max_pause_ms),
         ("pauses", &mut params.pauses),
         ("load_timeout_ms", &mut params.load_timeout_ms),
-        ("min_seats", &mut params.min_seats),
     ] {
         *field = number(claims, name)?.unwrap_or(*field);
+    }
+    if let Some(fewest) = number(claims, "min_seats")? {
+        params = params.with_min_seats(fewest as usize);
     }
     let build = claim(
         claims,

@@ -135,7 +135,7 @@ pub enum Entry<'a> {
     RefereeReported {
         digest: Digest,
     },
-    /// The bytes of the report that leads: the referee's, or else the commonest.
+    /// The bytes of a report.
     Result {
         result: &'a [u8],
     },
@@ -163,6 +163,10 @@ pub enum Entry<'a> {
     },
     /// That relay's first word.
     TakenOver,
+    /// The seat has asked to leave, and will once a pause has ended and its commands have run.
+    Leaving {
+        seat: Seat,
+    },
     /// The seat's request for a speed has been taken. `number` rises with each of its requests.
     SpeedAsked {
         seat: Seat,
@@ -190,6 +194,7 @@ impl Entry<'_> {
             | Self::Settled { seat }
             | Self::Reported { seat, .. }
             | Self::Withdrawn { seat }
+            | Self::Leaving { seat }
             | Self::SpeedAsked { seat, .. }
             | Self::Diverged { seat, .. }
             | Self::Paused { seat } => Some(seat),
@@ -240,6 +245,7 @@ impl<'a> Wire<'a> for Entry<'a> {
             Self::Heartbeat => out.put(&0x94_u8),
             Self::Handover { successor } => out.put(&0x95_u8).put(successor),
             Self::TakenOver => out.put(&0x96_u8),
+            Self::Leaving { seat } => out.put(&0x97_u8).put(seat),
             Self::SpeedAsked { seat, number } => out.put(&0xa0_u8).put(seat).put(number),
             Self::Speed(speed) => out.put(&0xa1_u8).put(speed),
             Self::PauseExpired => out.put(&0xa2_u8),
@@ -306,6 +312,7 @@ impl<'a> Wire<'a> for Entry<'a> {
                 successor: r.get()?,
             },
             0x96 => Self::TakenOver,
+            0x97 => Self::Leaving { seat: r.get()? },
             0xa0 => Self::SpeedAsked {
                 seat: r.get()?,
                 number: r.get()?,

@@ -59,11 +59,11 @@ fn a_loser_who_leaves_with_a_command_waiting_has_left() {
 
 #[test]
 fn a_seat_that_leaves_in_a_pause_with_input_waiting_has_left_on_the_next_relay() {
-    for is_crash in [false, true] {
-        let mut world = players(2).start();
+    for (seats, is_crash, is_held) in [(2, false, false), (2, true, true), (3, true, false)] {
+        let mut world = players(seats).start();
         world.client(Seat(1)).pause().unwrap();
         world.run(secs(1));
-        match is_crash {
+        match is_held {
             true => world.client(Seat(1)).hold(b"up").unwrap(),
             false => _ = world.send(Seat(1), b"never run"),
         }
@@ -74,7 +74,9 @@ fn a_seat_that_leaves_in_a_pause_with_input_waiting_has_left_on_the_next_relay()
             false => world.drain_relay(0),
         }
         world.run(secs(3));
-        world.client(Seat(0)).finish(b"mine").unwrap();
+        for seat in (0..seats as u8).step_by(2) {
+            world.client(Seat(seat)).finish(b"mine").unwrap();
+        }
         let result = final_result(&mut world, secs(4));
         assert_eq!(
             (result.outcome.kind, result.left.len()),

@@ -52,8 +52,11 @@ impl Wire<'_> for RoomSettings {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        let params: Params = Reader::new(reader.get()?).get()?;
+        // This is the host's choice and no default, so it stands if they hand the parameters back.
+        let fewest = params.min_seats();
         Ok(Self {
-            params: Reader::new(reader.get()?).get()?,
+            params: params.with_min_seats(fewest),
             drop_in: reader.get()?,
             locked: reader.get()?,
         })

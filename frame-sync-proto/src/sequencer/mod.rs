@@ -49,6 +49,8 @@ pub struct Sequencer {
     age: u32,
     epoch: Epoch,
     paused_by: Option<Seat>,
+    /// The pause ends because its time is up.
+    is_expired: bool,
     end: Option<(EndReason, bool)>,
     referee_report: Option<Digest>,
     /// The reported results that this relay has been given.
@@ -101,13 +103,10 @@ impl Sequencer {
             epoch: checkpoint.epoch,
             // Who paused matters only for the entry, which the log has already.
             paused_by: checkpoint.paused.then_some(Seat(0)),
+            is_expired: false,
             end: None,
             referee_report: checkpoint.referee_report,
-            results: checkpoint
-                .result()
-                .map(|r| (Digest::of(r), r.to_vec()))
-                .into_iter()
-                .collect(),
+            results: BTreeMap::new(),
             notes: Vec::new(),
             concluding: false,
             successor: None,
@@ -208,9 +207,10 @@ impl Sequencer {
         }
     }
 
-    /// The reported result with this digest, if this relay has seen it.
+    /// The reported result with this digest, if this relay has seen it or the log has it.
     pub fn result(&self, digest: Digest) -> Option<&[u8]> {
-        self.results.get(&digest).map(Vec::as_slice)
+        let seen = self.results.get(&digest).map(Vec::as_slice);
+        seen.or_else(|| self.checkpoint.bytes_of(digest))
     }
 
     /// Logs an entry that no seat asks for, such as a verdict.
@@ -256,6 +256,11 @@ impl Sequencer {
 
     pub fn unpause(&mut self) {
         self.paused_by = None;
+    }
+
+    /// Ends a pause that has had its longest time.
+    pub fn expire_pause(&mut self) {
+        (self.paused_by, self.is_expired) = (None, true);
     }
 
     /// Logs this speed with the next frame or record.
@@ -333,25 +338,21 @@ impl Sequencer {
         applied.expect("the sequencer writes well-formed entries");
     }
 
-    /// Takes `body` into the checkpoint from `from` on, and adds the result that then leads.
+    /// Takes `body` into the checkpoint from `from` on, and adds the bytes of new reports.
     fn apply(&mut self, body: &mut Vec<u8>, from: usize) {
         let applied = self.checkpoint.apply(&body[from..]);
         applied.expect("the sequencer writes well-formed entries");
-        if !self.results.is_empty()
-            && !self.checkpoint.concluded
-            && self.checkpoint.result().is_none()
-            && let Some(result) = self
-                .checkpoint
-                .leading_report()
-                .and_then(|digest| self.result(digest))
-        {
-            self.append(
-                Entry::Result {
-                    result: &Vec::from(result),
-                },
-                body,
-            );
+        while let Some(result) = self.unlogged_result() {
+            self.append(Entry::Result { result: &result }, body);
         }
+    }
+
+    fn unlogged_result(&self) -> Option<Vec<u8>> {
+        if self.results.is_empty() {
+            return None;
+        }
+        let mut wanted = self.checkpoint.wanted_results();
+        wanted.find_map(|digest| self.results.get(&digest).cloned())
     }
 
     /// Logs what no pause or end holds back.
@@ -389,18 +390,22 @@ impl Sequencer {
             let record = self.checkpoint.seat(seat);
             if has_room || queue.farewell.is_some() {
                 let present = record.is_playing() && queue.write_arrival(seat, &record, body);
+                let waits = self.end.is_none() && !queue.only_holds_until_leaving();
+                queue.write_departure(seat, &record, (present, waits), body);
                 // A client that leaves in a pause is gone before the resume, and would not tell
                 // the next relay.
-                let is_moving =
-                    self.successor.is_some() && self.checkpoint.paused && queue.farewell.is_some();
-                let waits = self.end.is_none() && !is_moving && !queue.only_holds_until_leaving();
-                queue.write_departure(seat, &record, (present, waits), body);
+                if self.checkpoint.paused && queue.farewell.is_some() && !record.leaving {
+                    body.put(&Entry::Leaving { seat });
+                }
             }
         }
     }
 
     fn write_play(&mut self, body: &mut Vec<u8>, starting: bool) {
         if self.checkpoint.paused {
+            if std::mem::take(&mut self.is_expired) {
+                body.put(&Entry::PauseExpired);
+            }
             body.put(&Entry::Resumed);
         }
         let may_follow_snapshot = self.checkpoint.paused

@@ -50,7 +50,7 @@ impl SeatQueue {
             byte_tokens: 0,
             deficit: 0,
             start_data: None,
-            farewell: None,
+            farewell: (record.leaving && record.is_playing()).then_some(Farewell::Leave),
             report: record.report,
             before_report: 0,
         };

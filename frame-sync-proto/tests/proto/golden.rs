@@ -30,7 +30,7 @@ const HOLDER: Holder = Holder {
 };
 const FRAME: Frame = Frame(300);
 
-fn all_entries(epoch: Epoch) -> [Entry<'static>; 27] {
+fn all_entries(epoch: Epoch) -> [Entry<'static>; 28] {
     [
         Entry::Start { seed: 5 },
         Entry::Joined {
@@ -83,6 +83,7 @@ fn all_entries(epoch: Epoch) -> [Entry<'static>; 27] {
         Entry::Disputed { frame: FRAME },
         Entry::Heartbeat,
         Entry::TakenOver,
+        Entry::Leaving { seat: SEAT },
         Entry::SpeedAsked {
             seat: SEAT,
             number: 2,

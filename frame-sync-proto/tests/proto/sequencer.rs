@@ -1,5 +1,5 @@
 use frame_sync_proto::internal::{
-    Entry, Holder, Order, OrderKind, Overrun, Rates, Replaced, Sequencer, Voters, entries,
+    Digest, Entry, Holder, Order, OrderKind, Overrun, Rates, Replaced, Sequencer, Voters, entries,
 };
 use frame_sync_proto::{EndReason, Frame, Params, RemovalReason, Role, Seat, SeatSet};
 
@@ -283,6 +283,60 @@ fn reports_count_after_the_end_until_they_are_concluded() {
         (checkpoint.result(), checkpoint.reporters()),
         (Some(&b"blue"[..]), seats(&[0]))
     );
+}
+
+/// The sequencer of the next relay, which has only the log.
+fn moved(sequencer: &Sequencer, seats: usize) -> Sequencer {
+    let (checkpoint, next) = (sequencer.checkpoint().clone(), sequencer.next_frame());
+    let params = Params::new("m", seats);
+    Sequencer::resume(&params, Rates::default(), checkpoint, next, &[])
+}
+
+#[test]
+fn a_report_that_comes_to_lead_on_the_next_relay_has_its_bytes() {
+    let mut sequencer = started(3, 3);
+    sequencer.report(Role::Player(A), b"red");
+    sequencer.report(Role::Player(B), b"blue");
+    sequencer.leave(A);
+    close(&mut sequencer);
+    assert_eq!(sequencer.checkpoint().result(), Some(&b"blue"[..]));
+    let mut sequencer = moved(&sequencer, 3);
+    sequencer.remove(B, RemovalReason::Kicked);
+    close(&mut sequencer);
+    assert_eq!(sequencer.checkpoint().result(), Some(&b"red"[..]));
+}
+
+#[test]
+fn many_different_reports_fill_neither_the_log_nor_the_leaders_place() {
+    let mut sequencer = started(30, 30);
+    for seat in 0..30 {
+        sequencer.report(Role::Player(Seat(seat)), &[seat.min(28)]);
+    }
+    let body = close(&mut sequencer);
+    let is_result = |entry: &&Entry<'_>| matches!(entry, Entry::Result { .. });
+    assert_eq!(read(&body).iter().filter(is_result).count(), 8);
+    assert_eq!(sequencer.checkpoint().result(), Some(&[28][..]));
+    sequencer.report(Role::Referee, b"void");
+    close(&mut sequencer);
+    let mut next = moved(&sequencer, 30);
+    assert_eq!(next.checkpoint().result(), Some(&b"void"[..]));
+    assert_eq!(next.result(Digest::of(&[28])), Some(&[28][..]));
+    assert_eq!(close(&mut next), b"");
+}
+
+#[test]
+fn a_pause_that_runs_out_during_a_handover_expires_once() {
+    let mut sequencer = started(2, 2);
+    sequencer.pause(A);
+    close(&mut sequencer);
+    sequencer.expire_pause();
+    sequencer.hand_over(9);
+    let handover = Entry::Handover { successor: 9 };
+    assert_eq!(read(&close_record(&mut sequencer)), [handover]);
+    let mut sequencer = moved(&sequencer, 2);
+    sequencer.expire_pause();
+    let resumed = [Entry::PauseExpired, Entry::Resumed];
+    assert_eq!(read(&close(&mut sequencer)), resumed);
 }
 
 #[test]

@@ -62,8 +62,7 @@ impl Pause {
             return;
         }
         if self.timers.take_if(|(_, end)| *end <= now).is_some() {
-            sequencer.note(Entry::PauseExpired);
-            sequencer.unpause();
+            sequencer.expire_pause();
         } else if let Some((beat, _)) = self.timers.as_mut().filter(|(beat, _)| *beat <= now) {
             *beat += SECOND;
             sequencer.note(Entry::Heartbeat);
