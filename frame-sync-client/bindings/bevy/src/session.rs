@@ -1,7 +1,7 @@
 //! Updates the world's client, and shows how it stands as a state and as messages.
 
 use bevy_ecs::prelude::*;
-use bevy_state::prelude::{NextState, State, States};
+use bevy_state::prelude::{NextState, State, StateTransition, States};
 use frame_sync_client::{Client, Event, State as ClientState};
 
 use crate::effects::{self, News};
@@ -13,7 +13,8 @@ use crate::schedules::ConfirmedStep;
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FrameSyncSystems;
 
-/// Where the client stands with its match, as its [`State`](ClientState) says.
+/// Where the client stands with its match, as its [`State`](ClientState) says. It changes in
+/// [`FrameSyncSystems`].
 #[derive(States, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MatchState {
@@ -71,13 +72,16 @@ pub(crate) fn update(world: &mut World) {
     client.update(&mut Game(&mut *world));
     effects::tell(world, News::UpdateEnded);
     // Read before the events, since the last event comes with the last state.
-    enter(world, MatchState::of(&client));
+    let state = MatchState::of(&client);
     world.write_message_batch(std::iter::from_fn(|| client.poll_event()).map(MatchEvent));
     world.insert_non_send(client);
+    enter(world, state);
 }
 
+/// Does not wait for the next frame, or this one's `Update` would be playing with no client.
 fn enter(world: &mut World, state: MatchState) {
     if *world.resource::<State<MatchState>>() != state {
         world.resource_mut::<NextState<MatchState>>().set(state);
+        world.run_schedule(StateTransition);
     }
 }

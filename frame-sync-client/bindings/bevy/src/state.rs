@@ -71,7 +71,10 @@ impl<T: Component + Clone + Serialize> Column for Components<T> {
     }
 
     fn describe(&self) -> Vec<(Option<SyncId>, Value)> {
-        self.0.iter().map(|(id, value)| (Some(*id), json(value))).collect()
+        self.0
+            .iter()
+            .map(|(id, value)| (Some(*id), json(value)))
+            .collect()
     }
 }
 

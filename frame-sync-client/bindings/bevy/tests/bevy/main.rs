@@ -8,8 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use bevy_app::{App, Update};
 use bevy_ecs::prelude::*;
-use bevy_state::prelude::State;
-use frame_sync_bevy::{CurrentStep, MatchEffect, MatchEvent, MatchState, MatchStep, executor};
+use bevy_state::prelude::{State, in_state};
+use frame_sync_bevy::{
+    CurrentStep, FrameSyncPlugin, MatchEffect, MatchEvent, MatchState, MatchStep, executor,
+};
 use frame_sync_client::{
     Claims, Client, Config, Effect, Event, Link, OperationExecutor, OutcomeKind, Params, Role, Seat,
 };
@@ -110,4 +112,22 @@ fn two_apps_roll_back_on_lte_and_end_in_one_state_after_a_desync() {
 
     let [referee, one, other] = apps.map(|app| executor(app).checksum().unwrap());
     assert_eq!([one, other], [referee; 2]);
+}
+
+#[test]
+fn a_system_that_runs_while_playing_always_has_a_client() {
+    let needs_client = |client: Option<NonSend<Client>>| assert!(client.is_some());
+    let mut app = App::new();
+    app.add_plugins(FrameSyncPlugin::lockstep())
+        .add_systems(Update, needs_client.run_if(in_state(MatchState::Playing)))
+        .insert_non_send(Client::offline(Params::new("solo", 1), Config::default()).unwrap());
+    let state = |app: &App| **app.world().resource::<State<MatchState>>();
+    let deadline = SystemTime::now() + Duration::from_secs(90);
+    while state(&app) != MatchState::Playing {
+        assert!(SystemTime::now() < deadline, "the match does not start");
+        app.update();
+    }
+    app.world_mut().remove_non_send::<Client>();
+    app.update();
+    assert_eq!(state(&app), MatchState::Idle);
 }
