@@ -137,6 +137,22 @@ fn labels_and_chat_stay_text_and_are_bounded() {
 }
 
 #[test]
+fn the_fewest_players_stay_as_the_host_set_them_however_the_parameters_were_made() {
+    let json = serde_json::json!({ "match": "any", "seats": 4, "min_seats": 3 });
+    let from_json = frame_sync_proto::internal::params_from_json(json.as_object().unwrap());
+    for params in [Params::new("any", 4).with_min_seats(3), from_json.unwrap()] {
+        let mut world = scenario().empty();
+        let config = world.room_config("Ada");
+        let host = enter(&mut world, RoomEntry::Create(params), config);
+        let changed = world.room(host).params().unwrap().with_data("desert");
+        world.room_mut(host).set_params(changed).unwrap();
+        world.room_mut(host).start().unwrap();
+        assert_denied(&mut world, host, "needs 3 players, and has 1");
+        assert_eq!(world.room(host).params().unwrap().data(), "desert");
+    }
+}
+
+#[test]
 fn only_the_host_decides_and_starts_only_when_all_are_ready() {
     let mut world = scenario().empty();
     let [host, guest, third] = gather(&mut world, 4, 3)[..] else {
