@@ -110,9 +110,9 @@ impl Session {
     /// `target` is an address or a browser's invitation, or with relays in `options` a room's code.
     pub(crate) fn join(target: &str, options: &Options) -> Self {
         match (read_link(target), options.relay.is_empty()) {
-            (Some((relay, code)), true) => Self::new(
-                relay.clone(),
-                Relay::Rooms(vec![relay], Some(code.into())),
+            (Some((relays, code)), true) => Self::new(
+                relays[0].clone(),
+                Relay::Rooms(relays, Some(code.into())),
                 options,
             ),
             (Some((_, code)), false) => Self::on_rooms(Some(code.into()), options),
@@ -304,13 +304,30 @@ fn player_name(options: &Options) -> String {
     )
 }
 
-/// The code in a link such as `http://host:8000/#CODE`, and the relay beside that page.
-fn read_link(link: &str) -> Option<(String, &str)> {
-    let ((scheme, rest), (_, code)) = (link.split_once("://")?, link.split_once('#')?);
-    let place = rest.split(['/', '?', '#']).next()?;
+/// The code in a link such as `http://host:8000/#CODE`, and the relays that its query names, or else
+/// the one beside that page.
+fn read_link(link: &str) -> Option<(Vec<String>, &str)> {
+    let (page, code) = link.split_once('#')?;
+    let (scheme, rest) = page.split_once("://")?;
+    let query = rest.split_once('?').map_or("", |(_, query)| query);
+    let named = query.split('&').filter_map(|it| it.strip_prefix("relay="));
+    let named: Vec<_> = named.map(unescape).collect();
+    if !named.is_empty() {
+        return Some((named, code));
+    }
+    let place = rest.split(['/', '?']).next()?;
     let without_port = place.rsplit_once(':').filter(|_| !place.ends_with(']'));
     let host = without_port.map_or(place, |(host, _)| host);
-    Some((format!("{host}:{PORT} {scheme}://{host}:{WEB_PORT}"), code))
+    let beside = format!("{host}:{PORT} {scheme}://{host}:{WEB_PORT}");
+    Some((vec![beside], code))
+}
+
+/// Undoes what a browser does to a relay's name in a query.
+fn unescape(value: &str) -> String {
+    let escaped = [':', '/', '[', ']', ' '].into_iter();
+    escaped.fold(value.replace('+', " "), |text, plain| {
+        text.replace(&format!("%{:02X}", plain as u8), &plain.to_string())
+    })
 }
 
 fn with_port(address: &str) -> String {
@@ -327,13 +344,17 @@ mod tests {
 
     #[test]
     fn a_link_names_a_room_and_its_relay() {
-        let read = |link| read_link(link).map(|(relay, code)| format!("{relay} {code}"));
+        let read = |link| read_link(link).map(|(it, code)| format!("{} {code}", it.join(", ")));
         let expected = "den:7777 http://den:7778 AB-CD";
         assert_eq!(read("http://den:8000/?name=a:b#AB-CD").unwrap(), expected);
         assert_eq!(read("http://den#AB-CD").unwrap(), expected);
         assert_eq!(
             read("https://[::1]/#A").unwrap(),
             "[::1]:7777 https://[::1]:7778 A"
+        );
+        assert_eq!(
+            read("https://den/?relay=https%3A%2F%2F%5B%3A%3A1%5D%3A9&relay=http://b#A").unwrap(),
+            "https://[::1]:9, http://b A"
         );
         assert_eq!(read("den:7777").or(read("http://den/")), None);
     }
