@@ -42,7 +42,7 @@ impl Room {
         Self::threaded(RoomEntry::Create(params), &config)
     }
 
-    /// Enters the room of this code, as the player typed it.
+    /// Enters the room of this code, as the player typed it. A page that was reloaded gets its place back.
     pub fn join(code: &str, config: RoomConfig) -> Result<Self, Error> {
         Self::threaded(RoomEntry::Join(code), &config)
     }
@@ -74,7 +74,10 @@ impl Room {
             .iter()
             .any(|it| it.url.is_some());
         let session = |network: &crate::Config, now, seed| {
-            RoomSession::new(now, entry, config, network.session, seed)
+            let session = RoomSession::new(now, entry, config, network.session, seed);
+            #[cfg(target_family = "wasm")]
+            let session = session.map(super::reload::resume);
+            session
         };
         Hosted::threaded(&config.network, has_url, session).map(Self)
     }
@@ -87,6 +90,10 @@ impl Room {
         let mut event = self.0.lock().poll_event();
         if let Some(RoomEvent::Failed(error)) = &mut event {
             self.0.explain(error);
+        }
+        #[cfg(target_family = "wasm")]
+        if matches!(event, Some(RoomEvent::Entered)) {
+            super::reload::keep(&mut self.0.lock());
         }
         event
     }

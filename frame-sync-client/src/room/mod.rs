@@ -3,6 +3,8 @@
 mod config;
 mod event;
 mod handle;
+#[cfg(target_family = "wasm")]
+mod reload;
 mod session;
 
 pub use config::{RoomConfig, RoomEntry};

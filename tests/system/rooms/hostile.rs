@@ -128,6 +128,34 @@ fn a_member_who_floods_the_chat_is_put_out() {
 }
 
 #[test]
+fn a_member_who_begins_anew_with_their_token_has_their_place_and_is_heard() {
+    let mut world = scenario().empty();
+    let host = gather(&mut world, 2, 1)[0];
+    for (seed, line) in [(1, "before the reload"), (2, "after it")] {
+        let (code, ticket, memory) = (world.room(host).code(), None, None);
+        let way = Way::Join {
+            code,
+            ticket,
+            memory,
+        };
+        let raw = Raw::new(&mut world, seed);
+        raw.send(&mut world, &entry(7, way));
+        world.run(secs(1));
+        assert_eq!(world.room(host).members().len(), 2);
+        assert!(!world.room(host).can_start());
+        let (round, is_ready) = (0, true);
+        let chat = Ask::Chat(Text::new(line).unwrap());
+        for (number, ask) in [(1, chat), (2, Ask::Ready { round, is_ready })] {
+            raw.send(&mut world, &encode(&RoomRequest::Ask { number, ask }));
+        }
+        world.run(secs(1));
+        assert!(world.room(host).can_start());
+    }
+    assert_eq!(chat_of(&world, host), ["before the reload", "after it"]);
+    assert_eq!(world.relay(0).stats().refusals[&RefusalKind::Replaced], 1);
+}
+
+#[test]
 fn a_connection_that_lingers_or_leaves_a_large_message_unfinished_is_closed() {
     let mut world = scenario().empty();
     let [_lingering, hoarder] = [1, 2].map(|seed| Raw::new(&mut world, seed));

@@ -107,12 +107,15 @@ export class Room extends Emitter<RoomEvents> {
     return Room.#enter(options, () => entry(options).create(params));
   }
 
-  /** Enters the room of this code, as the player typed it, or rejects with the reason. */
+  /**
+   * Enters the room of this code, as the player typed it, or rejects with the reason. After a reload, the
+   * player gets their place back.
+   */
   static join(code: string, options: RoomOptions): Promise<Room> {
     return Room.#enter(options, () => entry(options).join(checked.text(code, "a code")));
   }
 
-  /** After a reload: goes back to the room and the seat of a ticket. */
+  /** Goes back to the room and the seat of a ticket, even if its relay has died meanwhile. */
   static rejoin(ticket: string, options: RoomOptions): Promise<Room> {
     return Room.#enter(options, () => entry(options).rejoin(checked.text(ticket, "a ticket")));
   }

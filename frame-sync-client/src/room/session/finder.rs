@@ -49,6 +49,11 @@ impl Finder {
         self.primary
     }
 
+    #[cfg(target_family = "wasm")]
+    pub(super) fn names(&self) -> &[RelayName] {
+        &self.names
+    }
+
     pub(super) fn is_closing(&self) -> bool {
         self.closing.is_some()
     }

@@ -146,6 +146,17 @@ impl RoomSession {
         MemberId::of(&self.enter.token)
     }
 
+    /// Once the code is known: that, the relays, and the token by which they know this player.
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn identity(&mut self) -> Option<(String, &[RelayName], &mut [u8; 16])> {
+        let code = match self.enter.way {
+            Way::Join { code, .. } => self.mirror.code().or(code),
+            _ => self.mirror.code(),
+        };
+        let relays = self.finder.names();
+        Some((code?.to_string(), relays, &mut self.enter.token))
+    }
+
     pub(crate) fn mirror(&self) -> &Mirror {
         &self.mirror
     }

@@ -232,6 +232,11 @@ impl Room {
             let before = old.connection();
             (old.presence, old.signer, old.sent) = (place.presence, place.signer, (0, 0));
             old.member.is_away = false;
+            // One who remembers nothing has begun anew, as after a reload, and counts asks from 1.
+            if memory.is_none() {
+                (old.asked, old.member.is_ready) = (0, false);
+                old.member.profile = place.member.profile;
+            }
             return Ok(before);
         }
         let round = self.round.as_ref();

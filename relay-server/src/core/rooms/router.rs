@@ -269,7 +269,7 @@ impl Rooms {
         let place = Place::new(enter.token, enter.profile, signer.clone(), id);
         let member = place.member.id;
         let wish = (enter.watches, vacant_seats(table, room), most_watchers(cx));
-        let is_return = room.knows(&enter.token);
+        let is_return = memory.is_some() && room.knows(&enter.token);
         let replaced = room.admit(place, (ticket.as_ref(), memory), wish)?;
         room.used_at = cx.now;
         if let Some(caller) = self.callers.get_mut(&id.index()) {
@@ -278,7 +278,7 @@ impl Rooms {
         if let Some(replaced) = replaced.filter(|_| is_return) {
             self.see_off(cx, replaced, close_code::RETRY);
         } else if let Some(replaced) = replaced {
-            let message = "another client has taken your place in the room, with your ticket";
+            let message = "another client has taken your place in the room";
             self.dismiss(cx, replaced, Refusal::new(RefusalKind::Replaced, message));
         }
         // The first view goes before any answer or chat.
