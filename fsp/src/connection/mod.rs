@@ -1,13 +1,14 @@
 //! One connection: routes its packets, its timers and its owner's calls to the parts that it owns.
 
+mod acceptance;
 mod activity;
 mod address;
 mod closing;
 mod dialer;
 mod fallback;
 mod initiator;
-mod numbers;
 mod open_path;
+mod packet_space;
 mod paths;
 mod redial;
 mod replay;
@@ -17,6 +18,7 @@ use std::net::SocketAddr;
 
 use log::trace;
 
+use self::acceptance::Acceptance;
 use self::activity::Activity;
 use self::address::Address;
 pub(crate) use self::closing::LIBRARY_CODE;
@@ -24,8 +26,8 @@ use self::closing::{CONFIRMATIONS, CloseReason, Phase, Progress, cause_of};
 use self::dialer::Dialer;
 use self::initiator::Initiator;
 pub(crate) use self::initiator::KnownKey;
-use self::numbers::Numbers;
 use self::open_path::OpenPath;
+use self::packet_space::{Opened, PacketSpace};
 use self::paths::{Paths, Place};
 pub(crate) use self::signals::{Signal, Signals};
 use crate::crypto::{Entropy, Session, Side, Workspace};
@@ -36,7 +38,7 @@ use crate::wire::frame::{CloseKind, Frame, Frames, Number};
 use crate::wire::handshake::{PublicKey, Settings};
 use crate::wire::packet::{Described, Header};
 use crate::wire::payload::Payload;
-use crate::wire::{TAG_LEN, Violation, expand};
+use crate::wire::{TAG_LEN, Violation};
 use crate::{
     Cause, Channel, Config, ConnectionId, Credentials, Disconnect, MAX_DATAGRAM, Path, PathStats,
     SendError, Stats, Transmit,
@@ -76,16 +78,10 @@ pub(crate) struct Connection {
     id: ConnectionId,
     side: Side,
     phase: Phase,
-    /// Whether the server's owner has accepted, as far as this side knows.
-    accepted: bool,
-    /// On a server, the first packet that said so, until the client has heard it.
-    accept_unheard: Option<u64>,
+    acceptance: Acceptance,
     /// A client has a dialer until the first sealed packet of the server.
     dialer: Option<Box<Dialer>>,
-    session: Option<Session>,
-    route: u16,
-    peer_id: u16,
-    numbers: Numbers,
+    packets: PacketSpace,
     paths: Paths,
     lanes: Lanes,
     activity: Activity,
@@ -102,13 +98,12 @@ impl Connection {
             id,
             side,
             phase: Phase::Open,
-            accepted: false,
-            accept_unheard: None,
+            acceptance: match side {
+                Side::Client => Acceptance::Awaited,
+                Side::Server => Acceptance::Undecided,
+            },
             dialer: None,
-            session: None,
-            route: 0,
-            peer_id: 0,
-            numbers: Numbers::default(),
+            packets: PacketSpace::default(),
             paths,
             lanes: Lanes::new(&ours, config.send_buffer),
             activity: Activity::new(now, &ours),
@@ -133,7 +128,7 @@ impl Connection {
         let paths = Paths::client(now, dialer.first_path(), addresses, config);
         Self {
             dialer: Some(Box::new(dialer)),
-            route: credentials.route,
+            packets: PacketSpace::new(credentials.route),
             identity: credentials.identity().map(Box::from),
             ..Self::new(now, id, Side::Client, config, paths)
         }
@@ -156,7 +151,7 @@ impl Connection {
         let rtt = now - proven.welcomed_at;
         let paths = Paths::server(now, address, Link::new(now, rtt));
         let mut connection = Self {
-            route: proven.route,
+            packets: PacketSpace::new(proven.route),
             identity: proven.identity,
             ..Self::new(now, id, Side::Server, config, paths)
         };
@@ -166,8 +161,7 @@ impl Connection {
     }
 
     fn establish(&mut self, now: Nanos, session: Session, theirs: &Settings, rtt: Nanos) {
-        self.session = Some(session);
-        self.peer_id = theirs.id;
+        self.packets.establish(session, theirs.id);
         self.activity.agree(now, theirs);
         for path in self.paths.iter_mut() {
             path.link = Link::agreed(now, theirs, rtt);
@@ -193,15 +187,8 @@ impl Connection {
             return None;
         }
         let (path, rtt, agreement) = dialer.on_welcome(now, from, noise)?;
-        let mut paths = Paths::client(now, path, dialer.addresses(), config);
-        for path in paths.iter_mut() {
-            let hellos = self
-                .paths
-                .find(path.id)
-                .map(|place| &mut self.paths.at(place).sent);
-            path.sent = hellos.map(std::mem::take).unwrap_or_default();
-        }
-        self.paths = paths;
+        let paths = Paths::client(now, path, dialer.addresses(), config);
+        self.paths.replace_with(paths);
         self.establish(now, agreement.session, &agreement.theirs, rtt);
         agreement.next_key
     }
@@ -213,20 +200,23 @@ impl Connection {
 
     /// Whether it is a server's and waits to be accepted or refused.
     fn is_incoming(&self) -> bool {
-        self.side == Side::Server && !self.accepted
+        self.acceptance == Acceptance::Undecided
+    }
+
+    fn is_accepted(&self) -> bool {
+        self.acceptance.is_given()
     }
 
     pub(crate) fn accept(&mut self) {
         if self.is_incoming() && !matches!(self.phase, Phase::Closing(..)) {
-            self.accepted = true;
-            self.accept_unheard = Some(self.numbers.next().0);
+            self.acceptance = Acceptance::Unheard(self.packets.next_header().number);
             self.paths.lead.answer_at = AT_ONCE;
             self.signal_if_readable();
         }
     }
 
     pub(crate) fn is_readable(&self) -> bool {
-        self.accepted && self.lanes.has_message()
+        self.is_accepted() && self.lanes.has_message()
     }
 
     fn signal_if_readable(&mut self) {
@@ -257,7 +247,9 @@ impl Connection {
 
     /// Takes the next message, if there is one, and says whether a packet must leave because of it.
     pub(crate) fn recv(&mut self, channel: Channel, message: &mut Vec<u8>) -> Option<bool> {
-        let has_credit = self.accepted.then(|| self.lanes.pop(channel, message))??;
+        let has_credit = self
+            .is_accepted()
+            .then(|| self.lanes.pop(channel, message))??;
         if has_credit {
             self.paths.lead.answer_at = AT_ONCE;
         }
@@ -273,7 +265,7 @@ impl Connection {
     }
 
     pub(crate) fn route(&self) -> u16 {
-        self.route
+        self.packets.route()
     }
 
     pub(crate) fn path(&self) -> Path {
@@ -294,7 +286,7 @@ impl Connection {
             return None;
         };
         // A server acknowledges early messages before it decides whether to read them.
-        let was_read = self.accepted || self.lanes.acked_bytes() == 0;
+        let was_read = self.is_accepted() || self.lanes.acked_bytes() == 0;
         let delivered = self.lanes.is_delivered() && was_read;
         Some(self.activity.record(end, delivered, self.stats(clock)?))
     }
@@ -316,7 +308,7 @@ impl Connection {
         if !matches!(self.phase, Phase::Open) {
             return;
         }
-        if !self.accepted && (self.side == Side::Server || self.lanes.is_flushed()) {
+        if self.is_incoming() || (!self.is_accepted() && self.lanes.is_flushed()) {
             return self.abort(now, code, reason);
         }
         self.lanes.ask_for_all(now, &self.paths.lead.link);
@@ -348,7 +340,7 @@ impl Connection {
     }
 
     fn end_flush(&mut self, now: Nanos, reason: Box<CloseReason>, acked_before: u64) {
-        let is_flushed = self.accepted && self.lanes.is_flushed();
+        let is_flushed = self.is_accepted() && self.lanes.is_flushed();
         if !is_flushed && acked_before < self.lanes.acked_bytes() {
             self.flush(now, reason);
         } else if self.lanes.is_delivered() {
@@ -359,10 +351,10 @@ impl Connection {
     }
 
     fn begin_closing(&mut self, now: Nanos, reason: Box<CloseReason>) {
-        match self.session {
+        match self.packets.has_keys() {
             _ if !self.phase.is_live() => {}
-            None => self.end(now, reason.cause(), 0),
-            Some(_) => (self.dialer, self.phase) = (None, Phase::closing(reason)),
+            false => self.end(now, reason.cause(), 0),
+            true => (self.dialer, self.phase) = (None, Phase::closing(reason)),
         }
     }
 
@@ -379,14 +371,14 @@ impl Connection {
         (self.next_packet().0)
             .min(self.dialer.as_deref().map_or(NEVER, Dialer::hello_at))
             .min(self.expires_at())
-            .min(self.phase.deadline(&self.lanes, self.accepted))
+            .min(self.phase.deadline(&self.lanes, self.is_accepted()))
             .min(self.paths.deadline(self.phase.is_live()))
     }
 
     fn expires_at(&self) -> Nanos {
         if self.phase.is_closed() {
             NEVER
-        } else if self.side == Side::Client && !self.accepted {
+        } else if self.acceptance == Acceptance::Awaited {
             let hinted = self.dialer.as_deref().map_or(NEVER, Dialer::give_up_at);
             hinted.min(self.activity.connect_timeout_at())
         } else {
@@ -395,7 +387,7 @@ impl Connection {
     }
 
     fn run_timers(&mut self, now: Nanos) {
-        if self.side == Side::Client && !self.accepted {
+        if self.acceptance == Acceptance::Awaited {
             self.activity.allow_for_suspension(now, self.deadline());
         }
         if self.expires_at() <= now {
@@ -403,14 +395,11 @@ impl Connection {
             self.end(now, failure.unwrap_or(Cause::TimedOut), 0);
         }
         match &self.phase {
-            phase if phase.deadline(&self.lanes, self.accepted) > now => {}
+            phase if phase.deadline(&self.lanes, self.is_accepted()) > now => {}
             Phase::Flushing(reason, before) => self.end_flush(now, reason.clone(), before.acked),
             _ => self.end(now, Cause::Local, 0),
         }
-        if self.paths.deadline(false) <= now {
-            let is_over = |path: &&mut OpenPath| path.address.fall_back_at() <= now;
-            (self.paths.iter_mut().filter(is_over)).for_each(|path| path.address.fall_back());
-        }
+        self.paths.end_trials(now);
         self.review_paths(now);
         if self.trim_at <= now {
             self.trim_at = now + TRIM_INTERVAL;
@@ -424,8 +413,7 @@ impl Connection {
         }
     }
 
-    /// Takes in a sealed packet: checks for replay, authenticates, and only then changes state.
-    /// Returns whether it was authentic and new.
+    /// Takes in a sealed packet. Returns whether it was authentic and new; if not, nothing changes.
     pub(crate) fn receive(
         &mut self,
         now: Nanos,
@@ -434,12 +422,11 @@ impl Connection {
         packet: &[u8],
         workspace: &mut Workspace,
     ) -> bool {
-        let highest = self.numbers.received.highest();
-        let number = expand(header.number, header.bits(), highest + 1);
-        let is_wanted = !self.phase.is_closed() && !self.numbers.received.has_seen(number);
-        let session = self.session.as_ref().filter(|_| is_wanted);
-        let header = Header { number, ..header };
-        let Some(len) = session.and_then(|session| workspace.open(session, header, packet)) else {
+        if self.phase.is_closed() {
+            return false;
+        }
+        let Some(Opened { number, len, late }) = self.packets.open(header, packet, workspace)
+        else {
             return false;
         };
         let (frames, len) = (Frames::new(&workspace.plaintext[..len]), packet.len());
@@ -456,15 +443,11 @@ impl Connection {
             return true;
         };
         let ends_outage = self.activity.on_heard(now) && self.paths.lead.link.is_silent(now);
-        self.numbers.received.insert(number);
-        if number > highest {
-            self.numbers.peer_sends_long = header.long;
-        }
         let numbers = (number, tag.map(|tag| tag.sequence));
         let packet = Received {
             place,
             arrival: (self.paths.at(place)).on_received(now, path, numbers, len, entropy),
-            late: highest.saturating_sub(number),
+            late,
         };
 
         let (mut has_message, mut answer_at) = (false, NEVER);
@@ -521,9 +504,9 @@ impl Connection {
             Frame::Padding => {}
             Frame::Ping => return Ok(AckUrgency::AtOnce),
             Frame::Heard(number) => {
-                let heard = self.numbers.on_heard(number)?;
+                let heard = self.packets.on_heard(number)?;
                 self.paths.at(place).on_heard(now, heard);
-                self.accept_unheard.take_if(|first| *first <= heard);
+                self.acceptance.on_heard(heard);
             }
             Frame::Report(report) => {
                 let delay = self.paths.at(place).link.on_report(now, report, arrival);
@@ -532,7 +515,7 @@ impl Connection {
             Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.paths.lead.link)?,
             Frame::Data(data) => {
                 let (answer, has_message) = self.lanes.on_data(data, late)?;
-                if has_message && self.accepted {
+                if has_message && self.is_accepted() {
                     self.signals.raise(Signal::Readable);
                 }
                 // Data that came first by another path must be answered on this one too.
@@ -544,15 +527,10 @@ impl Connection {
                 self.signal_if_readable();
             }
             Frame::Challenge(token) => {
-                self.paths.at(place).owed_response = Some(token);
+                self.paths.at(place).on_challenge(token);
                 return Ok(AckUrgency::AtOnce);
             }
-            Frame::Response(token) => {
-                let path = self.paths.at(place);
-                if path.address.on_response(token) {
-                    path.link.on_new_address(now);
-                }
-            }
+            Frame::Response(token) => self.paths.at(place).on_response(now, token),
             Frame::Accept => return self.on_accept(),
             Frame::Close(close) => self.end(now, cause_of(close), CONFIRMATIONS),
             Frame::Closed if self.phase.is_live() => {}
@@ -565,8 +543,8 @@ impl Connection {
         if self.side == Side::Server {
             return Err(Violation("a client sent an accept"));
         }
-        if !self.accepted && self.phase.is_live() {
-            self.accepted = true;
+        if !self.is_accepted() && self.phase.is_live() {
+            self.acceptance = Acceptance::Known;
             self.signals.raise(Signal::Connected);
             self.signal_if_readable();
         }
@@ -577,7 +555,7 @@ impl Connection {
     /// up a bounded backlog.
     fn next_packet(&self) -> (Nanos, Place) {
         let lead = self.lead_sends_at();
-        let is_open = self.accepted && self.phase.is_live();
+        let is_open = self.is_accepted() && self.phase.is_live();
         match self.paths.next_other(&self.lanes) {
             Some((at, place)) if is_open && at < lead => (at, place),
             _ => (lead, Place::LEAD),
@@ -586,7 +564,7 @@ impl Connection {
 
     fn lead_sends_at(&self) -> Nanos {
         let lead = &self.paths.lead;
-        if self.session.is_none() || !lead.can_send() {
+        if !self.packets.has_keys() || !lead.can_send() {
             return NEVER;
         }
         if !self.phase.is_live() {
@@ -598,7 +576,7 @@ impl Connection {
         let spacing = lead.spacing();
         let data = (!self.is_incoming()).then(|| self.lanes.send_at(&lead.link, spacing));
         let ping_at = self.paths.are_several().then(|| lead.ping_at());
-        let is_opening = self.accept_unheard.is_some() || self.numbers.received.highest() == 0;
+        let is_opening = self.acceptance.must_be_told() || !self.packets.has_received();
         (data.unwrap_or(NEVER).min(ping_at.unwrap_or(NEVER)))
             .min(lead.answer_at.max(spacing.upkeep_at))
             .min(lead.ask_at(self.activity.cycle()))
@@ -631,9 +609,10 @@ impl Connection {
         if due > now {
             return None;
         }
-        let (header, cycle) = match place {
-            Place::LEAD => (self.next_header(), self.activity.cycle()),
-            _ => (self.next_header(), OpenPath::STANDBY_CYCLE),
+        let header = self.packets.next_header();
+        let cycle = match place {
+            Place::LEAD => self.activity.cycle(),
+            _ => OpenPath::STANDBY_CYCLE,
         };
         let path = self.paths.at(place);
         path.link.sheds_echoes = sheds_echoes;
@@ -641,8 +620,8 @@ impl Connection {
         let room = path.budget() - header.len() - TAG_LEN;
         let mut payload = Payload::new(&mut workspace.plaintext[..room]);
         self.write_frames(now, number, place, &mut payload);
-        let (session, written) = (self.session.as_ref()?, payload.written());
-        let len = workspace.cipher.seal(session, header, written, buffer);
+        let written = payload.written();
+        let len = self.packets.seal(&mut workspace.cipher, written, buffer)?;
         trace!(
             "{} > {} #{number} {len} B: {}",
             self.id,
@@ -650,7 +629,6 @@ impl Connection {
             Frames::new(written)
         );
 
-        self.numbers.on_sent();
         self.paths.at(place).on_sent(now, number, len, &payload);
         if place == Place::LEAD {
             self.activity.on_kept_alive(now);
@@ -663,16 +641,6 @@ impl Connection {
         Some(Transmit::new(to, len))
     }
 
-    fn next_header(&self) -> Header {
-        let (number, long) = self.numbers.next();
-        Header {
-            route: self.route,
-            to: self.peer_id,
-            number,
-            long,
-        }
-    }
-
     /// Seals any bytes as the next packet, as a hostile peer could.
     #[cfg(fuzzing)]
     pub(crate) fn forge(
@@ -681,10 +649,9 @@ impl Connection {
         payload: &[u8],
         buffer: &mut [u8; MAX_DATAGRAM],
     ) -> Option<Transmit> {
-        let header = self.next_header();
+        let header = self.packets.next_header();
         let payload = &payload[..payload.len().min(MAX_DATAGRAM - header.len() - TAG_LEN)];
-        let len = cipher.seal(self.session.as_ref()?, header, payload, buffer);
-        self.numbers.on_sent();
+        let len = self.packets.seal(cipher, payload, buffer)?;
         (self.paths.lead.link).on_sent(AT_ONCE, header.number, len, false, false);
         Some(Transmit::new(self.path(), len))
     }
@@ -697,35 +664,22 @@ impl Connection {
             payload.path(tag);
             path.owes_ping |= path.ping_at() <= now;
         }
-        let is_whole = self.numbers.peer_sends_long || tag.is_some();
-        payload.heard(Number::new(path.heard, is_whole));
-        if self.accept_unheard.is_some() {
+        payload.heard(self.packets.heard(path.heard, tag.is_some()));
+        if self.acceptance.must_be_told() {
             payload.accept();
         }
-        if let Some(token) = path.address.challenge() {
-            payload.challenge(token);
-        }
-        if let Some(token) = path.owed_response.take() {
-            payload.response(token);
-        }
+        path.write_validation(payload);
         if !self.phase.is_live() {
             let rtt = path.link.rtt.smoothed();
             return self.phase.write(now, rtt, &self.lanes, payload);
         }
-        let report = path.link.take_report(now);
-        if let Some(report) = report {
-            payload.report(report);
-        }
-        // Until the server has been heard, every packet of a client asks whether it is there.
-        if std::mem::take(&mut path.owes_ping) || (self.side == Side::Client && path.heard == 0) {
-            payload.ping();
-        }
+        let has_report = path.write_report_and_ping(now, payload);
         let has_acked_all = self.lanes.write_acks(payload);
         path.answer_at = if has_acked_all { NEVER } else { AT_ONCE };
         let out = &mut PacketBuilder {
             now,
             number,
-            plan: path.link.plan(now, report.is_some()),
+            plan: path.link.plan(now, has_report),
             whole_offsets: has_mirror,
             payload,
             link: &mut path.link,

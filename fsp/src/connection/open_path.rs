@@ -32,7 +32,7 @@ pub(super) struct OpenPath {
     pub(super) owes_ping: bool,
     /// Set on a client's fallback while it is not needed. Nothing is sent on it.
     pub(super) is_dormant: bool,
-    pub(super) owed_response: Option<[u8; 8]>,
+    owed_response: Option<[u8; 8]>,
     /// The highest packet number that has come by it.
     pub(super) heard: u64,
     pub(super) sent: Traffic,
@@ -182,6 +182,39 @@ impl OpenPath {
         let sequence = sequence.map_or(number, |low| expand(low.into(), u16::BITS, expected));
         let gap = now - std::mem::replace(&mut self.last_heard, now);
         self.link.on_received(sequence, len, gap)
+    }
+
+    pub(super) fn on_challenge(&mut self, token: [u8; 8]) {
+        self.owed_response = Some(token);
+    }
+
+    pub(super) fn on_response(&mut self, now: Nanos, token: [u8; 8]) {
+        if self.address.on_response(token) {
+            self.link.on_new_address(now);
+        }
+    }
+
+    /// Writes the challenge of an address on trial, and the response to the peer's.
+    pub(super) fn write_validation(&mut self, payload: &mut Payload<'_>) {
+        if let Some(token) = self.address.challenge() {
+            payload.challenge(token);
+        }
+        if let Some(token) = self.owed_response.take() {
+            payload.response(token);
+        }
+    }
+
+    /// Writes those that are due. Says whether the report was.
+    pub(super) fn write_report_and_ping(&mut self, now: Nanos, payload: &mut Payload<'_>) -> bool {
+        let report = self.link.take_report(now);
+        if let Some(report) = report {
+            payload.report(report);
+        }
+        // Until the server has been heard, every packet of a client asks whether it is there.
+        if std::mem::take(&mut self.owes_ping) || (self.redial.is_some() && self.heard == 0) {
+            payload.ping();
+        }
+        report.is_some()
     }
 
     /// Takes in the highest of our numbers that the peer has heard on this path.

@@ -99,7 +99,17 @@ impl Paths {
         paths
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &OpenPath> {
+    /// Keeps only the counts of what has been sent.
+    pub(super) fn replace_with(&mut self, mut new: Self) {
+        for path in new.iter_mut() {
+            if let Some(place) = self.find(path.id) {
+                path.sent = std::mem::take(&mut self.at(place).sent);
+            }
+        }
+        *self = new;
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &OpenPath> {
         let others = self.several.iter().flat_map(|several| &several.others);
         std::iter::once(&self.lead).chain(others)
     }
@@ -228,6 +238,14 @@ impl Paths {
                 std::mem::swap(&mut self.lead, &mut several.others[next]);
                 several.others.rotate_left(next + 1);
             }
+        }
+    }
+
+    /// Goes back to the last proven address wherever a new one has not answered in time.
+    pub(super) fn end_trials(&mut self, now: Nanos) {
+        if self.deadline(false) <= now {
+            let is_over = |path: &&mut OpenPath| path.address.fall_back_at() <= now;
+            (self.iter_mut().filter(is_over)).for_each(|path| path.address.fall_back());
         }
     }
 
