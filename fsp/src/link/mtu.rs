@@ -4,8 +4,10 @@
 use crate::MAX_DATAGRAM;
 use crate::time::{NEVER, Nanos, SECOND};
 
-/// The second fits an MTU of 1,000 over IPv6, and the last the 576 bytes that every IPv4 host takes.
-const SIZES: [usize; 3] = [MAX_DATAGRAM, 952, 548];
+/// It fits the 576 bytes that every IPv4 host takes.
+pub(crate) const SMALLEST: usize = 548;
+/// The second fits an MTU of 1,000 over IPv6.
+const SIZES: [usize; 3] = [MAX_DATAGRAM, 952, SMALLEST];
 /// A size is given up after this many round trips in a row that lost it.
 const STRIKES: u8 = 3;
 /// Then it gets one more chance this often.

@@ -7,7 +7,7 @@ use crate::world::*;
 
 #[test]
 fn a_path_that_drops_large_datagrams_gets_smaller_ones() {
-    for largest in [1_072, 1_000, 600] {
+    for largest in [1_072, 1_000, 548] {
         let mut world = World::connected(Link::lte().largest(largest));
         world.up(Channel::URGENT, &pattern(1_500, 0));
         world.run_until(secs(3), |world| {

@@ -49,15 +49,13 @@ fn loss_is_counted_and_duplicates_do_not_hide_it() {
 }
 
 #[test]
-fn a_small_mtu_is_measured() {
-    let report = probe_mock(|packet| usize::from(packet.len() <= 1190)).unwrap();
-    assert_eq!(report.largest_datagram, 1190);
-    assert!(
-        report
-            .obstacle()
-            .unwrap()
-            .contains("over 1190 bytes do not pass")
-    );
+fn a_small_mtu_is_an_obstacle_only_where_no_connection_would_fit() {
+    let probe = |largest| probe_mock(|packet| usize::from(packet.len() <= largest)).unwrap();
+    let report = probe(1190);
+    assert_eq!((report.largest_datagram, report.obstacle()), (1190, None));
+    assert!(report.warning().unwrap().contains("of over 883 bytes"));
+    let obstacle = probe(547).obstacle().unwrap();
+    assert!(obstacle.contains("over 547 bytes do not pass"));
 }
 
 #[test]

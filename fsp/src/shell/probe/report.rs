@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 use std::{fmt, io};
 
+use crate::link::mtu::SMALLEST;
+use crate::wire::handshake::max_identity;
 use crate::{MAX_DATAGRAM, NoRoute, PROTOCOL_VERSION, ResolveError};
 
 /// A server's reply to one probe.
@@ -106,10 +108,10 @@ impl ProbeReport {
                 "the server answered once and then no more; it has stopped, or the link has failed"
                     .into(),
             )
-        } else if largest_datagram < MAX_DATAGRAM {
+        } else if largest_datagram < SMALLEST {
             Some(format!(
                 "datagrams over {largest_datagram} bytes do not pass, and a connection needs \
-                 {MAX_DATAGRAM}; a VPN or tunnel with a small MTU is the usual cause"
+                 {SMALLEST}; a VPN or tunnel with a small MTU is the usual cause"
             ))
         } else {
             None
@@ -117,7 +119,7 @@ impl ProbeReport {
     }
 
     /// Words to show a player, if there is an [`obstacle`](Self::obstacle), over 15% loss, a round
-    /// trip over 250 ms or jitter over 30 ms.
+    /// trip over 250 ms, jitter over 30 ms, or a limit on datagrams that a long identity would pass.
     pub fn warning(&self) -> Option<String> {
         let poor = if self.loss > 0.15 {
             Some(format!("it loses {:.0}% of round trips", self.loss * 100.0))
@@ -127,6 +129,13 @@ impl ProbeReport {
             Some(format!(
                 "its delay varies by {} ms",
                 self.jitter.as_millis()
+            ))
+        } else if self.largest_datagram < MAX_DATAGRAM {
+            Some(format!(
+                "datagrams over {} bytes do not pass, so an identity or a ticket's claims of over \
+                 {} bytes cannot connect by UDP",
+                self.largest_datagram,
+                max_identity(self.largest_datagram)
             ))
         } else {
             None
@@ -150,7 +159,7 @@ impl fmt::Display for ProbeReport {
              round trip        {rtt:.1} ms ({min:.1} to {max:.1})\n\
              jitter            {jitter:.1} ms\n\
              loss              {loss:.1}% of {pings} round trips\n\
-             largest datagram  {largest} bytes, of the {MAX_DATAGRAM} needed\n\
+             largest datagram  {largest} bytes, of the {MAX_DATAGRAM} tried\n\
              verdict           {verdict}"
         )
     }
