@@ -22,8 +22,8 @@ pub trait OperationExecutor {
     /// The state as JSON of up to 8 MiB, with which a desync is shown as the fields that differ. With
     /// serde, that is `serde_json::to_string(&self.world).ok()`.
     ///
-    /// It is called about once a second while there is a [`dump_dir`](crate::Config::dump_dir) or an
-    /// operator is watching the match, and once after a desync. Otherwise it never is.
+    /// It is called at each checksum frame while there is a [`dump_dir`](crate::Config::dump_dir), a few
+    /// times a second while an operator is watching the match, and once after a desync. Otherwise it never is.
     fn describe(&self) -> Option<String> {
         None
     }

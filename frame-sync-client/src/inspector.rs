@@ -45,7 +45,8 @@ pub(crate) struct Inspector {
     /// The state that the game is being asked about, and the earlier ones, oldest first.
     taking: Option<Kept>,
     kept: VecDeque<Kept>,
-    verdicts: Vec<Verdict>,
+    /// Each with whether it has been dumped. A repair may run its frame again, to the agreed state.
+    verdicts: Vec<(Verdict, bool)>,
     asked: Vec<Frame>,
     is_present_asked: bool,
     has_seen_dispute: bool,
@@ -72,19 +73,29 @@ impl Inspector {
             match question {
                 Question::Watched(until) => self.watched_until = until,
                 Question::Present => self.is_present_asked = true,
-                Question::After(frame) if frame >= engine.queue().front() => {
+                // A repair may have gone back before a frame that is kept. The wrong state is wanted.
+                Question::After(frame)
+                    if frame < engine.queue().front() || self.kept(frame).is_some() =>
+                {
+                    self.answer(frame, source)
+                }
+                Question::After(frame) => {
                     self.asked.truncate(MAX_WAITING);
                     self.asked.insert(0, frame);
                 }
-                Question::After(frame) => self.answer(frame, source),
             }
         }
     }
 
     pub(crate) fn on_verdict(&mut self, verdict: Verdict, source: &Source, files: &mut Recorder) {
-        if self.dumps && self.verdicts.iter().all(|old| old.frame != verdict.frame) {
+        if self.dumps
+            && self
+                .verdicts
+                .iter()
+                .all(|(old, _)| old.frame != verdict.frame)
+        {
             self.verdicts.truncate(MAX_WAITING);
-            self.verdicts.insert(0, verdict);
+            self.verdicts.insert(0, (verdict, false));
             self.dump(verdict.frame, source, files);
         }
     }
@@ -133,7 +144,10 @@ impl Inspector {
         if is_checked && !may_differ {
             self.kept.clear();
         }
-        let is_named = self.verdicts.iter().any(|verdict| verdict.frame == frame);
+        let is_named = self
+            .verdicts
+            .iter()
+            .any(|(it, is_dumped)| it.frame == frame && !is_dumped);
         let is_wanted = is_named || self.asked.contains(&frame);
         if (is_wanted || (may_differ && !engine.is_far_behind())) && source.is_judged() {
             if self.dumps {
@@ -163,20 +177,23 @@ impl Inspector {
         }
     }
 
+    fn kept(&self, frame: Frame) -> Option<&Kept> {
+        self.kept.iter().find(|kept| kept.frame == frame)
+    }
+
     fn answer(&self, frame: Frame, source: &Source) {
-        let kept = self.kept.iter().find(|kept| kept.frame == frame);
-        let description = kept.map_or(Err(Undescribed::NotKept), Kept::text);
+        let description = self
+            .kept(frame)
+            .map_or(Err(Undescribed::NotKept), Kept::text);
         source.answer(Some(frame), frame, description.and_then(compress));
     }
 
     /// Writes this client's side of `frame`, if it has that and a verdict on it.
     fn dump(&mut self, frame: Frame, source: &Source, files: &mut Recorder) -> Option<()> {
-        let verdict = self
-            .verdicts
-            .iter()
-            .find(|verdict| verdict.frame == frame)?;
-        let kept = self.kept.iter_mut().find(|kept| kept.frame == frame)?;
-        let ((chain, checksum), seat) = (kept.hashes.take()?, source.role().and_then(Role::seat));
+        let mut waiting = self.verdicts.iter_mut().filter(|(_, is_dumped)| !is_dumped);
+        let (verdict, is_dumped) = waiting.find(|(verdict, _)| verdict.frame == frame)?;
+        let kept = self.kept.iter().find(|kept| kept.frame == frame)?;
+        let ((chain, checksum), seat) = (kept.hashes?, source.role().and_then(Role::seat));
         let (instance, match_id, bodies) = source.with_log(|setup, log| {
             let first = frame
                 .next()
@@ -190,6 +207,7 @@ impl Inspector {
                 bodies,
             )
         })?;
+        *is_dumped = true;
         let side = seat.map_or("referee".into(), |seat| format!("seat{seat}"));
         let name = format!("{instance}-frame{frame}-{side}");
         // After any other verdict, the seat that is repaired writes its own state beside the agreed one.

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use frame_sync_client::{Config, Event};
+use frame_sync_client::{Config, Event, OperationExecutor};
 use frame_sync_proto::internal::DesyncDump;
 use relay_server::Inspection;
 use test_kit::action::{ActionWorld, Fighter, Pads};
-use test_kit::{Frame, Link, Role, Script, Seat, World, ms, secs};
+use test_kit::{Frame, Game, Link, Role, Script, Seat, World, ms, secs};
 
 /// The first checksum frame after frame 100.
 const CHECKED: Frame = Frame(105);
 
 /// Seat 1 goes wrong in frame 100.
-fn doomed(players: usize, config: Config) -> World {
-    let scenario = World::with_players(players).link(Link::lte());
+fn doomed(players: usize, game: Game, config: Config) -> World {
+    let scenario = World::with_players(players).link(Link::lte()).game(game);
     let scenario = scenario.relay_config(|config| config.inspect(true));
     let mut world = scenario.client_config(config).start();
     world.play(&Script::random(players, secs(10), 1));
@@ -36,13 +36,13 @@ fn watch(world: &mut World, seconds: u32) -> Inspection {
     look(world)
 }
 
-/// The frames of the desync that have been described, once for each side.
-fn described(inspection: &Inspection) -> Vec<Frame> {
-    let (_, answers) = inspection.desync.as_ref().unwrap();
-    let answers = answers.iter().filter(|answer| answer.stream.is_ok());
-    let mut frames: Vec<_> = answers.map(|answer| answer.frame).collect();
-    frames.sort();
-    frames
+/// The first frame of the desync of which two sides have given descriptions that differ.
+fn first_shown(inspection: &Inspection) -> Option<Frame> {
+    let (_, answers) = inspection.desync.as_ref()?;
+    let described = || answers.iter().filter(|answer| answer.stream.is_ok());
+    let differing = described()
+        .filter(|one| described().any(|it| it.frame == one.frame && it.stream != one.stream));
+    differing.map(|answer| answer.frame).min()
 }
 
 fn dumps_in(folder: &Path) -> Vec<Vec<u8>> {
@@ -53,10 +53,17 @@ fn dumps_in(folder: &Path) -> Vec<Vec<u8>> {
 
 #[test]
 fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
-    for (players, is_predicted) in [(2, false), (5, false), (5, true)] {
+    for (players, mut game, is_predicted) in [
+        (2, Game::default(), false),
+        (5, Game::default(), false),
+        (5, Game::default(), true),
+        // Its repair runs the frame again, and that state is not the seat's side.
+        (5, Game::default().without_snapshots(), false),
+    ] {
         let folder = tempfile::tempdir().unwrap();
         let config = Config::default().dump_dir(folder.path());
-        let mut world = doomed(players, config.prediction(is_predicted));
+        let saves = game.snapshots().is_some();
+        let mut world = doomed(players, game, config.prediction(is_predicted));
         if is_predicted {
             // A game's confirmed steps go wrong, and the state that is dumped must be theirs.
             world.run(secs(5));
@@ -72,7 +79,7 @@ fn every_seat_dumps_the_first_checked_frame_that_differs_even_one_that_lags() {
             let json = dump.description.unwrap();
             assert_eq!((dump.frame, dump.bodies.len()), (CHECKED, 15));
             assert!(
-                json.contains(r#""steps":212,"#) && dump.state.is_some(),
+                json.contains(r#""steps":212,"#) && dump.state.is_some() == saves,
                 "{json}"
             );
             assert_eq!(json.contains(r#""damage":0,"#), dump.seat != Some(Seat(1)));
@@ -140,17 +147,21 @@ fn a_hidden_player_is_passed_over_for_the_running_state() {
 }
 
 #[test]
-fn a_watched_desync_is_described_at_its_first_frame_and_any_other_just_after() {
+fn a_watched_desync_is_described_as_it_was_at_its_first_frame() {
     for players in [2, 5] {
-        let mut watched = doomed(players, Config::default());
-        assert_eq!(described(&watch(&mut watched, 10))[..2], [CHECKED; 2]);
+        for game in [Game::default, || Game::default().without_snapshots()] {
+            let mut world = doomed(players, game(), Config::default());
+            assert_eq!(first_shown(&watch(&mut world, 10)), Some(CHECKED));
+        }
+    }
+}
 
-        let mut unwatched = doomed(players, Config::default());
-        unwatched.run(secs(10));
-        let frames = described(&look(&mut unwatched));
-        assert!(
-            matches!(frames[..], [one, other] if one == other && one.since(CHECKED) < 8),
-            "{frames:?}"
-        );
+#[test]
+fn any_other_desync_is_described_just_after_its_verdict() {
+    for players in [2, 5] {
+        let mut world = doomed(players, Game::default(), Config::default());
+        world.run(secs(10));
+        let frame = first_shown(&look(&mut world)).unwrap();
+        assert!(frame > CHECKED && frame.since(CHECKED) < 8, "{frame}");
     }
 }
