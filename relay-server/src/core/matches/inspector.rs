@@ -57,6 +57,10 @@ impl Question {
 
     fn take(&mut self, now: Instant, piece: Result<SnapshotPiece<'_>, Undescribed>) {
         self.heard = now;
+        // The rest of the answer to a question that was given up, as in an outage.
+        if self.bytes.is_empty() && piece.is_ok_and(|piece| piece.offset > 0) {
+            return;
+        }
         let is_whole = piece.and_then(|piece| {
             let gathered = piece.gather(&mut self.bytes, MAX_SENT_DESCRIPTION);
             gathered.ok_or(Undescribed::TooLarge)

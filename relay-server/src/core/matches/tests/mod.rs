@@ -11,6 +11,7 @@ use fsp::{ConnectionId, Credentials, Endpoint};
 
 use super::broadcaster::Broadcaster;
 use super::ending::{Ending, Situation, Step};
+use super::inspector::Inspector;
 use super::judge::Judge;
 use super::repairs::Repairs;
 use super::sealed_log::SealedLog;
@@ -291,6 +292,20 @@ fn repairs_pass_a_snapshot_on_only_with_a_majority_of_witnesses() {
             true
         });
         assert_eq!(receivers, &[f.ids[2]][..usize::from(is_passed_on)]);
+    }
+}
+
+#[test]
+fn the_inspector_takes_only_what_it_asked_for_and_skips_the_rest_of_an_earlier_answer() {
+    let (f, mut inspector) = (Fixture::new(Params::new("m", 2)), Inspector::default());
+    let verdict = Verdict::new(Frame(0), VerdictKind::Disputed, set(&[0, 1]));
+    inspector.add(f.ids[0], player(0));
+    inspector.add(f.ids[1], player(1));
+    inspector.on_verdict(f.now, verdict, (vec![player(0)], Frame(2)));
+    for (seat, frame, offset, kept) in [(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 3, 0), (0, 0, 0, 5)] {
+        let piece = SnapshotPiece::of(Frame(frame), b"state", offset);
+        inspector.on_answer(f.now, (f.ids[seat], Some(Frame(frame))), Ok(piece));
+        assert_eq!(inspector.memory(), kept);
     }
 }
 
