@@ -225,3 +225,12 @@ fn the_viewer_is_told_why_a_state_cannot_be_shown() {
         table.look(&relay, &format!("state?match={id}"), has_words);
     }
 }
+
+#[test]
+fn the_viewer_is_told_that_equal_descriptions_leave_the_fault_out() {
+    let relay = relay();
+    let mut table = Table::new(&relay, "m", 2, |_| Some("{}".into()));
+    let is_told = |it: &Value| it["error"] == "the descriptions leave out what differs";
+    let desync = table.look(&relay, "desync?match=m", is_told);
+    assert!(desync["fields"].is_null());
+}

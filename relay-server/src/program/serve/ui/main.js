@@ -11,6 +11,11 @@ class Refused extends Error {
   }
 }
 
+/** @param {unknown} error What `ask` threw. */
+function trouble(error) {
+  return error instanceof Refused ? `The relay says: ${error.message}.` : "The relay does not answer.";
+}
+
 /** @type {MatchView | undefined} */
 let view;
 /** @type {MatchInfo[]} */
@@ -72,7 +77,7 @@ async function listMatches() {
     showMatches();
   } catch (error) {
     byId("app").hidden = !byId("login").hidden;
-    setText(byId("list-status"), `The relay does not answer: ${String(error)}`);
+    setText(byId("list-status"), trouble(error));
   }
   return false;
 }

@@ -30,14 +30,15 @@ function addLines(list, lines, when, most) {
 /** @param {DesyncAnswer} answer */
 function showDesync(answer) {
   byId("desync").hidden = false;
+  const verdict = answer.verdict.replace(/^./, (first) => first.toUpperCase());
   if ("error" in answer) {
-    setText(byId("desync-status"), `${answer.verdict}. No fields can be shown: ${answer.error}.`);
+    setText(byId("desync-status"), `${verdict}. No fields can be shown: ${answer.error}.`);
     byId("fields").replaceChildren();
     return;
   }
   const count = `${answer.has_more ? "over " : ""}${counted(answer.fields.length, "field differs", "fields differ")}`;
   const late = answer.is_first ? "" : " Nobody was watching at the first frame, so this is a later one.";
-  setText(byId("desync-status"), `${answer.verdict}. After frame ${answer.frame}, ${count}.${late}`);
+  setText(byId("desync-status"), `${verdict}. After frame ${answer.frame}, ${count}.${late}`);
   const rows = answer.fields.map((it) =>
     tableRow("td", [it.path, ...it.values.map((value) => value ?? "(absent)")]),
   );
@@ -50,6 +51,8 @@ class MatchView {
   #next = 0;
   /** @type {Progress | undefined} */
   #last;
+  /** @type {{ state?: string, desync?: string }} The versions that are shown. */
+  #shown = {};
   #isClosed = false;
 
   /** @param {string} id */
@@ -59,7 +62,7 @@ class MatchView {
     setText(byId("summary"), "Loading…");
     setText(byId("notice"), "");
     setText(byId("state-status"), "");
-    byId("desync").hidden = true;
+    byId("panels").hidden = byId("desync").hidden = true;
     byId("events").replaceChildren();
     byId("commands").replaceChildren();
   }
@@ -75,11 +78,12 @@ class MatchView {
     } catch (error) {
       if (this.#isClosed) return false;
       const gone = this.#last
-        ? "This match has ended, or has moved to another relay. This is the last that was seen of it."
+        ? "This match has ended, or has moved to another relay."
         : "This relay carries no such match. It may have ended or moved.";
       const isGone = error instanceof Refused && error.status === 404;
-      setText(byId("notice"), isGone ? gone : `The relay does not answer: ${String(error)}`);
-      if (!this.#last) setText(byId("summary"), "");
+      setText(byId("notice"), isGone ? gone : trouble(error));
+      setText(byId("summary"), this.#last ? `Last seen at frame ${this.#last.info.frames}` : "");
+      byId("panels").className = "past";
       return false;
     }
   }
@@ -107,6 +111,8 @@ class MatchView {
     const facts = [info.phase, `frame ${info.frames}`, clock(info.frames), `speed ${info.speed_percent}%`];
     setText(byId("summary"), [...facts, counted(info.spectators, "spectator", "spectators")].join(" · "));
     setText(byId("notice"), info.phase === "ended" ? "This match has ended." : "");
+    byId("panels").hidden = false;
+    byId("panels").className = "";
     addLines(byId("events"), progress.events, clock, 1000);
     addLines(byId("commands"), progress.commands, String, 100);
     const before = this.#last;
@@ -117,13 +123,15 @@ class MatchView {
       const waiting =
         info.phase === "lobby" ? "The match has not started." : "Asking a player for the state…";
       setText(byId("state-status"), waiting);
-    } else if (state_version !== before?.state_version) {
+    } else if (state_version !== this.#shown.state) {
       const state = /** @type {StateAnswer} */ (await this.#ask("state"));
       if ("error" in state) setText(byId("state-status"), `No state can be shown: ${state.error}.`);
       else this.#tree.show(state.json, `From ${state.side}, at frame ${state.frame}.`);
+      this.#shown.state = state_version;
     }
-    if (desync_version !== null && desync_version !== before?.desync_version) {
+    if (desync_version !== null && desync_version !== this.#shown.desync) {
       showDesync(/** @type {DesyncAnswer} */ (await this.#ask("desync")));
+      this.#shown.desync = desync_version;
     }
     return progress.next < info.frames && progress.next !== before?.next;
   }

@@ -125,6 +125,13 @@ fn desync(inspection: &Inspection) -> String {
         }
         if roots.len() > 1 {
             let Difference { fields, has_more } = Difference::of_descriptions(&roots);
+            if fields.is_empty() {
+                error = "the descriptions leave out what differs".into();
+                if frame != verdict.frame {
+                    error += ", or the seat was repaired before it could be asked";
+                }
+                break;
+            }
             let fields = fields.into_iter().map(|field| {
                 let values: Vec<_> = field.values.into_iter().map(|it| it.map(shorten)).collect();
                 json!({ "path": field.path, "values": values })

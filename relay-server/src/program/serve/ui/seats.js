@@ -39,7 +39,8 @@ class Seats {
   /** @param {SeatInfo[]} seats */
   show(seats) {
     this.#samples = [...this.#samples.slice(1 - SAMPLES), seats];
-    const rows = seats.map((seat, index) => {
+    const rows = seats.flatMap((seat, index) => {
+      if (seat.state === "free") return [];
       const past = this.#samples.map((sample) => sample.at(index) ?? seat);
       const state = element("div", seat.state, seat.slow ? `${seat.state}, too slow` : seat.state);
       if (seat.address === null) return tableRow("td", [String(seat.seat), state, "", "", "", "", ""]);
