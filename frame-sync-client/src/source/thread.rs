@@ -62,10 +62,12 @@ impl Network {
 
     /// What the sockets know of why no relay answers.
     pub(super) fn trouble(&self) -> Option<String> {
-        let no_route = self.thread.stats().no_route.map(|it| it.to_string());
-        #[cfg(feature = "websocket")]
-        let no_route = no_route.or_else(|| self.thread.with(|it| it.trouble()));
-        no_route
+        let troubles = [
+            self.thread.stats().no_route.map(|it| it.to_string()),
+            #[cfg(feature = "websocket")]
+            self.thread.with(|it| it.trouble()),
+        ];
+        (troubles.into_iter().flatten()).reduce(|udp, web| format!("{udp}; {web}"))
     }
 
     /// Why nothing is carried any more.

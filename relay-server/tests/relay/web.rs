@@ -153,17 +153,37 @@ fn a_game_goes_on_over_websocket_and_returns_to_udp() {
 
 #[test]
 fn a_client_that_reaches_nothing_says_why_its_websocket_failed() {
-    let server = start(Web::new(LOOPBACK)).unwrap();
-    // It speaks no TLS.
-    let url = format!("https://{}", server.web_addr().unwrap());
-    let config = frame_sync_client::Config::default().path(Via::Nothing);
-    let config = config.connect_timeout(Duration::from_secs(3));
-    let mut client = Client::join(&ticket(&server, &url, 0, 1), config).unwrap();
-    let error = wait_for(|| match client.poll_event()? {
-        Event::Failed(error) => Some(error.to_string()),
-        _ => None,
+    let directory = tempfile::tempdir().unwrap();
+    let [chain, key] = ["chain.pem", "key.pem"].map(|name| directory.path().join(name));
+    let identity = Identity::self_signed(["127.0.0.1"]).unwrap();
+    std::fs::write(&chain, identity.certificate_chain().as_slice()[0].to_pem()).unwrap();
+    std::fs::write(&key, identity.private_key().to_secret_pem()).unwrap();
+    let plain = start(Web::new(LOOPBACK)).unwrap();
+    let secure = start(Web::new(LOOPBACK).certificate(chain, key)).unwrap();
+    let proxied = Web::new(LOOPBACK).proxy(LOOPBACK.ip(), 32);
+    let full = start(proxied.sockets_per_address(1)).unwrap();
+    let _taken = websocket(&full, "").unwrap();
+
+    let attempts = [
+        (&plain, "https", "that port speaks no TLS"),
+        (&secure, "http", "its answer is not HTTP"),
+        (&secure, "https", "its certificate's issuer is not trusted"),
+        (&full, "http", "it answers 429 Too Many Requests"),
+    ]
+    .map(|(server, scheme, cause)| {
+        let url = format!("{scheme}://{}", server.web_addr().unwrap());
+        let config = frame_sync_client::Config::default().path(Via::Nothing);
+        let config = config.connect_timeout(Duration::from_secs(3));
+        let client = Client::join(&ticket(server, &url, 0, 1), config).unwrap();
+        (client, format!("WebSocket to {url}: {cause}"))
     });
-    assert!(error.contains(&format!("WebSocket to {url}: ")), "{error}");
+    for (mut client, expected) in attempts {
+        let error = wait_for(|| match client.poll_event()? {
+            Event::Failed(error) => Some(error.to_string()),
+            _ => None,
+        });
+        assert!(error.contains(&expected), "{error}");
+    }
 }
 
 #[test]

@@ -8,8 +8,10 @@ use frame_sync_proto::internal::WebUrl;
 use fsp::MAX_DATAGRAM;
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
-use tungstenite::HandshakeError;
+use rustls::CertificateError::UnknownIssuer;
+use tungstenite::error::ProtocolError::HttparseError;
 use tungstenite::protocol::WebSocketConfig;
+use tungstenite::{Error, HandshakeError};
 
 use super::tls;
 
@@ -50,7 +52,7 @@ pub(super) fn dial(url: &str, poll: &mut Poll) -> io::Result<WebSocket> {
     loop {
         outcome = match outcome {
             Ok((socket, _)) => return Ok(socket),
-            Err(HandshakeError::Failure(error)) => return Err(io::Error::other(error)),
+            Err(HandshakeError::Failure(error)) => return Err(io::Error::other(explain(&error))),
             Err(_) if deadline <= Instant::now() => {
                 return Err(io::Error::other("its handshake gets no answer"));
             }
@@ -59,6 +61,31 @@ pub(super) fn dial(url: &str, poll: &mut Poll) -> io::Result<WebSocket> {
                 rest.handshake()
             }
         };
+    }
+}
+
+/// Why a handshake failed, with the cure if the fault is a common one of a relay's set-up.
+fn explain(error: &Error) -> String {
+    match error {
+        Error::Io(error) => match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidMessage(_)) => {
+                "that port speaks no TLS; write http://, or give the relay a certificate".into()
+            }
+            Some(rustls::Error::InvalidCertificate(UnknownIssuer)) => {
+                "its certificate's issuer is not trusted here; serve the whole chain, or name the \
+                 issuer's file in SSL_CERT_FILE"
+                    .into()
+            }
+            _ => error.to_string(),
+        },
+        Error::Protocol(HttparseError(_)) => {
+            "its answer is not HTTP; check the port, and write https:// if it has a certificate"
+                .into()
+        }
+        Error::Http(response) => {
+            format!("it answers {}, and gives no WebSocket", response.status())
+        }
+        _ => error.to_string(),
     }
 }
 
