@@ -199,7 +199,7 @@ fn one_who_has_been_told_the_outcome_does_not_go_back_to_its_fork() {
     world.wait_for("the result", secs(9), |world| !finals(world).is_empty());
     world.run(secs(1) / 10);
     world.kill_relay(1);
-    world.wait_for("the end", secs(120), |world| world.bot(Seat(2)).is_over());
+    world.wait_for("the end", secs(25), |world| world.bot(Seat(2)).is_over());
     let events = world.bot(Seat(2)).events().iter();
     let moves = events.filter(|(_, event)| matches!(event, frame_sync_client::Event::Moved { .. }));
     assert_eq!(moves.count(), 1);

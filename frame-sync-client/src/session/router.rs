@@ -9,7 +9,8 @@ use frame_sync_proto::internal::{
     Order, Rates, Reader, Replica, Request, Seal, Setup, Status, Voter, Voucher, Welcome, entries,
 };
 use frame_sync_proto::{
-    Frame, Outcome, Refusal, RefusalKind, Role, SavedGame, SeatLink, SeatSet, Ticket, VerdictKind,
+    Frame, Outcome, OutcomeKind, Refusal, RefusalKind, Role, SavedGame, SeatLink, SeatSet, Ticket,
+    VerdictKind,
 };
 use fsp::{Channel, ConnectionId, Entropy, MAX_DATAGRAM, Node, Path, Transmit};
 use web_time::Instant;
@@ -390,7 +391,12 @@ impl Session {
 
     /// Does all that is due.
     fn step(&mut self) {
-        let (options, is_leaving) = (self.options, self.outbox.is_leaving());
+        let (mut options, is_leaving) = (self.options, self.outbox.is_leaving());
+        // No relay will carry on a match that has its final outcome.
+        let is_final = |outcome: &Outcome| outcome.kind != OutcomeKind::Unknown;
+        if self.outcome.as_ref().is_some_and(is_final) {
+            options.rejoin_timeout = options.rejoin_timeout.min(FAREWELL_WAIT);
+        }
         let was_interrupted = self.search.is_interrupted();
         let error = self.with_search(|search, parts| search.run(parts, &options, is_leaving));
         let idle = self.now + Duration::from_millis(250);
@@ -403,8 +409,12 @@ impl Session {
             });
         }
         error.into_iter().for_each(|error| self.give_up(error));
-        self.feeder
-            .review(self.now, &self.log, self.role(), options.rejoin_timeout);
+        self.feeder.review(
+            self.now,
+            &self.log,
+            self.role(),
+            self.options.rejoin_timeout,
+        );
         let is_busy = self.apply_effects();
         self.send_due(is_busy);
         self.review_phase();
@@ -667,7 +677,7 @@ impl Session {
             Notice::Outcome(outcome) => {
                 self.log.on_outcome(outcome.reason);
                 if let Some((_, epoch)) = self.links.welcomed()
-                    && outcome.kind != frame_sync_proto::OutcomeKind::Unknown
+                    && outcome.kind != OutcomeKind::Unknown
                 {
                     self.me.concluded_in = epoch;
                 }
