@@ -30,6 +30,7 @@ use self::open_path::OpenPath;
 use self::packet_space::{Opened, PacketSpace};
 use self::paths::{Paths, Place};
 pub(crate) use self::signals::{Signal, Signals};
+use crate::channel::Lane;
 use crate::crypto::{Entropy, Session, Side, Workspace};
 use crate::lane::{AckUrgency, Lanes, PacketBuilder};
 use crate::link::{Arrival, BULK_ACK_DELAY, Link};
@@ -498,8 +499,12 @@ impl Connection {
         } = packet;
         match frame {
             // What an overtaken packet says of the peer's state is out of date.
-            Frame::Heard(_) if arrival.is_overtaken => {}
-            Frame::Heard(Number::Low(_)) | Frame::Ack(_) if late > 0 => {}
+            Frame::Heard(_) | Frame::Ack(_) if arrival.is_overtaken => {}
+            Frame::Heard(Number::Low(_)) if late > 0 => {}
+            // A faster path may overtake all of the lead's packets, so their acks count if they can
+            // be read. Each shows as lost only what the `heard` beside it covers.
+            Frame::Ack(ack)
+                if late > 0 && (place != Place::LEAD || matches!(ack.through, Number::Low(_))) => {}
             Frame::Data(_) | Frame::Datagram(_) if !self.phase.is_live() => {}
             Frame::Padding => {}
             Frame::Ping => return Ok(AckUrgency::AtOnce),
@@ -514,6 +519,7 @@ impl Connection {
             }
             Frame::Ack(ack) => self.lanes.on_ack(now, ack, &mut self.paths.lead.link)?,
             Frame::Data(data) => {
+                self.paths.at(place).owes_bulk_ack |= data.channel.lane == Lane::Bulk;
                 let (answer, has_message) = self.lanes.on_data(data, late)?;
                 if has_message && self.is_accepted() {
                     self.signals.raise(Signal::Readable);
@@ -674,7 +680,10 @@ impl Connection {
             return self.phase.write(now, rtt, &self.lanes, payload);
         }
         let has_report = path.write_report_and_ping(now, payload);
-        let has_acked_all = self.lanes.write_acks(payload);
+        // Congestion control times the acks of bulk data, and must not time two paths at once.
+        let acks_bulk = path.owes_bulk_ack || place == Place::LEAD;
+        let has_acked_all = self.lanes.write_acks(payload, acks_bulk);
+        path.owes_bulk_ack &= !has_acked_all;
         path.answer_at = if has_acked_all { NEVER } else { AT_ONCE };
         let out = &mut PacketBuilder {
             now,

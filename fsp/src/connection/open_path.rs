@@ -30,6 +30,8 @@ pub(super) struct OpenPath {
     /// When an ack, or another answer that the peer waits for, must leave.
     pub(super) answer_at: Nanos,
     pub(super) owes_ping: bool,
+    /// Whether bulk data has come by it since its last ack.
+    pub(super) owes_bulk_ack: bool,
     /// Set on a client's fallback while it is not needed. Nothing is sent on it.
     pub(super) is_dormant: bool,
     owed_response: Option<[u8; 8]>,
@@ -59,6 +61,7 @@ impl OpenPath {
             link,
             answer_at: AT_ONCE,
             owes_ping: false,
+            owes_bulk_ack: false,
             is_dormant: false,
             owed_response: None,
             heard: 0,

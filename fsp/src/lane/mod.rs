@@ -331,9 +331,10 @@ impl Lanes {
     }
 
     /// Returns false if some must wait for the next packet.
-    pub(crate) fn write_acks(&mut self, payload: &mut Payload<'_>) -> bool {
+    pub(crate) fn write_acks(&mut self, payload: &mut Payload<'_>, with_bulk: bool) -> bool {
+        let (urgent, _) = self.acking.split_at(self.urgent_count);
         let mut has_written_all = true;
-        for position in self.acking {
+        for position in if with_bulk { self.acking } else { urgent } {
             let receiver = &mut self.channels[position].receiver;
             has_written_all &= receiver.write_ack(payload);
             self.acking.set(position, receiver.has_ack());

@@ -125,6 +125,37 @@ fn a_client_connects_and_closes_by_whichever_path_works() {
     ));
 }
 
+/// The ticks that a download of 300 kB takes, beside a message each way in every tick.
+fn ticks_of_download(mut world: World) -> usize {
+    world.run(secs(5));
+    world.play(30);
+    world.down(Channel::BULK, &pattern(300_000, 0));
+    let is_done = |_: &usize| {
+        world.up(Channel::URGENT, b"move");
+        world.play(1);
+        !world.client().received(Channel::BULK).is_empty()
+    };
+    (1..1_000).find(is_done).expect("the download's end")
+}
+
+#[test]
+fn a_faster_second_path_does_not_slow_a_transfer_on_the_first() {
+    for first in [Link::lte, Link::far] {
+        let total = |world: &dyn Fn(u64) -> World| -> usize {
+            (1..=9).map(world).map(ticks_of_download).sum()
+        };
+        let alone = total(&|seed| {
+            let mut world = World::new(seed, config());
+            world.join(first());
+            world
+        });
+        for mode in [PathMode::Standby, PathMode::Always] {
+            let both = total(&|seed| Phone::dial(seed, first(), Link::wifi(), mode).world);
+            assert!(both <= alone * 5 / 4, "{mode:?}: {both} against {alone}");
+        }
+    }
+}
+
 #[test]
 fn acks_of_a_transfer_may_come_while_the_close_takes_the_other_path() {
     let mut phone = Phone::connected(Link::lte(), Link::lte(), PathMode::Standby);
