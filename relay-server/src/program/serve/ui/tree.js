@@ -112,6 +112,7 @@ class Tree {
       byId("tree").scrollTop = 0;
       this.#list();
     };
+    inputById("search").value = "";
     byId("search").hidden = byId("tree").hidden = true;
   }
 
