@@ -1,7 +1,7 @@
 //! A client with two paths, such as Wi-Fi and cellular.
 
 use fsp::sim::{Direction, HostId, Link};
-use fsp::{Cause, Channel, PathMode, PathState, PathStats};
+use fsp::{Cause, Channel, Config, PathMode, PathState, PathStats};
 use proptest::prelude::*;
 
 use crate::world::*;
@@ -13,8 +13,12 @@ struct Phone {
 
 impl Phone {
     fn dial(seed: u64, first: Link, second: Link, mode: PathMode) -> Self {
-        let mut world = World::new(seed, config());
-        let config = config().paths(2).path_mode(mode);
+        Self::configured(seed, [first, second], config().path_mode(mode))
+    }
+
+    fn configured(seed: u64, [first, second]: [Link; 2], config: Config) -> Self {
+        let mut world = World::new(seed, config.clone());
+        let config = config.paths(2);
         world.dial(first, config, &credentials(), &[server_address()]);
         let host = world.client().host;
         let paths = [host, world.network.add_path(host, address(100), second)];
@@ -204,7 +208,9 @@ proptest! {
         steps in prop::collection::vec((0..2_usize, 0..3_u8, 0..20_000_usize, 1..900_u64), 1..16),
     ) {
         let mode = if always { PathMode::Always } else { PathMode::Standby };
-        let mut phone = Phone::dial(seed, fsp::sim::random_link(seed), fsp::sim::random_link(!seed), mode);
+        // So much urgent data can stand in a slow link's queue for longer than the usual timeout.
+        let config = config().path_mode(mode).timeout(secs(120));
+        let mut phone = Phone::configured(seed, [seed, !seed].map(fsp::sim::random_link), config);
         phone.world.run_until(secs(15), |world| world.client().is_connected());
         let mut sent = Vec::new();
         for (step, (index, change, len, wait)) in steps.into_iter().enumerate() {
