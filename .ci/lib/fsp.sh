@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # What the checks of the `fsp` tool share. Source it.
 
-fsp=${FSP:-$PWD/target/release/fsp}
+programs=${PROGRAMS:-$PWD/target/release}
+fsp=$programs/fsp
 work=$(mktemp -d)
 
 stop_jobs() {

@@ -2,7 +2,6 @@
 # What the checks of the relay program share. Source it.
 source .ci/lib/fsp.sh
 
-programs=${PROGRAMS:-$PWD/target/release}
 data=${DATA:-../shared/data}
 tools=${TMPDIR:-/tmp}/relay-tools
 export XDG_STATE_HOME=$work/state

@@ -10,14 +10,15 @@ step() {
     "$@"
 }
 
-# run_scripts FOLDER NAME...: builds the programs, runs those scripts, and names the ones that failed.
+# run_scripts PROFILE FOLDER NAME...: builds the programs, runs those scripts, and names the ones that failed.
 run_scripts() {
-    local folder=$1 name failed=()
-    shift
+    local profile=$1 folder=$2 name failed=()
+    shift 2
     for name; do
         [[ -f $folder/$name ]] || { echo "there is no \"$name\"; there are: $(ls "$folder" | xargs)" >&2 && exit 2; }
     done
-    step cargo build --release --workspace --locked
+    step cargo build --profile "$profile" --workspace --bins --examples --locked
+    export PROGRAMS=$PWD/target/${profile/#test/debug}
     for name; do
         step "$folder/$name" || failed+=("$name")
     done
