@@ -346,7 +346,10 @@ impl Clone for Checkpoint {
     /// Runs for every sealed frame, so it keeps the allocations.
     fn clone_from(&mut self, source: &Self) {
         self.facts = source.facts;
-        self.results.clone_from(&source.results);
+        // A tuple's `clone_from` would allocate anew.
+        if self.results != source.results {
+            self.results.clone_from(&source.results);
+        }
         self.seats.clone_from(&source.seats);
     }
 }

@@ -21,6 +21,8 @@ fn a_running_match_allocates_only_as_its_history_grows() {
             .display_rate(30)
             .start();
         world.run(secs(1));
+        // A player who is out early reports at once, and every seal then covers its result.
+        world.client(Seat(0)).finish(b"out").unwrap();
         play(&mut world, 70);
         let packets = |world: &World| {
             let stats = world.relay(0).stats();
