@@ -43,6 +43,19 @@ fn a_winner_who_leaves_at_once_still_wins_by_forfeit() {
 }
 
 #[test]
+fn a_winner_who_is_killed_before_the_outcome_has_a_forfeit_only_with_one_relay() {
+    for (relays, kind) in [(1, OutcomeKind::Forfeit), (2, OutcomeKind::Unknown)] {
+        let mut world = players(2, relays).start();
+        world.kill(Seat(1));
+        world.client(Seat(0)).finish(b"mine").unwrap();
+        world.run(secs(1));
+        world.kill(Seat(0));
+        world.wait_for("the result", secs(40), |world| !world.results().is_empty());
+        assert_eq!(world.results()[0].outcome.kind, kind);
+    }
+}
+
+#[test]
 fn a_minority_wins_nothing_where_the_others_may_be_playing_elsewhere() {
     let mut world = players(3, 2).start();
     for seat in [Seat(1), Seat(2)] {

@@ -107,6 +107,21 @@ fn the_result_names_a_seat_that_diverged_on_an_earlier_relay() {
 }
 
 #[test]
+fn the_result_has_the_report_of_a_dissenter_who_never_came_to_the_next_relay() {
+    let mut world = players(3).start();
+    world.client(Seat(0)).finish(b"ours").unwrap();
+    world.client(Seat(1)).finish(b"mine").unwrap();
+    world.run(secs(1));
+    world.kill(Seat(1));
+    world.kill_relay(0);
+    world.run(secs(3));
+    world.client(Seat(2)).finish(b"ours").unwrap();
+    let result = final_result(&mut world, secs(10));
+    let reports: Vec<_> = result.reports.iter().map(|it| &it.result[..]).collect();
+    assert_eq!(reports, [b"ours", b"mine", b"ours"]);
+}
+
+#[test]
 fn strikes_and_a_dispute_count_across_relays() {
     let mut world = players(3).start();
     for strike in 0..4 {

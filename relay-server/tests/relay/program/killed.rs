@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 use frame_sync_client::{
     Client, Error, Event, OperationExecutor, Outcome, OutcomeKind, Start, State, Step, StepEvent,
 };
+use frame_sync_proto::Replay;
+use frame_sync_proto::internal::{Entry, entries};
 use relay_server::{Claims, Params, Role, Seat};
 use serde_json::{Value, json};
 
@@ -39,7 +41,7 @@ struct Player {
 /// Two relays, and a match that has started on the first.
 fn started(seats: u8, max_pause: Duration) -> ([Serving; 2], Vec<Player>) {
     let serve = "serve --secret-file secret --admin 127.0.0.1:0 --admin-token-file secret";
-    let mut relays = [(); 2].map(|()| Home::new().serve(serve));
+    let mut relays = [(); 2].map(|()| Home::new().serve(&format!("{serve} --record .")));
     let params = Params::new("m", seats.into()).with_max_pause(max_pause);
     let join = |seat| {
         let addresses = relays.iter().map(|relay| relay.address.to_string());
@@ -122,25 +124,35 @@ fn a_pause_or_a_resume_that_is_asked_of_a_dead_relay_is_done_on_the_next() {
 fn a_pause_goes_on_from_where_it_was() {
     let ([first, second], mut players) = started(3, Duration::from_secs(6));
     players[0].client.pause().unwrap();
-    play_until(&mut players, |player| player.pauses.0 == [true]);
-    std::thread::sleep(Duration::from_secs(3));
+    play_until(&mut players, |player| {
+        let left = player.client.tempo().pause_left;
+        !player.pauses.0.is_empty() && left.is_none_or(|left| left <= Duration::from_secs(3))
+    });
     first.kill();
     play_until(&mut players, |player| player.pauses.0 == [true, false]);
-    assert_eq!(
-        finish(&second, &mut players, OutcomeKind::Agreed)["epoch"],
-        1
-    );
+    let result = finish(&second, &mut players, OutcomeKind::Agreed);
+    assert_eq!(result["epoch"], 1);
+
+    let written = second.home.logged("replay written");
+    let file = written.rsplit('"').nth(1).unwrap();
+    let replay = Replay::read(second.home.path(file)).unwrap();
+    let logged = replay
+        .bodies()
+        .flat_map(|(_, body)| entries(body).flatten());
+    let seconds = logged.filter(|entry| *entry == Entry::Heartbeat).count();
+    assert!((3..=6).contains(&seconds), "it lasted {seconds} s");
 }
 
 #[test]
 fn a_kick_that_was_answered_in_a_pause_stands_on_the_next_relay() {
-    for seats in [2, 3] {
+    for (seats, signal) in [(2, "KILL"), (2, "TERM"), (3, "KILL")] {
         let ([first, second], mut players) = started(seats, PATIENCE * 2);
         players[0].client.pause().unwrap();
         play_until(&mut players, |player| player.pauses.0 == [true]);
         assert_eq!(first.ask("POST /kick?match=m&seat=1", Some(SECRET)).0, 200);
-        first.kill();
+        first.signal(signal);
         drop(players.remove(1));
+        second.await_metric("relay_matches", |matches| matches == 1.0);
         assert_eq!(
             finish(&second, &mut players, OutcomeKind::Agreed)["removed"],
             json!([1])
