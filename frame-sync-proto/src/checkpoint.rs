@@ -38,7 +38,7 @@ pub struct SeatRecord {
     pub report: Option<Digest>,
     /// The number of its latest request for a speed.
     pub speed_request: u32,
-    /// It has asked to leave, which waits for the end of a pause.
+    /// It has asked to leave, which waits for the end of a pause. It gives up its vote at once.
     pub leaving: bool,
 }
 
@@ -301,8 +301,8 @@ impl Checkpoint {
                 _ => {}
             }
             if !entry.is_command() && entry.seat().is_some() {
-                let playing = self.playing();
-                self.facts.voters.follow(playing);
+                let staying = self.seats_where(|record| record.is_playing() && !record.leaving);
+                self.facts.voters.follow(staying);
             }
         }
         Ok(())

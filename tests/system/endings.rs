@@ -59,7 +59,12 @@ fn a_loser_who_leaves_with_a_command_waiting_has_left() {
 
 #[test]
 fn a_seat_that_leaves_in_a_pause_with_input_waiting_has_left_on_the_next_relay() {
-    for (seats, is_crash, is_held) in [(2, false, false), (2, true, true), (3, true, false)] {
+    for (seats, is_crash, is_held) in [
+        (2, false, false),
+        (2, true, false),
+        (2, true, true),
+        (3, true, false),
+    ] {
         let mut world = players(seats).start();
         world.client(Seat(1)).pause().unwrap();
         world.run(secs(1));
