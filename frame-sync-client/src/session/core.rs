@@ -14,10 +14,7 @@ pub(crate) trait Core: Node + Send + 'static {
     fn resolved(&mut self, index: usize, addresses: io::Result<Vec<SocketAddr>>);
 
     /// The base URL of the relay that is dialled as `remote`.
-    #[cfg_attr(
-        not(any(feature = "websocket", target_family = "wasm")),
-        expect(dead_code)
-    )]
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     fn web_url(&self, remote: SocketAddr) -> Option<&str>;
 
     /// Ends the session where it stands.

@@ -125,6 +125,7 @@ impl Links {
     }
 
     /// The base URL of the relay that is dialled as `remote`.
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     pub(super) fn web_url(&self, remote: SocketAddr) -> Option<&str> {
         let has_it = |candidate: &Candidate| candidate.addresses.contains(&remote);
         self.entrance.web(self.candidates.iter().position(has_it)?)

@@ -19,6 +19,7 @@ pub(crate) enum Entrance {
 
 impl Entrance {
     /// The base URL of the web listener of the relay of that index.
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     pub(super) fn web(&self, relay: usize) -> Option<&str> {
         let url = self.ticket()?.claims().web().get(relay)?;
         (!url.is_empty()).then_some(url)

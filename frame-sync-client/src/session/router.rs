@@ -820,6 +820,7 @@ impl Core for Session {
         self.wake = self.now;
     }
 
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     fn web_url(&self, remote: SocketAddr) -> Option<&str> {
         self.links.web_url(remote)
     }

@@ -58,6 +58,7 @@ impl Finder {
         self.closing.is_some()
     }
 
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     pub(super) fn web_url(&self, remote: SocketAddr) -> Option<&str> {
         let has_it = |candidate: &Candidate| candidate.addresses.contains(&remote);
         self.names[self.candidates.iter().position(has_it)?]

@@ -443,6 +443,7 @@ impl Core for RoomSession {
         self.wake = self.now;
     }
 
+    #[cfg(any(feature = "websocket", target_family = "wasm"))]
     fn web_url(&self, remote: SocketAddr) -> Option<&str> {
         self.finder.web_url(remote)
     }
