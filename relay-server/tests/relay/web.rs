@@ -273,11 +273,10 @@ fn a_session_or_a_websocket_that_only_probes_is_closed() {
     });
     // Only so many are read of a socket without a connection.
     assert!((1..300).contains(&answers), "{answers}");
-    let stats = server.web_stats().unwrap();
-    assert_eq!(
-        (stats.expired, stats.websockets, stats.webtransports),
-        (2, 0, 0)
-    );
+    // The client may learn of a close before the relay has counted it.
+    let stats =
+        wait_for(|| (server.web_stats()).filter(|it| it.websockets + it.webtransports == 0));
+    assert_eq!(stats.expired, 2);
 }
 
 #[test]
@@ -291,7 +290,7 @@ fn only_behind_a_trusted_proxy_does_the_forwarded_address_count() {
         let server = start(web).unwrap();
         let sockets = ["192.0.2.1", "192.0.2.2", "192.0.2.1"].map(|ip| websocket(&server, ip));
         assert_eq!(sockets.each_ref().map(Option::is_some), expected);
-        assert!(server.web_stats().unwrap().refused > 0);
+        wait_for(|| (server.web_stats()?.refused > 0).then_some(()));
     }
 }
 
