@@ -310,8 +310,8 @@ fn read_link(link: &str) -> Option<(Vec<String>, &str)> {
     let (page, code) = link.split_once('#')?;
     let (scheme, rest) = page.split_once("://")?;
     let query = rest.split_once('?').map_or("", |(_, query)| query);
-    let named = query.split('&').filter_map(|it| it.strip_prefix("relay="));
-    let named: Vec<_> = named.map(unescape).collect();
+    let named = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == "relay");
+    let named: Vec<_> = named.map(|(_, relay)| relay.into_owned()).collect();
     if !named.is_empty() {
         return Some((named, code));
     }
@@ -320,14 +320,6 @@ fn read_link(link: &str) -> Option<(Vec<String>, &str)> {
     let host = without_port.map_or(place, |(host, _)| host);
     let beside = format!("{host}:{PORT} {scheme}://{host}:{WEB_PORT}");
     Some((vec![beside], code))
-}
-
-/// Undoes what a browser does to a relay's name in a query.
-fn unescape(value: &str) -> String {
-    let escaped = [':', '/', '[', ']', ' '].into_iter();
-    escaped.fold(value.replace('+', " "), |text, plain| {
-        text.replace(&format!("%{:02X}", plain as u8), &plain.to_string())
-    })
 }
 
 fn with_port(address: &str) -> String {
