@@ -35,7 +35,9 @@ export class Program {
 
   constructor(name: string, ...flags: string[]) {
     const path = name.includes("/") ? name : `${process.env.PROGRAMS ?? "."}/${name}`;
-    this.child = spawn(path, flags, { stdio: ["ignore", "pipe", "pipe"] });
+    // Where `CI` is set, Vite would colour even what goes into a pipe.
+    const env = { ...process.env, NO_COLOR: "1" };
+    this.child = spawn(path, flags, { env, stdio: ["ignore", "pipe", "pipe"] });
     children.push(this.child);
     this.child.stdout?.on("data", (text: Buffer) => (this.out += text.toString()));
     this.child.stderr?.on("data", (text: Buffer) => (this.log += text.toString()));
