@@ -73,6 +73,24 @@ fn the_host_and_the_members_stay_as_they_were_through_a_change_of_relay() {
 }
 
 #[test]
+fn a_room_that_was_brought_back_waits_for_its_host_as_for_any_player() {
+    for (late, stays_host) in [(secs(15), true), (secs(30), false)] {
+        let mut world = scenario().empty();
+        let all = gather(&mut world, 3, 3);
+        start(&mut world, &all);
+        world.set_visitor_blocked(all[0], 0, true);
+        world.kill_relay(0);
+        world.restart_relay(0);
+        world.run(late);
+        world.set_visitor_blocked(all[0], 0, false);
+        world.run(secs(5));
+        assert_eq!(world.relay(0).stats().room_members, 3);
+        assert_eq!(world.room(all[0]).is_host(), stays_host);
+        start(&mut world, &all);
+    }
+}
+
+#[test]
 fn a_room_that_was_split_among_relays_becomes_one_again() {
     for apart in 1..=2 {
         let mut world = scenario().relays(2).empty();

@@ -14,9 +14,9 @@ use fsp::ConnectionId;
 use super::gate::Source;
 use super::signer::Signer;
 
-/// How long a host may be away, or unheard of in a room that was brought back, before another takes over.
+/// How long a host may be away before another takes over.
 const HOST_WAIT: Duration = Duration::from_secs(5);
-/// How long a room that was brought back waits for the other players of its match.
+/// How long a room that was brought back waits for the other players of its match, its host included.
 const RETURN_WAIT: Duration = Duration::from_secs(20);
 /// How many removed members are remembered.
 const REMOVED_KEPT: usize = 32;
@@ -473,7 +473,7 @@ impl Room {
         let is_settled = match self.host.map(|host| self.index_of(host)) {
             Some(Ok(index)) => self.places[index].away_for(now) < Some(HOST_WAIT),
             Some(Err(_)) => false,
-            None => !self.awaited.is_empty() && now < self.opened_at + HOST_WAIT,
+            None => !self.awaited.is_empty(),
         };
         if !is_settled {
             let members = self.places.iter().map(|place| &place.member);
