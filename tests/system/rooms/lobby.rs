@@ -137,6 +137,27 @@ fn labels_and_chat_stay_text_and_are_bounded() {
 }
 
 #[test]
+fn chat_has_its_writers_label_right_after_they_came_or_changed_it() {
+    let mut world = scenario().empty();
+    let host = gather(&mut world, 2, 1)[0];
+    let code = world.room(host).code().unwrap().to_string();
+    let config = world.room_config("Ada");
+    let guest = world.visit(RoomEntry::Join(&code), config).unwrap();
+    world.room_mut(guest).chat("hello").unwrap();
+    world.run(secs(2));
+    let room = world.room_mut(guest);
+    room.set_label("Grace").unwrap();
+    room.chat("hello again").unwrap();
+    room.set_label("Ada").unwrap();
+    world.run(secs(2));
+    let labels = world.room_events(host).filter_map(|event| match event {
+        RoomEvent::Chat { label, .. } => Some(label.as_str()),
+        _ => None,
+    });
+    assert_eq!(labels.collect::<Vec<_>>(), ["Ada", "Grace"]);
+}
+
+#[test]
 fn the_fewest_players_stay_as_the_host_set_them_however_the_parameters_were_made() {
     let json = serde_json::json!({ "match": "any", "seats": 4, "min_seats": 3 });
     let from_json = frame_sync_proto::internal::params_from_json(json.as_object().unwrap());

@@ -230,6 +230,10 @@ impl Rooms {
                 Ok(())
             }
             (RoomRequest::Ask { number, ask }, Standing::Inside(room, from)) => {
+                if matches!(ask, Ask::Chat(_)) {
+                    // The members must know who writes, and under which label.
+                    self.flush(cx, table, room);
+                }
                 let denial = self.on_ask(cx, (room, from, source), number, ask).err();
                 let has_room = cx.endpoint.queued(id, MAIN) < 8 * BACKLOG;
                 (has_room && cx.send(id, MAIN, &RoomNotice::Done { number, denial }))
