@@ -31,6 +31,11 @@ fn by_bytes(before: u32, bytes: &[u8]) -> u32 {
 
 #[cfg(test)]
 proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
     #[test]
     fn a_browser_comes_to_the_same(before: u32, bytes: Vec<u8>) {
         assert_eq!(by_bytes(before, &bytes), crc32(before, &bytes));

@@ -160,7 +160,7 @@ fn an_identity_that_no_path_can_carry_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(24))]
+    #![proptest_config(crate::seeded(24))]
 
     #[test]
     fn every_message_arrives_once_and_in_order_however_udp_comes_and_goes(

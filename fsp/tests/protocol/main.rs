@@ -15,3 +15,22 @@ mod raw_client;
 mod urgent;
 mod wire;
 mod world;
+
+use proptest::prelude::ProptestConfig;
+use proptest::test_runner::RngSeed;
+
+fn seeded(cases: u32) -> ProptestConfig {
+    let defaults = ProptestConfig::default();
+    // PROPTEST_CASES asks for a longer search.
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() {
+        defaults.cases
+    } else {
+        cases
+    };
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..defaults
+    }
+}

@@ -199,7 +199,7 @@ fn a_second_path_that_is_not_proven_gets_three_times_what_came_from_it() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(24))]
+    #![proptest_config(crate::seeded(24))]
 
     #[test]
     fn every_message_arrives_once_and_in_order_while_paths_come_and_go(

@@ -4,7 +4,6 @@ use fsp::sim::Link;
 use fsp::{Channel, Node, SendError};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::raw_client::RawClient;
 use crate::world::*;
@@ -99,24 +98,8 @@ fn play(world: &mut World, steps: Vec<Step>) -> [[Vec<Vec<u8>>; 4]; 2] {
     accepted
 }
 
-fn settings(cases: u32) -> ProptestConfig {
-    let defaults = ProptestConfig::default();
-    // PROPTEST_CASES asks for a longer search.
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() {
-        defaults.cases
-    } else {
-        cases
-    };
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..defaults
-    }
-}
-
 proptest! {
-    #![proptest_config(settings(200))]
+    #![proptest_config(crate::seeded(200))]
 
     #[test]
     fn once_the_link_heals_delivery_is_complete_in_order_and_once(
