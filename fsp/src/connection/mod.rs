@@ -13,6 +13,7 @@ mod paths;
 mod redial;
 mod replay;
 mod signals;
+mod underway;
 
 use std::net::SocketAddr;
 

@@ -3,6 +3,7 @@
 use super::activity::Traffic;
 use super::address::Address;
 use super::redial::Redial;
+use super::underway::Underway;
 use crate::channel::Lane;
 use crate::crypto::Entropy;
 use crate::link::{Arrival, Link, Spacing};
@@ -39,6 +40,7 @@ pub(super) struct OpenPath {
     pub(super) heard: u64,
     pub(super) sent: Traffic,
     pub(super) received: Traffic,
+    pub(super) underway: Underway,
     last_sent: Nanos,
     last_heard: Nanos,
     /// When the peer last showed that it hears us.
@@ -67,6 +69,7 @@ impl OpenPath {
             heard: 0,
             sent: Traffic::default(),
             received: Traffic::default(),
+            underway: Underway::default(),
             last_sent: now,
             last_heard: now,
             last_answer: now,
@@ -94,7 +97,9 @@ impl OpenPath {
     }
 
     pub(super) fn down_at(&self) -> Nanos {
-        self.overdue_at().saturating_add(DOWN_AFTER)
+        // Behind a long queue, an answer may not be overdue before the connection times out.
+        let unheard_at = (self.link.unanswered_since()).map_or(NEVER, |since| since + UNHEARD);
+        (self.overdue_at().saturating_add(DOWN_AFTER)).min(unheard_at)
     }
 
     /// Whether both sides have lately been heard on it, at an address that is proven.
@@ -157,6 +162,7 @@ impl OpenPath {
         (self.link).on_sent(now, number, len, payload.asks, payload.is_echo);
         self.address.on_sent(now, len);
         self.sent.count(len, !payload.has_message);
+        self.underway.on_sent(number, len);
         self.last_sent = now;
     }
 
@@ -224,6 +230,8 @@ impl OpenPath {
     pub(super) fn on_heard(&mut self, now: Nanos, heard: u64) {
         if self.link.on_heard(now, heard) {
             self.last_answer = now;
+            let is_all = self.link.unanswered_since().is_none();
+            self.underway.on_heard(heard, is_all);
             self.redial.iter_mut().for_each(|redial| redial.on_answer());
         }
     }

@@ -1,7 +1,8 @@
 //! A connection's paths, and which of them carry its messages.
 //!
 //! The *lead* carries everything. It is the most preferred one that works. While it is in doubt,
-//! the next best is its *mirror*, and carries urgent data too. The rest stand by.
+//! the next best is its *mirror*, and carries urgent data too. The rest stand by, and so does one
+//! that is clogged, unless the lead is down.
 
 use std::net::SocketAddr;
 
@@ -208,7 +209,7 @@ impl Paths {
         sort_few(&mut several.others, rank);
         if let Some(best) = several.others.first_mut()
             && best.works(now)
-            && (best.id < lead.id || lead.down_at() <= now)
+            && ((best.id < lead.id && !best.underway.is_clogged()) || lead.down_at() <= now)
         {
             best.link.take_over(now, &mut lead.link);
             std::mem::swap(lead, best);
@@ -219,7 +220,7 @@ impl Paths {
         let has_spare = several
             .others
             .first()
-            .is_some_and(|best| best.is_alive(now));
+            .is_some_and(|best| best.is_alive(now) && !best.underway.is_clogged());
         several.mirrors = has_spare && (several.always || is_in_doubt);
         let changes = [lead.overdue_at(), lead.down_at(), wake_at].into_iter();
         several.review_at = changes.filter(|at| *at > now).min().unwrap_or(NEVER);

@@ -1,7 +1,7 @@
 //! A client with two paths, such as Wi-Fi and cellular.
 
 use fsp::sim::{Direction, HostId, Link};
-use fsp::{Cause, Channel, Config, PathMode, PathState, PathStats};
+use fsp::{Cause, Channel, PathMode, PathState, PathStats};
 use proptest::prelude::*;
 
 use crate::world::*;
@@ -13,12 +13,8 @@ struct Phone {
 
 impl Phone {
     fn dial(seed: u64, first: Link, second: Link, mode: PathMode) -> Self {
-        Self::configured(seed, [first, second], config().path_mode(mode))
-    }
-
-    fn configured(seed: u64, [first, second]: [Link; 2], config: Config) -> Self {
-        let mut world = World::new(seed, config.clone());
-        let config = config.paths(2);
+        let mut world = World::new(seed, config());
+        let config = config().paths(2).path_mode(mode);
         world.dial(first, config, &credentials(), &[server_address()]);
         let host = world.client().host;
         let paths = [host, world.network.add_path(host, address(100), second)];
@@ -107,6 +103,45 @@ fn a_path_that_stalls_often_keeps_its_mirror() {
     let mut phone = Phone::connected(stalling, Link::perfect().delay(ms(30)), PathMode::Standby);
     phone.world.play(300);
     assert!(phone.world.frame_delays(2000)[1980] <= ms(32));
+}
+
+#[test]
+fn a_slow_path_is_not_given_more_than_it_carries_while_the_other_delivers() {
+    const BYTES_A_SECOND: u64 = 4_000;
+    for (mode, slow) in [(PathMode::Standby, 0), (PathMode::Always, 1)] {
+        let mut links = [Link::wifi(), Link::wifi()];
+        links[slow] = Link::lan().rate(8 * BYTES_A_SECOND, 1_000);
+        let [first, second] = links;
+        let mut phone = Phone::connected(first, second, mode);
+        for step in 0..60 {
+            // Its answers stop now and then, so that it loses the lead.
+            (phone.world.network).set_cut(phone.paths[slow], Direction::Up, step % 4 >= 2);
+            phone.world.down(Channel::URGENT, &pattern(10_000, 0));
+            phone.world.run(ms(500));
+        }
+        let given = (phone.world.network).stats(phone.paths[slow], Direction::Down);
+        let queued = given.bytes.saturating_sub(30 * BYTES_A_SECOND);
+        // A lead may add the urgent allowance and a first window to what does not count as a clog.
+        assert!(queued < 80_000, "{mode:?}: {queued} B");
+        phone.world.run(secs(10));
+        assert_eq!(phone.world.client().received(Channel::URGENT).len(), 60);
+    }
+}
+
+#[test]
+fn a_path_that_dies_behind_a_long_queue_is_left_before_the_timeout() {
+    for waited in 10..18 {
+        let slow = Link::lan().uplink(Link::lan().rate(30_000, 30));
+        let mut phone = Phone::connected(slow, Link::lte(), PathMode::Standby);
+        phone.world.up(Channel::URGENT, &pattern(200_000, 0));
+        phone.world.play(15 * waited);
+        phone.cut(0, true);
+        phone.world.down(Channel::BULK, b"after");
+        // The queue goes on delivering for ten seconds.
+        phone.world.run(secs(16));
+        let received = phone.world.client().received(Channel::BULK);
+        assert_eq!(received, [b"after"], "cut after {waited} s");
+    }
 }
 
 #[test]
@@ -208,9 +243,7 @@ proptest! {
         steps in prop::collection::vec((0..2_usize, 0..3_u8, 0..20_000_usize, 1..900_u64), 1..16),
     ) {
         let mode = if always { PathMode::Always } else { PathMode::Standby };
-        // So much urgent data can stand in a slow link's queue for longer than the usual timeout.
-        let config = config().path_mode(mode).timeout(secs(120));
-        let mut phone = Phone::configured(seed, [seed, !seed].map(fsp::sim::random_link), config);
+        let mut phone = Phone::dial(seed, fsp::sim::random_link(seed), fsp::sim::random_link(!seed), mode);
         phone.world.run_until(secs(15), |world| world.client().is_connected());
         let mut sent = Vec::new();
         for (step, (index, change, len, wait)) in steps.into_iter().enumerate() {
