@@ -205,7 +205,10 @@ impl Paths {
         let fallback = several.fallback.as_mut();
         let wake_at = fallback.map_or(NEVER, |it| it.review(now, lead, &mut several.others));
         several.is_tagged |= several.others.iter().any(|path| !path.is_dormant);
-        let rank = |path: &OpenPath| (!path.works(now), !path.is_alive(now), path.id);
+        let rank = |path: &OpenPath| {
+            let is_clogged = path.underway.is_clogged();
+            (!path.works(now), !path.is_alive(now), is_clogged, path.id)
+        };
         sort_few(&mut several.others, rank);
         if let Some(best) = several.others.first_mut()
             && best.works(now)

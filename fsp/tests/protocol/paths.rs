@@ -129,6 +129,24 @@ fn a_slow_path_is_not_given_more_than_it_carries_while_the_other_delivers() {
 }
 
 #[test]
+fn a_third_path_is_the_mirror_while_the_second_is_clogged() {
+    let mut world = World::new(1, config());
+    let config = config().paths(3).path_mode(PathMode::Always);
+    world.dial(Link::lan(), config, &credentials(), &[server_address()]);
+    let host = world.client().host;
+    let slow = Link::lan().rate(200_000, 1_000);
+    world.network.add_path(host, address(100), slow);
+    let third = world.network.add_path(host, address(101), Link::lan());
+    world.run(secs(3));
+    for _ in 0..200 {
+        world.down(Channel::URGENT, &pattern(5_000, 0));
+        world.run(ms(50));
+    }
+    let mirrored = world.network.stats(third, Direction::Down).bytes;
+    assert!(mirrored > 500_000, "{mirrored} B of 1 MB");
+}
+
+#[test]
 fn a_path_that_dies_behind_a_long_queue_is_left_before_the_timeout() {
     for waited in 10..18 {
         let slow = Link::lan().uplink(Link::lan().rate(30_000, 30));
