@@ -74,9 +74,15 @@ fn the_host_and_the_members_stay_as_they_were_through_a_change_of_relay() {
 
 #[test]
 fn a_room_that_was_brought_back_waits_for_its_host_as_for_any_player() {
-    for (late, stays_host) in [(secs(15), true), (secs(30), false)] {
+    let (plays, watches) = (Some(Seat(0)), None);
+    for (seat, late, stays_host) in [
+        (plays, secs(15), true),
+        (watches, secs(15), true),
+        (plays, secs(30), false),
+    ] {
         let mut world = scenario().empty();
         let all = gather(&mut world, 3, 3);
+        world.room_mut(all[0]).take_seat(seat).unwrap();
         start(&mut world, &all);
         world.set_visitor_blocked(all[0], 0, true);
         world.kill_relay(0);

@@ -16,7 +16,7 @@ use super::signer::Signer;
 
 /// How long a host may be away before another takes over.
 const HOST_WAIT: Duration = Duration::from_secs(5);
-/// How long a room that was brought back waits for the other players of its match, its host included.
+/// How long a room that was brought back waits for its host, and for the other players of its match.
 const RETURN_WAIT: Duration = Duration::from_secs(20);
 /// How many removed members are remembered.
 const REMOVED_KEPT: usize = 32;
@@ -473,7 +473,7 @@ impl Room {
         let is_settled = match self.host.map(|host| self.index_of(host)) {
             Some(Ok(index)) => self.places[index].away_for(now) < Some(HOST_WAIT),
             Some(Err(_)) => false,
-            None => !self.awaited.is_empty(),
+            None => self.is_recovering,
         };
         if !is_settled {
             let members = self.places.iter().map(|place| &place.member);

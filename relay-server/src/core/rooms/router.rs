@@ -22,7 +22,7 @@ const WAIT: Duration = Duration::from_secs(5);
 /// How long a seat is kept for one who has asked only for a ticket.
 const RESERVATION: Duration = Duration::from_secs(10);
 const SWEEP: Duration = Duration::from_secs(1);
-/// Changes are gathered for this long, which bounds what a member can make the relay send.
+/// Changes are gathered for this long, or until a line of chat, which goes to every member anyway.
 const FLUSH: Duration = Duration::from_millis(50);
 /// A connection may send this many messages in that time. Clients send half as many.
 const MESSAGES: (u32, Duration) = (200, Duration::from_secs(10));
